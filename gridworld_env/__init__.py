@@ -1,0 +1,58 @@
+"""A Gymnasium GridWorld with a known model. Importing this package registers `GridWorld-v0`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from .env import GridWorldEnv
+from .generators import maze, rooms, scatter
+from .presets import PRESETS
+from .tiles import Tile
+
+if TYPE_CHECKING:
+    from .pictures.animation import animate
+    from .pictures.convergence import plot_convergence
+    from .pictures.plots import plot_occupancy, plot_policy, plot_q, plot_trajectory, plot_values
+
+__all__ = [
+    "PRESETS",
+    "GridWorldEnv",
+    "Tile",
+    "animate",
+    "maze",
+    "plot_convergence",
+    "plot_occupancy",
+    "plot_policy",
+    "plot_q",
+    "plot_trajectory",
+    "plot_values",
+    "rooms",
+    "scatter",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads matplotlib only when a picture is asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = {"animate": "animation", "plot_convergence": "convergence"}.get(name, "plots")
+    return getattr(import_module(f".pictures.{module}", __name__), name)
+
+
+def _register(name: str, **arguments: Any) -> None:
+    # Many projects claim the plain id, so there is one with a namespace too.
+    for env_id in (name, f"gridworld_env/{name}"):
+        gymnasium.register(
+            env_id,
+            entry_point="gridworld_env.env:GridWorldEnv",
+            vector_entry_point="gridworld_env.vector:GridWorldVectorEnv",
+            kwargs=arguments,
+            # Wrappers would hide env.P, so the env does their checks itself.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+
+
+_register("GridWorld-v0")
+_register("GridWorldOneHot-v0", observation="onehot")

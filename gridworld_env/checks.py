@@ -1,0 +1,65 @@
+"""Checks of the arguments that users pass, each naming the argument at fault."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Position
+
+MAX_CELLS = 2**27
+
+
+def number(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not 0 <= number(name, value) <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value!r}")
+    return float(value)
+
+
+def count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+    return int(value)
+
+
+def map_shape(source: str, shape: Any) -> tuple[int, int]:
+    if np.shape(shape) != (2,):
+        raise ValueError(f"{source} must be (rows, columns), not {shape!r}")
+    rows, cols = count(f"{source}: rows", shape[0]), count(f"{source}: columns", shape[1])
+    if rows * cols > MAX_CELLS:
+        raise ValueError(f"{source}: {rows} x {cols} is past the limit of {MAX_CELLS:,} cells")
+    return rows, cols
+
+
+def cell_numbers(name: str, positions: Any, shape: tuple[int, int]) -> Array:
+    """The state of each position in `positions`, which is one (row, col) or a collection of them."""
+    mistake = ValueError(f"{name} must be a (row, col) of whole numbers or a list of them, not {positions!r}")
+    try:
+        pairs = np.atleast_2d(positions if isinstance(positions, np.ndarray) else list(positions))
+    except (TypeError, ValueError):
+        raise mistake from None
+    if pairs.size == 0:
+        return np.empty(0, np.int64)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise mistake
+    outside = ((pairs < 0) | (pairs >= shape)).any(axis=1)
+    if outside.any():
+        raise ValueError(
+            f"{name} {tuple(pairs[outside][0].tolist())} is off the map, which has {shape[0]} rows and "
+            f"{shape[1]} columns; positions are (row, col) from 0"
+        )
+    return np.ravel_multi_index(tuple(pairs.T), shape)
+
+
+def cell_number(name: str, position: Position, shape: tuple[int, int]) -> int:
+    cells = cell_numbers(name, position, shape)
+    if len(cells) != 1:
+        raise ValueError(f"{name} must be one (row, col), not {position!r}")
+    return int(cells[0])

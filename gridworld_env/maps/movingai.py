@@ -1,0 +1,33 @@
+"""Moving AI benchmark maps."""
+
+import re
+
+from .. import checks
+from ..tiles import Tile
+from .map import Map
+from .text import parse_rows
+
+# Here S is swamp and G is ground: neither marks a start or a goal.
+_LETTERS = {".": ".", "G": ".", "S": ".", "@": "#", "O": "#", "T": "#", "W": "W"}
+_HEADER = re.compile(r"\s*type\s+\w+\s+height\s+(\d+)\s+width\s+(\d+)\s+map\b", re.IGNORECASE)
+
+
+def is_movingai(text: str) -> bool:
+    return re.match(r"\s*type\s+\w+\s+(height|width)", text, re.IGNORECASE) is not None
+
+
+def parse_movingai(text: str, source: str) -> Map:
+    header = _HEADER.match(text)
+    if header is None:
+        raise ValueError(
+            f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'"
+        )
+    height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
+    lines = text[header.end() :].splitlines()
+    cells = parse_rows(lines, _LETTERS, source, first_line=header[0].count("\n") + 1)
+    if cells.shape != (height, width):
+        raise ValueError(
+            f"{source}: the header promises {height} rows of {width}, but there are {cells.shape[0]} of "
+            f"{cells.shape[1]}; the file is cut off or its header is wrong"
+        )
+    return Map(cells, source, needs_start_and_goal=True, tiles={"W": Tile(sealed=True)})

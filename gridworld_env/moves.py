@@ -1,0 +1,53 @@
+"""Actions, and where slip sends them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .arrays import Position
+
+OFFSETS: dict[str, Position] = {
+    "U": (-1, 0),
+    "D": (1, 0),
+    "L": (0, -1),
+    "R": (0, 1),
+    "UL": (-1, -1),
+    "UR": (-1, 1),
+    "DL": (1, -1),
+    "DR": (1, 1),
+    "STAY": (0, 0),
+}
+Slip = float | Sequence[float]
+
+
+def parse_moves(moves: str | int | Sequence[str]) -> tuple[str, ...]:
+    """The name of each action, in action order."""
+    if isinstance(moves, int | np.integer) and moves in (4, 8):
+        return tuple(OFFSETS)[:moves]
+    names = tuple(str(name).upper() for name in moves) if np.iterable(moves) else ()  # type: ignore[union-attr]
+    if not names or not set(names) <= set(OFFSETS) or len(set(names)) < len(names):
+        raise ValueError(
+            f"moves must be 4, 8, a string such as 'UDLR', or a list from {' '.join(OFFSETS)} "
+            f"with no repeats, not {moves!r}"
+        )
+    return names
+
+
+def headings(move: str) -> list[Position]:
+    """The ways a move can go: ahead, to its left, to its right and back."""
+    down, right = OFFSETS[move]
+    return [(down, right), (-right, down), (right, -down), (-down, -right)]
+
+
+def heading_chances(slip: Any) -> tuple[float, ...]:
+    """The chance of each of `headings`."""
+    if np.ndim(slip) == 0:
+        sideways = checks.fraction("slip", slip)
+        return 1 - sideways, sideways / 2, sideways / 2, 0.0
+    chances = [checks.fraction("slip", chance) for chance in slip]
+    if len(chances) != 3 or sum(chances) > 1 + 1e-12:
+        raise ValueError(f"slip must be a chance, or (left, right, back) adding up to at most 1, not {slip}")
+    ahead = 1 - sum(chances)
+    return ahead if ahead > 1e-12 else 0.0, *chances

@@ -1,0 +1,1 @@
+"""Drawing. Everything here takes plain arrays and works with no display."""

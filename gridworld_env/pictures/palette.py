@@ -1,0 +1,57 @@
+"""Colours, from Okabe and Ito's colour-blind-safe set, and what each cell is drawn as."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..tiles import Tile
+from ..world import World
+
+Colour = tuple[int, int, int]
+
+INK: Colour = (30, 30, 30)
+PAPER: Colour = (255, 255, 255)
+AGENT: Colour = (0, 114, 178)
+TRAIL: Colour = (213, 94, 0)
+START: Colour = (86, 180, 233)
+KINDS: dict[str, Colour] = {
+    "floor": (247, 247, 244),
+    "wall": (64, 64, 70),
+    "goal": (0, 158, 115),
+    "pit": (213, 94, 0),
+    "teleport": (204, 121, 167),
+    "bonus": (160, 220, 200),
+    "penalty": (240, 190, 110),
+    "other": (215, 220, 230),
+}
+HEAT: list[Colour] = [(110, 150, 205), (165, 200, 225), (222, 235, 225), (252, 240, 160), (245, 205, 60)]
+"""Low to high values; light throughout, so that walls, arrows and numbers show on it."""
+
+
+def kind(world: World, letter: str) -> str:
+    tile = world.tiles[letter]
+    if tile.blocked:
+        return "wall"
+    if world.goal_letters[ord(letter)]:
+        return "goal"
+    if tile.ends or (tile.teleport == "S" and tile.pay < 0):
+        return "pit"
+    if tile.teleport is not None:
+        return "teleport"
+    if tile.pay:
+        return "bonus" if tile.pay > 0 else "penalty"
+    return "floor" if tile == Tile() else "other"
+
+
+def cells_of_kind(world: World, *kinds: str) -> Array:
+    """A (rows, columns) mask."""
+    lookup = np.zeros(128, bool)
+    lookup[[ord(letter) for letter in world.tiles if kind(world, letter) in kinds]] = True
+    return lookup[world.cells]
+
+
+def cell_colours(world: World) -> Array:
+    """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
+    lookup = np.zeros((128, 3), np.uint8)
+    for letter in world.tiles:
+        lookup[ord(letter)] = KINDS[kind(world, letter)]
+    return lookup.take(world.cells, axis=0)

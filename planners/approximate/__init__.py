@@ -1,0 +1,1 @@
+"""Planning with fewer numbers than there are states."""

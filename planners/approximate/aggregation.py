@@ -1,0 +1,87 @@
+"""State aggregation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arguments import checked_gamma
+from ..engine.bounds import prove
+from ..engine.loop import DEFAULT_TOL
+from ..engine.problem import prepare
+from ..engine.run import greedy
+from ..model.build import part_from_entries
+from ..model.mdp import MDP, Model, as_mdp
+from ..model.rows import Array
+from ..results import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregation:
+    mdp: MDP
+    """The smaller model, with a state for each group."""
+    groups: Array
+    """(S,): the state of `mdp` that each original state belongs to."""
+    _original: MDP = field(repr=False)
+
+    def lift(self, solution: Solution) -> Solution:
+        """Gives each state its group's value and action. `error_bound` is for the values, against the true V*."""
+        if solution.values.shape != (self.mdp.n_states,):
+            raise ValueError(
+                f"lift needs a solution of the {self.mdp.n_states} groups, not of {len(solution.values)} states"
+            )
+        mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
+        values, policy = np.where(mdp._ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
+        possible = mdp.available[np.arange(mdp.n_states), policy]
+        return Solution(
+            values=values,
+            policy=np.where(possible, policy, greedy(mdp, gamma, values)),
+            error_bound=float(prove(mdp, prepare(mdp, gamma), values, DEFAULT_TOL).error),
+            gamma=gamma,
+            iterations=solution.iterations,
+            _mdp=mdp,
+        )
+
+
+def aggregate(model: Model, groups: Any) -> Aggregation:
+    """Merges the states that share a label in `groups` (S,). A group acts as the mean of its live members."""
+    from scipy import sparse
+
+    mdp = as_mdp(model)
+    labels = np.asarray(groups)
+    if labels.shape != (mdp.n_states,) or (labels != labels).any():
+        raise ValueError(
+            f"groups must be {mdp.n_states} labels, one for each state and none NaN; got shape {labels.shape}"
+        )
+    group = np.unique(labels, return_inverse=True)[1]
+    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._rows, mdp._endings
+
+    live_group = np.bincount(group, ~mdp._ended) > 0
+    member = np.flatnonzero(mdp.available & ~mdp._ended[:, None])
+    merged = group[member // n_actions] * n_actions + member % n_actions
+    size = (n_groups * n_actions, len(rows.reward))
+    mean = sparse.csr_array((1 / np.bincount(merged)[merged], (merged, member)), size)
+
+    # Columns below n_groups go on in that group; the same columns again, above, end there.
+    by_group = sparse.csr_array(
+        (
+            np.concatenate([rows.probability, endings.probability]),
+            (
+                np.concatenate([rows.per_entry(np.arange(size[1])), endings.row]),
+                np.concatenate([group[rows.successor], n_groups + group[endings.state]]),
+            ),
+        ),
+        (size[1], 2 * n_groups),
+    )
+    over = np.flatnonzero(~live_group.repeat(n_actions))
+    T = mean @ by_group + sparse.csr_array(
+        (np.ones(len(over)), (over, n_groups + over // n_actions)), (size[0], 2 * n_groups)
+    )
+    counts = np.diff(T.indptr).astype(np.int64)
+    reward = (mean @ np.where(rows.reward > -np.inf, rows.reward, 0.0)).repeat(counts)
+    successor = (T.indices % n_groups).astype(np.int32)
+    part = part_from_entries(
+        counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups, 0, n_groups
+    )
+    starts = None if mdp.initial_state_distrib is None else np.bincount(group, mdp.initial_state_distrib)
+    return Aggregation(MDP(*part, mdp.gamma, starts), group, mdp)

@@ -1,0 +1,177 @@
+"""Fitted value iteration."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .. import arguments
+from ..engine.bellman import back_up, magnitude
+from ..engine.bounds import prove
+from ..engine.loop import Progress, Stopping, progress_bar
+from ..engine.problem import prepare
+from ..engine.ties import break_ties
+from ..model.mdp import MDP, Model, as_mdp
+from ..model.rows import EPSILON, Array
+from ..results import ConvergenceError, Solution
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FittedSolution(Solution):
+    regressor: Any
+    """The last fit. That of least squares has its weights in `coef_`."""
+
+
+def fitted_value_iteration(
+    model: Model,
+    features: Any,
+    gamma: float | None = None,
+    *,
+    regressor: Any = None,
+    sample: Any = None,
+    seed: int | None = 0,
+    tol: float | None = None,
+    max_iterations: int | None = None,
+    progress: Progress = False,
+) -> FittedSolution:
+    """Value iteration that fits a function of the features to each sweep's results.
+
+    It stops when the fit has settled to `tol`, or merely wanders. `error_bound` then says how far the values
+    can be from V*, which depends on the features and not on `tol`. Divergence raises `ConvergenceError`.
+
+    Args:
+        features: (S, d), dense or sparse, or a function from a state to its d features.
+        regressor: Anything with `fit(X, y)` and `predict(X)`; it is copied. By default, least squares.
+        sample: The states to fit on, or how many to draw with `seed`. By default all.
+    """
+    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
+    gamma = arguments.discount(mdp, gamma, below_one="fitted_value_iteration")
+    features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
+    regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
+    rows = mdp._rows.select(
+        np.flatnonzero(fitted.repeat(mdp.n_actions)), np.full(np.count_nonzero(fitted), mdp.n_actions)
+    )
+    watched = fitted.copy()
+    watched[rows.successor] = True
+    fitted_features, watched_features = features[fitted], features[watched]
+
+    values, changes = np.zeros(mdp.n_states), list[float]()
+    judge = _Judge(gamma, magnitude(mdp._rows.reward) / (1 - gamma), stopping)
+    with progress_bar(progress) as report:
+        while (failure := judge.verdict(changes, magnitude(values))) is None:
+            regressor.fit(fitted_features, back_up(rows, gamma, values).values)  # V <- the fit to max Q
+            predicted = np.ravel(regressor.predict(watched_features))
+            if not np.isfinite(predicted).all():
+                raise ConvergenceError(
+                    "fitted value iteration diverged: the regressor predicts NaN or infinity"
+                )
+            changes.append(float(abs(predicted - values[watched]).max()))
+            values[watched] = predicted
+            report(len(changes), f"change {changes[-1]:.1e}")
+
+    if changes:
+        values = np.where(mdp._ended, 0.0, np.ravel(regressor.predict(features)))
+    problem, margin = prepare(mdp, gamma), stopping.aim * (1 - gamma) / 2
+    solution = FittedSolution(
+        values=values,
+        policy=break_ties(
+            mdp, problem, values, back_up(mdp._rows, gamma, values).choice, margin, stopping.aim
+        ),
+        error_bound=float(prove(mdp, problem, values, stopping.aim).error),
+        gamma=gamma,
+        iterations=len(changes),
+        regressor=regressor,
+        _mdp=mdp,
+    )
+    if failure:
+        raise ConvergenceError(failure, solution)
+    return solution
+
+
+class _Judge:
+    """Decides when to stop. A fit is no contraction, so the changes may shrink, wander or grow."""
+
+    def __init__(self, gamma: float, largest_true_value: float, stopping: Stopping) -> None:
+        self.gamma, self.ceiling, self.stopping = gamma, largest_true_value, stopping
+        self.least, self.least_at = np.inf, 0
+
+    def verdict(self, changes: list[float], size: float) -> str | None:
+        """None to go on, "" to stop, or the reason for failing."""
+        if changes and changes[-1] <= max(self.stopping.aim * (1 - self.gamma) / 4, 16 * EPSILON * size):
+            return ""
+        if changes and changes[-1] < self.least * (1 - (1 - self.gamma) / 1000):
+            self.least, self.least_at = changes[-1], len(changes)
+        wandering = len(changes) - self.least_at > 20 + 2 / (1 - self.gamma) and not _steady(changes[-20:])
+        if size > (2 if wandering else 1000) * self.ceiling:
+            return (
+                f"fitted value iteration diverged: a value reached {size:.3g}, though no true one passes "
+                f"{self.ceiling:.3g}; use richer features, or a regressor that averages its targets"
+            )
+        if wandering:
+            return ""
+        if len(changes) == self.stopping.max_iterations:
+            return f"stopped at max_iterations={len(changes)} before the fit settled"
+        return None
+
+
+def _steady(changes: list[float]) -> bool:
+    steps = np.diff(changes)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+class _LeastSquares:
+    """Factorises the features once, since only the targets change from fit to fit."""
+
+    coef_: Array
+
+    def __init__(self) -> None:
+        self._solve: Any = None
+
+    def fit(self, X: Any, y: Array) -> None:
+        if self._solve is None and isinstance(X, np.ndarray):
+            self._solve = np.linalg.pinv(X).dot
+        elif self._solve is None:
+            from scipy import sparse
+            from scipy.sparse.linalg import splu
+
+            gram = X.T @ X
+            ridge = sparse.diags_array(np.where(gram.diagonal() > 0, 1e-13 * gram.diagonal(), 1.0))
+            factors = splu((gram + ridge).tocsc())  # the ridge makes redundant features harmless
+            self._solve = lambda targets: factors.solve(X.T @ targets)
+        self.coef_ = self._solve(y)
+
+    def predict(self, X: Any) -> Array:
+        return X @ self.coef_
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_solve": None}
+
+
+def _feature_matrix(mdp: MDP, features: Any) -> Any:
+    from scipy import sparse
+
+    features = [features(state) for state in range(mdp.n_states)] if callable(features) else features
+    matrix = (
+        sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
+    )
+    if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
+        raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
+    for state in np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[:1]:
+        raise ValueError(f"the features of state {state} are not all finite")
+    return matrix
+
+
+def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
+    """The mask of states to fit on. Ended states are known to be worth 0."""
+    live = np.flatnonzero(~mdp._ended)
+    if isinstance(sample, Integral):
+        sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
+    states = live if sample is None else np.asarray(sample)
+    if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
+        raise ValueError(f"sample must be a count, or a list of states from 0 to {mdp.n_states - 1}")
+    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
+    if not chosen.any():
+        raise ValueError("there is nothing to fit: the episode is already over in every sampled state")
+    return chosen

@@ -1,0 +1,1 @@
+"""What the algorithms share: kernels, sweep orders, error bounds and the loop."""

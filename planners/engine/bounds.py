@@ -1,0 +1,127 @@
+"""Proves how far values, and the policy drawn from them, are from optimal. docs/mathematics.md has the proofs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.mdp import MDP
+from ..model.rows import EPSILON, Array, Rows
+from .bellman import Backup, back_up, expectation, magnitude, rounding, row_values
+from .graph import UNREACHED, reach_rows
+from .ordered import solve_roughly
+from .problem import Problem
+from .ties import break_ties
+
+
+class Proof(NamedTuple):
+    error: float
+    """Bounds max |values - V*|."""
+    loss: float
+    """Bounds both that and what the policy loses against V*."""
+    policy: Callable[[], Array]
+    """Deferred, since most of its cost is wasted if the proof falls short."""
+
+
+def prove(mdp: MDP, problem: Problem, values: Array, tol: float) -> Proof:
+    """From one plain backup of the model, whatever shortcuts produced `values`."""
+    backup = back_up(problem.rows, problem.gamma, values)
+    noise = rounding(problem.rows, values, backup.values)
+    above, below = max(backup.highest, 0.0) + noise, max(-backup.lowest, 0.0) + noise
+
+    def within(horizon: float, widest_margin: float) -> Proof:
+        """The proof where a shortfall of d in every step adds up to no more than d * horizon."""
+        loss = (above + below) * horizon
+        spare = min(tol - loss, tol / 2) if loss < tol else loss
+        margin = min(spare / horizon, widest_margin)
+        return Proof(
+            max(above, below) * horizon,
+            min(loss + spare, tol) if loss < tol else loss + spare,
+            lambda: break_ties(mdp, problem, values, backup.choice, margin, max(tol, loss)),
+        )
+
+    if problem.gamma < 1:
+        return within(1 / (1 - problem.gamma), np.inf)
+    cost, ceiling = _step_cost_and_ceiling(problem)
+    proofs = []
+    if max(above, below) < cost / 4 and ceiling < np.inf:
+        live = values[values > -np.inf]
+        horizon = 2 * max(ceiling - live.min(initial=0), live.max(initial=0) - ceiling, cost) / cost
+        proofs.append(within(horizon, cost / 4))
+        if proofs[0].loss <= tol or 4 * noise * horizon <= tol:
+            return proofs[0]
+    proofs.append(_prove_from_both_sides(mdp, problem, values, backup, noise, ceiling, tol))
+    return min(proofs, key=lambda proof: proof.loss)
+
+
+def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:
+    """The least cost c of a step that cannot end, and a K with r + c <= K * (chance to end) on every row.
+
+    If c is not negative then no policy is worth more than K.
+    """
+    rows = problem.rows
+    cost = -float(np.where(rows.ends, -np.inf, rows.reward).max())
+    if cost < 0:
+        return cost, np.inf
+    ending = np.flatnonzero(rows.ends & ~problem.ended.repeat(np.diff(rows.first_row)))
+    cost = cost if cost < np.inf else 1.0
+    gain = rows.reward[ending] + cost
+    chance = 1 - expectation(rows.select(ending), np.ones(rows.n_states))
+    chance -= np.sign(gain) * (rows.widest() + 4) * EPSILON
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return cost, float(np.where(gain == 0, 0, gain / chance.clip(0)).max(initial=0.0))
+
+
+def _prove_from_both_sides(
+    mdp: MDP, problem: Problem, values: Array, backup: Backup, noise: float, ceiling: float, tol: float
+) -> Proof:
+    """At gamma 1 in general: bounds what any policy can gain over `values`, and what ours can fall short."""
+    rows, live = problem.rows, ~problem.lost & ~problem.ended
+    at_ceiling = live & (ceiling - values <= tol / 8)  # where policies can dawdle for ages, yet gain nothing
+    headroom = (ceiling - values[at_ceiling]).max(initial=0.0)
+    upper = headroom + _largest_total(rows, _advantage(rows, values) + noise, live & ~at_ceiling)
+
+    original, expanded = problem.original, problem.expand(values)
+    advantage = _advantage(original, expanded)
+    best = Proof(np.inf, np.inf, lambda: problem.expand_choice(backup.choice))
+    residual = max(backup.highest, -backup.lowest, 0.0) + noise
+    for margin in (tol / 4, tol / 4e2, tol / 4e5, 0.0) if upper < np.inf else ():
+        actions = break_ties(mdp, problem, values, backup.choice, margin + 2 * residual, tol)
+        followed = np.zeros(len(advantage), bool)
+        followed[original.first_row[:-1] + actions] = True
+        moving, at_rest = problem.expand(live), 0.0
+        if problem.loops is not None:  # where the policy stays in a free loop it is worth exactly 0
+            resting = reach_rows(original, followed, ~problem.loops.internal).rank == UNREACHED
+            moving, at_rest = moving & ~resting, expanded[resting].max(initial=0.0)
+        lower = at_rest + _largest_total(original, np.where(followed, noise - advantage, -np.inf), moving)
+        if upper + lower < best.loss:
+            best = Proof(max(upper, lower), upper + lower, actions.copy)
+        if lower <= tol / 2 or mdp.n_actions == 1:
+            break
+    return best
+
+
+def _advantage(rows: Rows, values: Array) -> Array:
+    """q(s, a) - v(s) for every row; -inf in lost states."""
+    return row_values(rows, 1.0, values) - np.where(values > -np.inf, values, 0.0)[rows.owners()]
+
+
+def _largest_total(rows: Rows, gain: Array, states: Array) -> float:
+    """A proven bound on the total `gain` that any policy collects before it leaves `states`, or inf."""
+    keep = (gain > -np.inf) & states[rows.owners()]
+    if not states.any():
+        return 0.0
+    unit = max(gain[keep].max(), np.finfo(float).tiny)
+    if unit == np.inf:
+        return np.inf
+    # A bonus of one unit a step leaves room for a rough solution to pass the exact test below.
+    with np.errstate(over="ignore"):
+        bonus = rows._replace(reward=(gain / unit).clip(min=-1e15) + 1).restricted(keep, states)
+    problem = Problem(bonus, 1.0)
+    if problem.lost.any():
+        return np.inf
+    totals = solve_roughly(problem, 0.25, rounds=100, start=np.zeros(bonus.n_states)).all_values()
+    check = back_up(bonus, 1.0, totals)
+    if not (np.isfinite(totals).all() and check.highest + rounding(bonus, totals, check.values) < 0.99):
+        return np.inf
+    return unit * magnitude(totals.clip(min=0))

@@ -1,0 +1,59 @@
+"""Solves v = r + gamma P v for a model with one row a state."""
+
+import numpy as np
+
+from ..jit import interruptible
+from ..model.rows import Array, Rows
+from .bellman import relaxed_sweep, row_values
+
+DENSE_STATES = 100
+_SWEEPS_PER_PRODUCT = 6
+
+
+def solve_directly(chain: Rows, gamma: float) -> Array | None:
+    """By LU factorisation. None if the system is singular to float64."""
+    n_states = chain.n_states
+    try:
+        if n_states <= DENSE_STATES:
+            place = chain.per_entry(np.arange(n_states)) * n_states + chain.successor
+            moves = np.bincount(place, chain.probability, n_states**2).reshape(n_states, n_states)
+            values = np.linalg.solve(np.eye(n_states) - gamma * moves, chain.reward)
+        else:
+            values = interruptible(_solve_sparse, chain, gamma)
+    except (np.linalg.LinAlgError, RuntimeError):
+        return None
+    return values if np.isfinite(values).all() else None
+
+
+def solve_by_krylov(
+    chain: Rows, gamma: float, values: Array, overshoot: Array, boldness: float, goal: float, limit: int
+) -> Array:
+    """Improves `values` by BiCGSTAB, preconditioned by a few sweeps, aiming for a residual of `goal`."""
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    unpaid = chain._replace(reward=np.zeros(chain.n_states))
+
+    def moved(rows: Rows, start: Array) -> Array:
+        swept = start.copy()
+        relaxed_sweep(rows, gamma, swept, overshoot, boldness, _SWEEPS_PER_PRODUCT, 0.0)
+        return np.subtract(swept, start, out=swept)
+
+    # Solving for the correction keeps the rounding of large values out of the iteration.
+    residual = row_values(chain, gamma, values) - values
+    size = abs(residual).max()
+    if size <= goal:
+        return values
+    right = -moved(chain._replace(reward=residual / size), np.zeros(chain.n_states))
+    operator = LinearOperator((len(values),) * 2, lambda x: moved(unpaid, x), dtype=float)
+    with np.errstate(all="ignore"):  # the caller judges the result by its residual
+        correction, _ = bicgstab(operator, right, rtol=goal / size, maxiter=limit)
+        return values + size * correction
+
+
+def _solve_sparse(chain: Rows, gamma: float) -> Array:
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    system = (sparse.eye_array(chain.n_states, format="csr") - gamma * chain.matrix()).tocsc()
+    # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
+    return splu(system, permc_spec="COLAMD", diag_pivot_thresh=0, panel_size=2, relax=2).solve(chain.reward)

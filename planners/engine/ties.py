@@ -1,0 +1,115 @@
+"""Among actions that tie, chooses those that get to the best-paying ending soonest."""
+
+import numpy as np
+
+from ..model.mdp import MDP
+from ..model.rows import Array, Index, Rows, runs
+from .bellman import expectation, row_values
+from .graph import UNREACHED, make_arrive, reverse, search, toward
+from .ordered import solve_roughly
+from .problem import Problem
+
+PATIENCE = 1 - 1e-6
+"""The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
+_STAYING_FOREVER = -1e200  # ranks below every real ending
+
+
+def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin: float, tol: float) -> Array:
+    """Actions for the original states, each with a q no more than `margin` below the state's best."""
+    rows, actions = mdp._rows, problem.expand_choice(greedy)
+    if mdp.n_actions == 1:
+        return actions
+    values = problem.expand(values)
+    pays = ending_pays(mdp)
+    settled = _values_rank_arrival(mdp, problem, values, pays, tol)
+    states = np.flatnonzero(~settled & ~mdp._ended)
+    if not len(states) or not (len(pays) or problem.loops):
+        return actions
+
+    everywhere = len(states) > mdp.n_states // 2
+    own_rows = runs(rows.first_row[states], rows.first_row[states + 1])
+    q = row_values(rows if everywhere else rows.select(own_rows), problem.gamma, values)
+    q = (q[own_rows] if everywhere else q).reshape(len(states), -1)
+    # In a free loop the state's value, not its best q, is what leaving must match.
+    best = q[np.arange(len(states)), actions[states]]
+    tied = (q >= best[:, None] - margin) & (rows.reward[own_rows] > -np.inf).reshape(q.shape)
+    if problem.loops is not None:
+        tied |= problem.loops.internal[own_rows].reshape(q.shape)
+    if np.count_nonzero(tied) == len(states):
+        return actions
+
+    origin = own_rows[tied.reshape(-1)]
+    renumber = np.full(mdp.n_states, -1, np.int32)
+    renumber[states] = np.arange(len(states))
+    ties = rows.select(origin, tied.sum(axis=1), renumber)
+    # Each way out of the tied rows, with its row, chance and pay. Settled states are past all doubt.
+    row = origin.searchsorted(mdp._endings.row).clip(max=len(origin) - 1)
+    mine = origin[row] == mdp._endings.row
+    exits = [(row[mine], mdp._endings.probability[mine], pays[mine])]
+    if settled.any():
+        crossing = np.flatnonzero(ties.ends)
+        chance = expectation(rows.select(origin[crossing]), settled.astype(float))
+        exits.append(
+            (crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), pays.max()))
+        )
+    if problem.loops is not None:
+        resting = np.flatnonzero(
+            problem.loops.internal[origin] & (abs(values[rows.owners(origin)]) <= margin)
+        )
+        exits.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
+
+    choice, arrives = _soonest(ties, *map(np.concatenate, zip(*exits, strict=True)))
+    actions[states[arrives]] = origin[ties.first_row[:-1] + choice][arrives] % mdp.n_actions
+    return actions
+
+
+def ending_pays(mdp: MDP) -> Array:
+    """What each ending pays, rounded so that equal pays compare equal."""
+    return (np.frexp(mdp._endings.reward)[0].round(7) * 2.0 ** np.frexp(mdp._endings.reward)[1]).astype(float)
+
+
+def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
+    """The states whose greedy action needs no second look.
+
+    Where every step pays the same and there is one prize, a value is a measure of the time to that prize,
+    unless it is so close to that of walking forever that the tolerance hides the difference.
+    """
+    nowhere = np.zeros(mdp.n_states, bool)
+    rows, gamma = mdp._rows, problem.gamma
+    steps = rows.reward[~rows.ends]
+    if problem.loops is not None or not len(steps) or not len(pays) or steps.min() != steps.max():
+        return nowhere
+    step = steps[0]
+    if gamma == 1:
+        one_prize = pays.min() == pays.max() and -step > 50 * tol
+        return (values > -np.inf) & ~mdp._ended if one_prize else nowhere
+    forever = step / (1 - gamma)
+    prizes = pays[pays > forever + tol]
+    if not len(prizes) or prizes.min() < prizes.max():
+        return nowhere
+    return (values > forever + 50 * tol) & ~mdp._ended
+
+
+def _soonest(rows: Rows, exit_row: Array, chance: Array, pay: Array) -> tuple[Array, Array]:
+    """Each state's quickest action to the best exit that it can reach, and whether it can reach one."""
+    if not len(exit_row):
+        return np.zeros(rows.n_states, Index), np.zeros(rows.n_states, bool)
+    every_row, exit_state = np.ones(len(rows.reward), bool), rows.owners(exit_row)
+    found = search(reverse(rows, every_row), exit_state, pay, paid=False)
+    counts = pay == found.promise[exit_state]
+    arrival = np.bincount(exit_row[counts], chance[counts], len(rows.reward))
+    reached = found.rank != UNREACHED
+    if rows.widest() <= 1 and ((rows.probability == 1).all() and (chance == 1).all()):
+        return toward(rows, every_row, arrival, found.rank), reached
+
+    if pay.min() < pay.max():  # moving to where the best exit is out of reach counts as never arriving
+        rows.probability[found.promise[rows.successor] < rows.per_entry(found.promise[rows.owners()])] = 0
+    resting = np.zeros(len(arrival), bool)
+    resting[exit_row[counts & (pay == _STAYING_FOREVER)]] = True
+    if resting.any():
+        rows.probability[rows.per_entry(resting)] = 0
+    goal = (1 - PATIENCE) / 1000
+    timed = rows._replace(reward=arrival, ends=every_row)
+    choice = solve_roughly(Problem(timed, PATIENCE), goal, rounds=200).all_choices()
+    # That solve was rough, and the chance of arriving can underflow, so make sure of it.
+    return make_arrive(rows, every_row, arrival, choice), reached

@@ -1,0 +1,86 @@
+"""A played episode, and its animation."""
+
+import base64
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .files import replacing
+from .model.rows import Array
+
+MAX_GIF_FRAMES = 200
+MAX_GIF_SIDE = 1024
+_GIF_MILLISECONDS = 12_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Episode:
+    states: list[int]
+    """The start, and the state after each step."""
+    actions: list[int]
+    rewards: list[float]
+    terminated: bool
+    truncated: bool
+    frames: list[Array]
+    """Empty unless the env renders `rgb_array`. A long episode keeps evenly spaced frames, and the last."""
+
+    @property
+    def total_reward(self) -> float:
+        return float(sum(self.rewards))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a GIF of at most 200 frames and 1024 pixels a side."""
+        if Path(path).suffix.lower() != ".gif":
+            raise ValueError(f"an episode is saved as a GIF, so {path} must end in .gif")
+        if not self.frames:
+            raise ValueError(
+                'the episode has no frames; make the env with render_mode="rgb_array" and roll out again'
+            )
+        with replacing(path) as scratch:
+            scratch.write_bytes(self._gif())
+
+    def __repr__(self) -> str:
+        ending = "terminated" if self.terminated else "truncated"
+        return f"Episode({len(self.actions):,} steps, total_reward={self.total_reward:.6g}, {ending})"
+
+    def _repr_html_(self) -> str | None:
+        if not self.frames:
+            return None
+        return f'<img src="data:image/gif;base64,{base64.b64encode(self._gif()).decode()}"><br><code>{self!r}</code>'
+
+    def _gif(self) -> bytes:
+        from PIL import Image
+
+        def spread(count: int) -> list[Array]:
+            return [
+                self.frames[i]
+                for i in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int))
+            ]
+
+        def picture(frame: Array) -> Any:
+            image = Image.fromarray(frame)
+            image.thumbnail((MAX_GIF_SIDE, MAX_GIF_SIDE))
+            return image
+
+        # One palette for all frames is faster than one each, and keeps colours from flickering.
+        palette = Image.fromarray(np.concatenate(spread(4))).quantize(255, Image.Quantize.FASTOCTREE)
+        first, *others = (
+            picture(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+            for frame in spread(MAX_GIF_FRAMES)
+        )
+        pause = min(300, _GIF_MILLISECONDS // (len(others) + 1))
+        buffer = io.BytesIO()
+        first.save(
+            buffer,
+            "GIF",
+            save_all=True,
+            append_images=others,
+            duration=[pause] * len(others) + [1500] if others else 1500,
+            loop=0,
+            optimize=False,
+        )
+        return buffer.getvalue()

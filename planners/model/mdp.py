@@ -1,0 +1,102 @@
+"""The validated model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .build import Endings
+from .envs import part_from_env, unwrap
+from .matrices import part_from_matrices
+from .rows import Array, Rows
+from .tables import part_from_table
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Model = Any
+"""An env (wrapped or not) with a `P`, a `P` table, or an `MDP`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDP:
+    """A finite MDP, checked and stored sparsely. Build one with a `from_` method."""
+
+    _rows: Rows
+    _endings: Endings
+    _ended: Array
+    gamma: float | None = None
+    """The env's own discount, if it has one."""
+    initial_state_distrib: Array | None = None
+    """The env's own chance of starting in each state, if it has one."""
+
+    @classmethod
+    def from_env(cls, env: Any) -> "MDP":
+        env = unwrap(env)
+        part, starts = part_from_env(env), getattr(env, "initial_state_distrib", None)
+        return cls(
+            *part, getattr(env, "gamma", None), None if starts is None else np.array(starts, np.float64)
+        )
+
+    @classmethod
+    def from_P(cls, P: Any) -> "MDP":
+        """From `P[s][a] = [(probability, next_state, reward, terminated), ...]`, as dicts or lists."""
+        return cls(*part_from_table(P))
+
+    @classmethod
+    def from_arrays(cls, T: Any, R: Any, available: Any = None) -> "MDP":
+        """From T, sparse (S*A, S) with row s*A + a or dense (S, A, S), and R (S, A).
+
+        An action is unavailable where the (S, A) mask `available` is false, or R is -inf.
+        """
+        return cls(*part_from_matrices(T, R, available))
+
+    @property
+    def n_states(self) -> int:
+        return len(self._ended)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self._rows.reward) // self.n_states
+
+    @property
+    def available(self) -> Array:
+        """(S, A): whether each action can be taken."""
+        return self._rows.reward.reshape(self.n_states, -1) > -np.inf
+
+    def to_arrays(self) -> tuple["csr_array", Array]:
+        """(T, R) as `from_arrays` takes them. An unavailable action stays put and has a reward of -inf.
+
+        If the episode can end in a state that is not absorbing, one that is gets appended.
+        """
+        from scipy.sparse import csr_array
+
+        endings, n_actions = self._endings, self.n_actions
+        absorbed = self._ended[endings.state]
+        extra = int(not absorbed.all())
+        shape = ((self.n_states + extra) * n_actions, self.n_states + extra)
+        reward = np.append(self._rows.reward, np.zeros(extra * n_actions))
+        staying = np.flatnonzero(
+            np.append(self._ended, [True] * extra).astype(bool).repeat(n_actions) | (reward == -np.inf)
+        )
+        row = np.concatenate([endings.row, staying])
+        column = np.concatenate([np.where(absorbed, endings.state, self.n_states), staying // n_actions])
+        chance = np.concatenate([endings.probability, np.ones(len(staying))])
+        going_on = self._rows.matrix()
+        going_on.resize(shape)
+        going_on.sum_duplicates()
+        index = going_on.indices.dtype
+        T = going_on + csr_array((chance, (row.astype(index), column.astype(index))), shape=shape)
+        return T, reward.reshape(-1, n_actions)
+
+    def __repr__(self) -> str:
+        return f"MDP({self.n_states:,} states, {self.n_actions} actions)"
+
+
+def as_mdp(model: Model) -> MDP:
+    if isinstance(model, MDP):
+        return model
+    return (
+        MDP.from_P(model) if isinstance(model, Mapping | list | tuple | np.ndarray) else MDP.from_env(model)
+    )

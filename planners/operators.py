@@ -1,0 +1,35 @@
+"""The Bellman operators, for people who write their own loop. Convert the model to an `MDP` once, first."""
+
+from typing import Any
+
+import numpy as np
+
+from . import arguments
+from .engine.bellman import back_up, row_values
+from .engine.run import greedy
+from .model.mdp import MDP, Model, as_mdp
+from .model.rows import Array
+from .policies import Policy, under_policy
+
+
+def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
+    """(S, A): r(s, a) + gamma * E[values(s')], where an ending is worth 0; -inf for unavailable actions."""
+    mdp, gamma, values = _checked(model, gamma, values)
+    return row_values(mdp._rows, gamma, values).reshape(mdp.n_states, -1)
+
+
+def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy = None) -> Array:
+    """(S,): the best q in each state, or with a `policy` its mean q."""
+    mdp, gamma, values = _checked(model, gamma, values)
+    return back_up((mdp if policy is None else under_policy(mdp, policy))._rows, gamma, values).values
+
+
+def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Array:
+    """(S,): the first action with the best q in each state. Unlike the planners, it does not look into ties."""
+    return greedy(*_checked(model, gamma, values))
+
+
+def _checked(model: Model, gamma: float | None, values: Any) -> tuple[MDP, float, Array]:
+    mdp = as_mdp(model)
+    gamma, values = arguments.discount(mdp, gamma), arguments.state_values(mdp, values)
+    return mdp, gamma, values if gamma else np.zeros_like(values)  # 0 * -inf must not make NaN

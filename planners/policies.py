@@ -1,0 +1,108 @@
+"""Policies as users give them, and the Markov chains that they make of a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .model.build import ROW_SUM_TOLERANCE, Endings, expected_rewards
+from .model.mdp import MDP
+from .model.rows import Array, Index, Rows
+
+Policy = Any
+"""(S,) actions, (S, A) probabilities, or a dict or function from a state to an action or to probabilities."""
+
+
+def decision_at(policy: Policy, state: int, n_actions: int) -> Array:
+    """What a dict or a function says to do in one state, as (A,) probabilities."""
+    try:
+        decision = policy[state] if isinstance(policy, Mapping) else policy(state)
+    except KeyError:
+        raise ValueError(f"the policy has no action for state {state}") from None
+    if isinstance(decision, Mapping) and set(decision) <= set(range(n_actions)):
+        decision = [decision.get(action, 0.0) for action in range(n_actions)]
+    table = checked_table([decision], 1, n_actions, first_state=state)
+    return table[0] if table.ndim == 2 else np.arange(n_actions) == table[0]
+
+
+def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int = 0) -> Array:
+    """A fresh array of (S,) valid actions or (S, A) valid probabilities."""
+    expected = f"a policy must be {n_states} actions, or ({n_states}, {n_actions}) probabilities"
+    try:
+        table = np.asarray(policy)
+        numbers = table.astype(np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{expected}, or a dict or function that gives them; not {policy!r:.80}") from None
+    if table.shape == (n_states,):
+        valid = (numbers >= 0) & (numbers < n_actions) & (numbers == numbers.round())
+        for state in np.flatnonzero(~valid)[:1]:
+            raise ValueError(
+                f"the policy's action in state {first_state + state} is {table[state]}; "
+                f"the actions are 0 to {n_actions - 1}"
+            )
+        return numbers.astype(np.int64)
+    if table.shape != (n_states, n_actions):
+        raise ValueError(f"{expected}, not of shape {table.shape}")
+    totals = numbers.sum(axis=1)
+    for state in np.flatnonzero(~((numbers >= 0).all(axis=1) & (abs(totals - 1) <= ROW_SUM_TOLERANCE)))[:1]:
+        raise ValueError(
+            f"the policy's probabilities in state {first_state + state} must be at least 0 and add up to 1, "
+            f"not {numbers[state].tolist()}"
+        )
+    return numbers / totals[:, None]
+
+
+def as_table(mdp: MDP, policy: Policy) -> Array:
+    """(S,) actions or (S, A) probabilities, all of them available. Ended states need no entry in a dict."""
+    if isinstance(policy, Mapping) or callable(policy):
+        first_available = mdp.available.argmax(axis=1).tolist()
+        ask = policy.get if isinstance(policy, Mapping) else policy
+        states = zip(range(mdp.n_states), mdp._ended.tolist(), first_available, strict=True)
+        decisions = [action if ended else ask(state) for state, ended, action in states]
+        if all(isinstance(decision, int | np.integer) for decision in decisions):
+            policy = decisions
+        else:
+            given = {state: decision for state, decision in enumerate(decisions) if decision is not None}
+            policy = [decision_at(given, state, mdp.n_actions) for state in range(mdp.n_states)]
+    table = checked_table(policy, mdp.n_states, mdp.n_actions)
+    if mdp._rows.reward.min() == -np.inf:
+        table[mdp._ended] = (
+            mdp.available.argmax(axis=1)
+            if table.ndim == 1
+            else mdp.available / mdp.available.sum(1, keepdims=True)
+        )[mdp._ended]
+        taken = _rows_and_weights(mdp, table)[0]
+        for row in taken[mdp._rows.reward[taken] == -np.inf][:1]:
+            state, action = divmod(int(row), mdp.n_actions)
+            raise ValueError(f"the policy takes action {action} in state {state}, where it is not available")
+    return table
+
+
+def under_policy(mdp: MDP, policy: Policy) -> MDP:
+    """The model with one action in each state: following the policy."""
+    taken, weight = _rows_and_weights(mdp, as_table(mdp, policy))
+    rows = mdp._rows.select(taken)
+    if len(taken) > mdp.n_states:
+        first = taken.searchsorted(mdp._rows.first_row)
+        rows = Rows(
+            np.arange(mdp.n_states + 1, dtype=Index),
+            rows.first_entry[first],
+            rows.successor,
+            np.maximum(rows.probability * rows.per_entry(weight), np.finfo(float).tiny),
+            expected_rewards(weight, rows.reward, first),
+            np.logical_or.reduceat(rows.ends, first[:-1]),
+        )
+    row, state, probability, reward = mdp._endings
+    place = taken.searchsorted(row).clip(max=len(taken) - 1)
+    mine = taken[place] == row
+    endings = Endings(
+        row[mine] // mdp.n_actions, state[mine], (probability * weight[place])[mine], reward[mine]
+    )
+    return MDP(rows, endings, mdp._ended, mdp.gamma, mdp.initial_state_distrib)
+
+
+def _rows_and_weights(mdp: MDP, table: Array) -> tuple[Array, Array]:
+    if table.ndim == 1:
+        return mdp._rows.first_row[:-1] + table, np.ones(len(table))
+    taken = np.flatnonzero(table)
+    return taken, table.reshape(-1)[taken]

@@ -1,0 +1,71 @@
+"""The records that planners return. S counts states and A actions."""
+
+import html
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .engine.bellman import rounding, row_values
+from .model.mdp import MDP
+from .model.rows import Array
+
+
+class ConvergenceError(RuntimeError):
+    """The tolerance was not met. `partial` holds the unfinished result, with the bound that it has."""
+
+    def __init__(self, message: str, partial: Any = None) -> None:
+        super().__init__(message)
+        self.partial = partial
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    values: Array
+    """(iterations + 1, S): the values after k iterations."""
+    policies: Array
+    """(iterations + 1, S): the policy that policy iteration evaluated, and otherwise the greedy one."""
+    residuals: Array
+    """(iterations,): the largest change in a value that each iteration made."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation:
+    values: Array
+    """(S,)"""
+    error_bound: float
+    """Proven: no value is further than this from the true one."""
+    gamma: float
+    iterations: int
+    history: History | None = None
+    _mdp: MDP = field(repr=False)
+
+    @cached_property
+    def q(self) -> Array:
+        """(S, A): the value of taking each action first; -inf where it is unavailable."""
+        return row_values(self._mdp._rows, self.gamma, self.values).reshape(len(self.values), -1)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({len(self.values):,} states, gamma={self.gamma:.10g}, values from "
+            f"{self.values.min():.6g} to {self.values.max():.6g}, error_bound={self.error_bound:.2g}, "
+            f"iterations={self.iterations:,})"
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<code>{html.escape(repr(self))}</code>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Evaluation):
+    policy: Array
+    """(S,): an action for each state."""
+
+    @cached_property
+    def optimal_actions(self) -> Array:
+        """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
+        doubt = 2 * (self.error_bound + rounding(self._mdp._rows, self.values))
+        possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
+        possible[np.arange(len(possible)), self.policy] = True
+        return possible
