@@ -211,7 +211,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
         return (
             None
             if self.render_mode is None
-            else self._view.render(self.render_mode, self._state, self._trail)
+            else self._view.render(self.render_mode, self._state, self._trail, self.metadata["render_fps"])
         )
 
     def close(self) -> None:
@@ -226,7 +226,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
     def _view(self) -> "View":
         from .pictures.view import View
 
-        return View(self.world, self.metadata["render_fps"])
+        return View(self.world)
 
     def _observe(self) -> Any:
         if self.render_mode == "human":

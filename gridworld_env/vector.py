@@ -126,7 +126,9 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        return tuple(self._env._view.render(self.render_mode, state, None) for state in self._states.tolist())
+        return tuple(
+            self._env._view.render(self.render_mode, state, None, fps=0) for state in self._states.tolist()
+        )
 
     def _seed(self, seed: int | Sequence[int | None], chosen: Array) -> None:
         if isinstance(seed, int | np.integer):

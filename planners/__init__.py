@@ -1,5 +1,6 @@
 """Planners for any finite MDP. Every answer carries a proven error bound."""
 
+from . import distributed
 from .algorithms.backward_induction import backward_induction
 from .algorithms.modified_policy_iteration import modified_policy_iteration
 from .algorithms.policy_evaluation import evaluate_policy
@@ -25,6 +26,7 @@ __all__ = [
     "aggregate",
     "backward_induction",
     "bellman_backup",
+    "distributed",
     "evaluate_policy",
     "fitted_value_iteration",
     "greedy_policy",

@@ -13,6 +13,7 @@ PAPER: Colour = (255, 255, 255)
 AGENT: Colour = (0, 114, 178)
 TRAIL: Colour = (213, 94, 0)
 START: Colour = (86, 180, 233)
+HOPELESS: Colour = (165, 160, 170)
 KINDS: dict[str, Colour] = {
     "floor": (247, 247, 244),
     "wall": (64, 64, 70),
@@ -55,3 +56,28 @@ def cell_colours(world: World) -> Array:
     for letter in world.tiles:
         lookup[ord(letter)] = KINDS[kind(world, letter)]
     return lookup.take(world.cells, axis=0)
+
+
+def is_solid(tile: Tile) -> bool:
+    """Whether the agent never acts in such a cell, so that it has no value or action worth showing."""
+    return tile.blocked or tile.terminal or (tile.teleport is not None and tile.exit_reward is None)
+
+
+def value_range(values: Array) -> tuple[float, float]:
+    """The ends of a colour scale. It leaves out infinities, and a few far-off values that would flatten the rest."""
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return 0.0, 1.0
+    lowest, low, highest = np.percentile(finite, [0, 5, 100]).tolist()
+    if finite.size > 200 and low - lowest > highest - low > 0:
+        lowest = float(finite[finite >= 2 * low - highest].min())
+    return (lowest, highest) if highest - lowest > 1e-9 * abs(highest) else (lowest - 0.5, highest + 0.5)
+
+
+def number_labels(values: Array) -> list[str]:
+    """Short labels, all with the same number of decimals."""
+    size = abs(values[np.isfinite(values)]).max(initial=0)
+    form = ".2g" if size >= 1e6 or 0 < size < 0.01 else f"z.{0 if size >= 200 else 1 if size >= 2 else 2}f"
+    if size >= 2 and (values == values.round()).all() and size < 1e6:
+        form = "z.0f"
+    return [format(value, form) for value in values.tolist()]

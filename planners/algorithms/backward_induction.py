@@ -6,7 +6,7 @@ import numpy as np
 from .. import arguments
 from ..engine.bellman import choose_among_ties, magnitude, row_values
 from ..engine.loop import Progress, progress_bar
-from ..engine.ties import PATIENCE, ending_pays
+from ..engine.ties import PATIENCE, rounded
 from ..model.mdp import Model, as_mdp
 from ..model.rows import EPSILON, Array
 
@@ -45,7 +45,7 @@ def backward_induction(
             raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
 
     # Ties go to the action that reaches the best-paying ending soonest, or failing that any ending.
-    pays = ending_pays(mdp)
+    pays = rounded(mdp._endings.reward)
     prize = mdp._endings.probability * np.where(pays == pays.max(initial=-np.inf), 1.0, 1e-9)
     arrival = rows._replace(reward=np.bincount(mdp._endings.row, prize, len(rows.reward)).astype(float))
     promptness, spare = np.zeros(mdp.n_states), np.zeros(mdp.n_states)

@@ -27,31 +27,39 @@ def prove(mdp: MDP, problem: Problem, values: Array, tol: float) -> Proof:
     """From one plain backup of the model, whatever shortcuts produced `values`."""
     backup = back_up(problem.rows, problem.gamma, values)
     noise = rounding(problem.rows, values, backup.values)
-    above, below = max(backup.highest, 0.0) + noise, max(-backup.lowest, 0.0) + noise
 
-    def within(horizon: float, widest_margin: float) -> Proof:
-        """The proof where a shortfall of d in every step adds up to no more than d * horizon."""
-        loss = (above + below) * horizon
-        spare = min(tol - loss, tol / 2) if loss < tol else loss
-        margin = min(spare / horizon, widest_margin)
-        return Proof(
-            max(above, below) * horizon,
-            min(loss + spare, tol) if loss < tol else loss + spare,
-            lambda: break_ties(mdp, problem, values, backup.choice, margin, max(tol, loss)),
-        )
+    def over(horizon: float, widest_margin: float = np.inf) -> Proof:
+        def policy(margin: float) -> Array:
+            return break_ties(
+                mdp, problem, values, backup.choice, min(margin, widest_margin), max(tol, margin * horizon)
+            )
+
+        return proof_over_horizon(-backup.lowest, backup.highest, noise, horizon, tol, policy)
 
     if problem.gamma < 1:
-        return within(1 / (1 - problem.gamma), np.inf)
+        return over(1 / (1 - problem.gamma))
     cost, ceiling = _step_cost_and_ceiling(problem)
     proofs = []
-    if max(above, below) < cost / 4 and ceiling < np.inf:
-        live = values[values > -np.inf]
-        horizon = 2 * max(ceiling - live.min(initial=0), live.max(initial=0) - ceiling, cost) / cost
-        proofs.append(within(horizon, cost / 4))
+    if max(backup.highest, -backup.lowest) + noise < cost / 4 and ceiling < np.inf:
+        horizon = 2 * max(magnitude(values - ceiling), cost) / cost
+        proofs.append(over(horizon, cost / 4))
         if proofs[0].loss <= tol or 4 * noise * horizon <= tol:
             return proofs[0]
     proofs.append(_prove_from_both_sides(mdp, problem, values, backup, noise, ceiling, tol))
     return min(proofs, key=lambda proof: proof.loss)
+
+
+def proof_over_horizon(
+    fall: float, rise: float, noise: float, horizon: float, tol: float, policy: Callable[[float], Array]
+) -> Proof:
+    """Where a backup moves values by at most `fall` and `rise`, and an error of d a step totals d * `horizon`.
+
+    What is left of `tol` is the margin within which `policy` may treat actions as tied.
+    """
+    above, below = (max(rise, 0.0) + noise) * horizon, (max(fall, 0.0) + noise) * horizon
+    loss = above + below
+    allowed = min(loss + tol / 2, tol) if loss < tol else 2 * loss
+    return Proof(max(above, below), allowed, lambda: policy((allowed - loss) / horizon))
 
 
 def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:

@@ -130,7 +130,7 @@ def _repack(rows: Rows, choice: Array, packed: Array, chain: Rows, overshoot: Ar
             inside = entry < rows.first_entry[row + 1]
             chain.successor[slot] = rows.successor[Index(entry)] if inside else state
             chain.probability[slot] = rows.probability[Index(entry)] if inside else 0.0
-            later += chain.probability[slot] * (chain.successor[slot] > state)
+            later += chain.probability[slot] * (state < chain.successor[slot] < len(packed))
             entry += 1
         chain.reward[state], chain.ends[state] = rows.reward[row], rows.ends[row]
         overshoot[state] = later / (1 - later) if later < 0.45 else 0.0  # unstable from a half on

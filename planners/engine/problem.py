@@ -51,7 +51,7 @@ class Problem:
     def floor(self) -> float:
         """A value below every state's: for certain if gamma is below 1, and otherwise most likely."""
         if self.gamma < 1:
-            return float(_if_repeated(self.rows, self.gamma)[~self.ended].min(initial=np.inf))
+            return float(if_repeated(self.rows, self.gamma)[~self.ended].min(initial=np.inf))
         cheapest = self.rows.reward.min(initial=0.0, where=self.rows.reward > -np.inf)
         return 10 * float(min(cheapest, self.search.promise[self.search.order].min(initial=0.0)))
 
@@ -97,7 +97,7 @@ class Problem:
         )
 
     def _search(self, graph: Graph, rows: Rows) -> Search:
-        worth = _if_repeated(rows, self.gamma)
+        worth = if_repeated(rows, self.gamma)
         seeds = np.flatnonzero((worth > -np.inf) & ~self.ended)
         return search(graph, seeds, worth[seeds], self.gamma)
 
@@ -112,7 +112,7 @@ def prepare(mdp: MDP, gamma: float) -> Problem:
 
 
 @kernel
-def _if_repeated(rows: Rows, gamma: float) -> Array:
+def if_repeated(rows: Rows, gamma: float) -> Array:
     """What each state would be worth if its best row led back to it, or ended."""
     worth = np.empty(len(rows.first_row) - 1)
     forever = 1 / (1 - gamma) if gamma < 1 else 0.0

@@ -11,6 +11,7 @@ from .problem import Problem
 
 PATIENCE = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
+ARRIVAL_GOAL, ARRIVAL_ROUNDS = (1 - PATIENCE) / 1000, 200
 _STAYING_FOREVER = -1e200  # ranks below every real ending
 
 
@@ -20,7 +21,7 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     if mdp.n_actions == 1:
         return actions
     values = problem.expand(values)
-    pays = ending_pays(mdp)
+    pays = rounded(mdp._endings.reward)
     settled = _values_rank_arrival(mdp, problem, values, pays, tol)
     states = np.flatnonzero(~settled & ~mdp._ended)
     if not len(states) or not (len(pays) or problem.loops):
@@ -63,9 +64,10 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     return actions
 
 
-def ending_pays(mdp: MDP) -> Array:
-    """What each ending pays, rounded so that equal pays compare equal."""
-    return (np.frexp(mdp._endings.reward)[0].round(7) * 2.0 ** np.frexp(mdp._endings.reward)[1]).astype(float)
+def rounded(pays: Array) -> Array:
+    """To seven digits, so that equal pays compare equal."""
+    fraction, exponent = np.frexp(pays)
+    return np.ldexp(fraction.round(7), exponent)
 
 
 def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
@@ -108,8 +110,7 @@ def _soonest(rows: Rows, exit_row: Array, chance: Array, pay: Array) -> tuple[Ar
     resting[exit_row[counts & (pay == _STAYING_FOREVER)]] = True
     if resting.any():
         rows.probability[rows.per_entry(resting)] = 0
-    goal = (1 - PATIENCE) / 1000
     timed = rows._replace(reward=arrival, ends=every_row)
-    choice = solve_roughly(Problem(timed, PATIENCE), goal, rounds=200).all_choices()
+    choice = solve_roughly(Problem(timed, PATIENCE), ARRIVAL_GOAL, ARRIVAL_ROUNDS).all_choices()
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
     return make_arrive(rows, every_row, arrival, choice), reached

@@ -90,7 +90,7 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
     size = rows.first_entry[-1]
     row, entry, probability = (array[:n_endings].copy() for array in ending)
     state = raw.successor[entry].astype(Index)
-    pays = _inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
+    pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
     endings = Endings(row, state, probability, pays)
     return Part(
         rows._replace(successor=rows.successor[:size], probability=rows.probability[:size]), endings, ended
@@ -121,7 +121,7 @@ def join(parts: Sequence[Part]) -> Part:
     )
 
 
-def _inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> Array:
+def inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> Array:
     """What each ending seems to pay, given only rows' expected rewards. It serves just to break ties."""
     if not len(row):
         return np.empty(0)

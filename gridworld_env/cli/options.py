@@ -1,0 +1,104 @@
+"""The command line's arguments."""
+
+import argparse
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+METHODS = {
+    "vi": "value_iteration",
+    "pi": "policy_iteration",
+    "mpi": "modified_policy_iteration",
+    "auto": "solve",
+}
+WORLD_OPTIONS = (
+    *("map_file", "preset", "start", "goal", "unknown", "slip", "moves", "max_steps"),
+    *("step_reward", "goal_reward", "pit_reward", "bump_reward"),
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="gridworld", description="Plans on grid worlds, with proven error bounds.")
+    parser.add_argument("--version", action="version", version=version("gridworld-planners"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("presets", help="list the worlds from the literature")
+    solve = commands.add_parser("solve", help="solve a world and roll its policy out")
+
+    # Options that are left out stay out, so that a preset's own values hold.
+    add = solve.add_argument_group("world", argument_default=argparse.SUPPRESS).add_argument
+    add("map_file", nargs="?", metavar="MAP", help="a text layout, Moving AI .map, ROS .yaml or image")
+    add("--preset", metavar="NAME", help="one of `gridworld presets`")
+    add("--env", metavar="ID", default=None, help="any Gymnasium env with a P, such as Taxi")
+    add("--start", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
+    add("--goal", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
+    add("--unknown", choices=("wall", "free"), help="what a ROS map's unknown cells are (wall)")
+    add("--slip", type=_slip, metavar="P", help="the chance of going sideways, or LEFT,RIGHT,BACK (0)")
+    add("--moves", type=_moves, help="4, 8, or an order such as LDRU or U,R,D,L,STAY (4)")
+    add("--step-reward", type=float, metavar="R", help="(-1)")
+    add("--goal-reward", type=_goal_reward, metavar="R", help="or none, to pay like a step (100)")
+    add("--pit-reward", type=float, metavar="R", help="(-100)")
+    add("--bump-reward", type=float, metavar="R", help="(as a step)")
+    add(
+        "--max-steps",
+        type=int,
+        metavar="N",
+        help="the rollout's limit (10 for each open cell, at least 1000)",
+    )
+
+    add = solve.add_argument_group("planning").add_argument
+    add("--gamma", type=float, help="the discount (the preset's own, or 0.99)")
+    add(
+        "--method",
+        type=_method,
+        choices=(*METHODS, "both"),
+        help="value, policy or modified policy iteration, the fastest, or vi and pi (both if the map is small)",
+    )
+    add("--tol", type=float, help="the error bound to prove (1e-6)")
+    add("--seed", type=int, default=0, help="for the rollout (0)")
+    add("--distributed", action="store_true", help="share the map's rows among the ranks of mpiexec")
+
+    add = solve.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object instead of text")
+    add("--gif", type=Path, metavar="FILE", help="the rollout, animated")
+    add("--plot", type=Path, metavar="FILE", help="values, policy and path, as .png, .svg, .pdf or .jpg")
+    add("--html", type=Path, metavar="FILE", help="the iterations, as a page with a slider")
+    add("--out", type=Path, metavar="FILE", help="values, policy and the rest, as .npz")
+    return parser.parse_args(argv)
+
+
+def _position(text: str) -> tuple[int, int]:
+    try:
+        row, col = map(int, text.strip("() ").split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected ROW,COL, such as 3,0, not {text!r}") from None
+    return row, col
+
+
+def _slip(text: str) -> Any:
+    try:
+        chances = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a chance, or LEFT,RIGHT,BACK, not {text!r}") from None
+    return chances if len(chances) > 1 else chances[0]
+
+
+def _moves(text: str) -> Any:
+    return int(text) if text.isdecimal() else text.split(",") if "," in text else text
+
+
+def _goal_reward(text: str) -> float | None:
+    try:
+        return None if text.lower() == "none" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or none, not {text!r}") from None
+
+
+def _method(text: str) -> str:
+    """Also accepts the functions' own names."""
+    return {function: short for short, function in METHODS.items()}.get(text.replace("-", "_"), text.lower())

@@ -1,0 +1,121 @@
+"""The files that `gridworld solve` writes."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import planners
+from planners.files import replacing
+
+from ..arrays import Array
+from ..env import GridWorldEnv
+from .job import Job, is_small_grid
+
+_SUFFIXES = {
+    "gif": (".gif",),
+    "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
+    "html": (".html", ".htm"),
+    "out": (".npz",),
+}
+_MOST_ANIMATED_SWEEPS = 5000
+
+
+def check_paths(options: Namespace) -> None:
+    """Fails now for a file that could not be written after a long solve."""
+    for name, suffixes in _SUFFIXES.items():
+        path = getattr(options, name)
+        if path is None:
+            continue
+        target = path.expanduser().resolve()
+        if target.suffix.lower() not in suffixes:
+            raise ValueError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
+        if target.is_dir():
+            raise ValueError(f"--{name} {path} is a folder")
+        if "map_file" in options and target == Path(options.map_file).expanduser().resolve():
+            raise ValueError(f"--{name} {path} would overwrite the map")
+        try:
+            tempfile.TemporaryFile(dir=target.parent).close()
+        except OSError as error:
+            raise ValueError(f"--{name} {path}: cannot write in {target.parent}: {error.strerror}") from None
+
+
+def write(options: Namespace, job: Job) -> None:
+    if options.out:
+        with replacing(options.out) as scratch, scratch.open("wb") as file:
+            np.savez(file, **_arrays(job))
+    if options.gif:
+        job.episode.save(options.gif)
+    if options.plot:
+        with replacing(options.plot) as scratch:
+            _figure(job).savefig(scratch, dpi=130)
+    if options.html:
+        _animation(job).save(options.html)
+
+
+def _arrays(job: Job) -> dict[str, Any]:
+    fields = ("values", "policy", "q", "optimal_actions", "error_bound", "gamma", "iterations")
+    arrays = {name: getattr(job.solution, name) for name in fields if hasattr(job.solution, name)}
+    arrays |= {name: getattr(job.episode, name) for name in ("states", "actions", "rewards")}
+    if isinstance(job.env, GridWorldEnv):
+        arrays |= {"shape": job.env.shape, "moves": job.env.moves}
+    return arrays
+
+
+def _figure(job: Job) -> Any:
+    from matplotlib.figure import Figure
+
+    from ..pictures import canvas, plots
+
+    width, height = canvas.panel_size(job.env.world)
+    figure = Figure((width * len(job.answers), height + 0.3), layout="constrained")
+    figure.suptitle(f"{job.name}, gamma {job.solution.gamma:.10g}", parse_math=False)
+    for ax, (method, solution, _) in zip(
+        figure.subplots(1, len(job.answers), squeeze=False)[0], job.answers, strict=True
+    ):
+        plots.plot_values(job.env, solution.values, ax)
+        plots.plot_policy(
+            job.env,
+            solution.optimal_actions
+            if is_small_grid(job.env) and hasattr(solution, "q")
+            else solution.policy,
+            ax,
+        )
+        plots.plot_trajectory(job.env, job.episode.states, ax)
+        if len(job.answers) > 1:
+            ax.set_title(method.replace("_", " "), size=10)
+    return figure
+
+
+def _animation(job: Job) -> Any:
+    """Policy iteration round by round if that was the method, and otherwise value spreading sweep by sweep."""
+    from ..pictures.animation import MAX_FRAMES, animate
+
+    mdp, gamma, small = planners.MDP.from_env(job.env), job.solution.gamma, is_small_grid(job.env)
+    if job.answers[0].method == "policy_iteration":
+        history: Any = planners.policy_iteration(
+            mdp, gamma, sweep="in_place" if small else "ordered", history=True
+        ).history
+        return animate(job.env, history.values, history.policies, titles="policy iteration, round")
+
+    finite = np.isfinite(job.solution.values)
+    exact, values = job.solution.values[finite], np.zeros(mdp.n_states)
+    close = 1e-3 * max(np.ptp(exact), abs(exact).max()) if finite.any() else 0
+    frames: dict[int, Array] = {}
+    stride = 1
+    for sweep in range(_MOST_ANIMATED_SWEEPS + 1):
+        done = sweep == _MOST_ANIMATED_SWEEPS or abs(values[finite] - exact).max(initial=0) <= close
+        if done or sweep % stride == 0:
+            frames[sweep] = values
+        if done:
+            break
+        if len(frames) == MAX_FRAMES:
+            stride *= 2
+            frames = {number: frame for number, frame in frames.items() if number % stride == 0}
+        values = planners.bellman_backup(mdp, values, gamma)
+    policies = [planners.greedy_policy(mdp, frame, gamma) for frame in frames.values()] if small else None
+    return animate(
+        job.env, list(frames.values()), policies, titles=[f"value iteration, sweep {k}" for k in frames]
+    )

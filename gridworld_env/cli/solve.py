@@ -1,0 +1,84 @@
+"""`gridworld solve`."""
+
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+import planners
+from planners import distributed
+
+from ..env import GridWorldEnv
+from . import outputs, report
+from .job import Answer, Job, is_small_grid
+from .options import METHODS, WORLD_OPTIONS
+
+
+def run(options: Namespace) -> None:
+    env, answers = _solve_on_ranks(options) if options.distributed else _solve_here(options)
+    if not is_spokesman(options):
+        return
+    solution = answers[0].solution
+    if options.gif and isinstance(env.unwrapped, GridWorldEnv):
+        small = is_small_grid(env.unwrapped)
+        env.unwrapped.set_overlay(values=solution.values, policy=solution.policy if small else None)
+    episode = planners.rollout(
+        env, solution.policy, seed=options.seed, max_steps=vars(options).get("max_steps")
+    )
+    name = options.env or vars(options).get("preset") or "the default world"
+    job = Job(Path(options.map_file).name if "map_file" in options else name, env.unwrapped, answers, episode)
+    outputs.write(options, job)
+    print(report.as_json(job) if options.json else report.as_text(job))
+
+
+def is_spokesman(options: Namespace) -> bool:
+    """Whether this process is the one that prints."""
+    try:
+        return not vars(options).get("distributed") or distributed.world().rank == 0
+    except ImportError:
+        return True
+
+
+def _make_env(options: Namespace) -> Any:
+    outputs.check_paths(options)
+    if options.seed < 0:
+        raise ValueError(f"--seed must be at least 0, not {options.seed}")
+    world = {name: value for name, value in vars(options).items() if name in WORLD_OPTIONS}
+    rendering = {"render_mode": "rgb_array"} if options.gif else {}
+    env_id = options.env or "gridworld_env/GridWorld-v0"
+    if "GridWorld" in env_id:
+        return gym.make(env_id, **world, **rendering)  # type: ignore[arg-type]
+    for name in [*world, "plot", "html", "distributed"]:
+        if name != "max_steps" and (name in world or vars(options)[name]):
+            flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
+            raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
+    return gym.make(env_id, **rendering)  # type: ignore[arg-type]
+
+
+def _solve_here(options: Namespace) -> tuple[Any, list[Answer]]:
+    env = _make_env(options)
+    mdp, answers = planners.MDP.from_env(env), []
+    method = options.method or ("both" if is_small_grid(env.unwrapped) else "auto")
+    for name in ("vi", "pi") if method == "both" else (method,):
+        began = time.perf_counter()
+        solution = getattr(planners, METHODS[name])(mdp, options.gamma, tol=options.tol, progress="auto")
+        answers.append(Answer(METHODS[name], solution, time.perf_counter() - began))
+    return env, answers
+
+
+def _solve_on_ranks(options: Namespace) -> tuple[Any, list[Answer]]:
+    if options.method not in (None, "auto") or options.html:
+        raise ValueError(
+            "--distributed has one method and keeps no iterations, so it takes no --method or --html"
+        )
+    envs = []
+
+    def make_env() -> Any:
+        envs.append(_make_env(options))
+        return envs[0]
+
+    began = time.perf_counter()
+    solution = distributed.solve(make_env, options.gamma, tol=options.tol, progress="auto").gather()
+    return envs[0], [Answer("distributed.solve", solution, time.perf_counter() - began)]

@@ -1,0 +1,63 @@
+"""Whether the rollout reached a goal, and if not, why."""
+
+import numpy as np
+
+import planners
+
+from ..env import GridWorldEnv
+from ..pictures.palette import cells_of_kind
+from .job import Job
+
+
+def why_no_goal(job: Job) -> str | None:
+    """None if a goal was reached."""
+    env, episode = job.env, job.episode
+    out_of_steps = f"it ran out of steps after {len(episode.actions):,}"
+    if not isinstance(env, GridWorldEnv):
+        if not episode.terminated:
+            return out_of_steps
+        return (
+            None
+            if episode.rewards[-1] >= _best_ending(env)
+            else "it came to an ending that pays less than the best"
+        )
+
+    goals = np.flatnonzero(cells_of_kind(env.world, "goal"))
+    last_cell = episode.states[-1] if episode.states[-1] < env.world.cells.size else episode.states[-2]
+    if episode.terminated and last_cell in goals:
+        return None
+    if not len(goals):
+        return "this world has no goal"
+    mdp = planners.MDP.from_env(env)
+    if not np.isin(goals, _reachable(mdp, episode.states[0])).any():
+        return "the start is walled off from every goal"
+
+    try:
+        ends = planners.outcomes(mdp, job.solution.policy, start=episode.states[0])
+    except planners.ConvergenceError:
+        return (
+            f"{out_of_steps}; staying out of harm's way pays more than the walk"
+            if episode.truncated
+            else "it slipped into a pit"
+        )
+    chance = float(np.maximum(ends.endings, ends.ended_from)[goals].sum())
+    hint = "a larger --goal-reward or another --gamma may change that"
+    if episode.truncated and chance > 1e-3:
+        return f"{out_of_steps}; with no limit the policy arrives {chance:.1%} of the time (see --max-steps)"
+    if episode.truncated:
+        return f"{out_of_steps}, because not finishing pays more than the walk; {hint}"
+    if chance > 1e-3 or env.world.step_reward >= 0:
+        return f"it slipped into a pit; the policy arrives {chance:.1%} of the time (try another --seed)"
+    return f"a pit was cheaper than the walk; {hint}"
+
+
+def _best_ending(env: object) -> float:
+    return float(planners.MDP.from_env(env)._endings.reward.max(initial=-np.inf))
+
+
+def _reachable(mdp: planners.MDP, start: int) -> np.typing.NDArray[np.int32]:
+    from scipy.sparse import csgraph, csr_array
+
+    T = mdp.to_arrays()[0]
+    moves = csr_array((T.data, T.indices, T.indptr[:: mdp.n_actions]), shape=(T.shape[1],) * 2)
+    return csgraph.breadth_first_order(moves, start, return_predecessors=False)

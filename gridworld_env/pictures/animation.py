@@ -1,0 +1,108 @@
+"""Values and policies, iteration by iteration."""
+
+import html
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.animation import HTMLWriter, PillowWriter
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from . import canvas, palette
+from .plots import acting_cells, per_cell, plot_policy
+
+MAX_FRAMES = 60
+# Matplotlib's player takes its icons from a web font. These stand in, so that the page needs no network.
+_ICONS = {
+    "minus": "slower",
+    "fast-backward": "|&lt;",
+    "step-backward": "&lt;",
+    "play fa-flip-horizontal": "&#9668;",
+    "pause": "| |",
+    "play": "&#9658;",
+    "step-forward": "&gt;",
+    "fast-forward": "&gt;|",
+    "plus": "faster",
+}
+
+
+def animate(
+    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration"
+) -> "Animation":
+    """Animates (K, S) values, and optionally K policies, such as those of `solution.history`.
+
+    `titles` is a word to number, or a title for each. At most 60 evenly spaced iterations are shown.
+    """
+    return Animation(env, values, policies, titles)
+
+
+class Animation:
+    """Plays in a notebook, and saves as a GIF or a page."""
+
+    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str]) -> None:
+        self._env = canvas.grid_env(env)
+        titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
+        if not len(values) or any(
+            len(other) != len(values) for other in (titles, policies) if other is not None
+        ):
+            raise ValueError("values must hold at least one iteration, and policies and titles one for each")
+        picked = np.unique(np.linspace(0, len(values) - 1, MAX_FRAMES).round().astype(int))
+        self._frames = [
+            (
+                titles[k],
+                per_cell(self._env, values[k], f"values[{k}]"),
+                None if policies is None else policies[k],
+            )
+            for k in picked
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a .gif, or a self-contained .html page with a slider. A failure leaves an existing file whole."""
+        target = Path(path).expanduser().resolve()
+        if target.suffix.lower() not in (".gif", ".html", ".htm"):
+            raise ValueError(f"{path} must end in .gif or .html")
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            scratch = Path(folder, target.name)
+            if target.suffix.lower() == ".gif":
+                self._record(PillowWriter(self._fps()), scratch)
+            else:
+                head = f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>{html.escape(target.stem)}</title>\n'
+                scratch.write_text(head + self._repr_html_(), encoding="utf-8")
+            scratch.replace(target)
+
+    def _repr_html_(self) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(folder, "player.html")
+            self._record(
+                HTMLWriter(self._fps(), embed_frames=True, default_mode="once", embed_limit=1000), page
+            )
+            player = re.sub(r"<link\b[^>]*>", "", page.read_text())
+        return re.sub(r'<i class="fa fa-([^"]+)">\s*</i>', lambda icon: _ICONS.get(icon[1], icon[1]), player)
+
+    def _fps(self) -> int:
+        return max(2, len(self._frames) // 8)
+
+    def _record(self, writer: Any, path: Path) -> None:
+        env, shown = self._env, acting_cells(self._env)
+        figure = Figure(canvas.panel_size(env.world), layout="constrained")
+        ax = canvas.map_axes(env.world, figure.subplots())
+        every_value = np.concatenate([grid[shown][:: 1 + grid.size // 10**5] for _, grid, _ in self._frames])
+        norm = Normalize(*palette.value_range(every_value))
+        canvas.draw_colour_bar(ax, norm, every_value, "value")
+        lasting = set(ax.get_children())
+        with writer.saving(figure, path, dpi=90):
+            for title, grid, policy in self._frames:
+                ax.set_title(title, parse_math=False)
+                canvas.draw_heat(ax, grid, shown, norm)
+                canvas.draw_numbers(ax, np.argwhere(shown), grid[shown])
+                if policy is not None:
+                    plot_policy(env, policy, ax)
+                writer.grab_frame()
+                figure.set_layout_engine("none")  # later frames must not shift
+                for artist in set(ax.get_children()) - lasting:
+                    artist.remove()

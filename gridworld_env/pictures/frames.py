@@ -1,0 +1,99 @@
+"""`rgb_array` frames: the agent, drawn with numpy over a cached background."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..arrays import Array
+from ..world import World
+from . import glyphs, palette
+
+_LARGEST_CELL = 64
+_USUAL_SIDE, MAX_SIDE, _SMALLEST_SIDE = 800, 1024, 16
+_OVERSAMPLING = 4
+
+
+class Painter:
+    def __init__(self, world: World, values: Array | None = None, policy: Array | None = None) -> None:
+        self._shape = world.shape
+        longest = max(world.shape)
+        self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
+        self._size = np.maximum((np.array(world.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
+        self._background = self._draw_background(world, values, policy)
+        radius = max(self._cell, 20) * glyphs.DISC
+        self._agent = [(_coverage(radius * 1.15), palette.PAPER), (_coverage(radius), palette.AGENT)]
+        self._canvas, self._trail, self._drawn = self._background, list[int](), 0
+
+    def frame(self, state: int, trail: list[int] | None) -> Array:
+        picture = (self._background if trail is None else self._with_trail(trail)).copy()
+        if state < self._shape[0] * self._shape[1]:  # past an exit, the agent is off the map
+            centre = self._pixels(np.array(divmod(state, self._shape[1])))
+            for coverage, colour in self._agent:
+                _blend(picture, centre, coverage, colour)
+        return picture
+
+    def _pixels(self, positions: Array) -> Array:
+        return ((positions + 0.5) * self._size / self._shape).astype(int)
+
+    def _draw_background(self, world: World, values: Array | None, policy: Array | None) -> Array:
+        colours, shown = palette.cell_colours(world), world.where(lambda tile: not palette.is_solid(tile))
+        if values is not None:
+            colours[shown] = _heat(values[shown])
+        resampling = Image.Resampling.NEAREST if self._cell >= 1 else Image.Resampling.BOX
+        image = Image.fromarray(colours).resize((int(self._size[1]), int(self._size[0])), resampling)
+        has_numbers = values is not None and self._cell >= 40
+        if values is not None and has_numbers:
+            pen, font = ImageDraw.Draw(image), ImageFont.load_default(self._cell / 4.5)
+            for (y, x), label in zip(
+                self._pixels(np.argwhere(shown)), palette.number_labels(values[shown]), strict=True
+            ):
+                pen.text((x, y), label, palette.INK, font, anchor="mm")
+
+        picture = np.array(image)
+        if self._cell >= 8:
+            for lines in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
+                lines -= lines // 8
+        arrows = [] if policy is None else glyphs.policy_arrows(world, policy, has_numbers)
+        for cells, polygon, colour in [*arrows, *glyphs.marks(world)]:
+            coverage = _coverage(polygon * self._cell)
+            for centre in self._pixels(cells):
+                _blend(picture, centre, coverage, colour)
+        return picture
+
+    def _with_trail(self, trail: list[int]) -> Array:
+        """The background under the trail, to which only the steps since the last frame are added."""
+        if trail is not self._trail:
+            self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
+        states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
+        points = self._pixels(
+            np.column_stack(np.divmod(states[states < np.prod(self._shape)], self._shape[1]))
+        )
+        if len(points) > 1:
+            along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())
+            y, x = (np.interp(np.arange(along[-1] + 1), along, axis).round().astype(int) for axis in points.T)
+            brush = np.arange(max(2, self._cell // 14), dtype=int)
+            brush -= len(brush) // 2
+            rows, cols = y[:, None, None] + brush[:, None], x[:, None, None] + brush
+            self._canvas[rows.clip(0, self._size[0] - 1), cols.clip(0, self._size[1] - 1)] = palette.TRAIL
+        return self._canvas
+
+
+def _heat(values: Array) -> Array:
+    stops = np.linspace(*palette.value_range(values), len(palette.HEAT))
+    colours = np.column_stack([np.interp(values, stops, channel) for channel in np.transpose(palette.HEAT)])
+    colours[~np.isfinite(values)] = palette.HOPELESS
+    return colours
+
+
+def _coverage(polygon: Array) -> Array:
+    """How much of each pixel, in a square about the origin, the polygon covers."""
+    half = int(abs(polygon).max()) + 1
+    image = Image.new("L", (2 * half * _OVERSAMPLING,) * 2)
+    ImageDraw.Draw(image).polygon(((polygon + half) * _OVERSAMPLING).ravel().tolist(), fill=255)
+    return np.asarray(image.reduce(_OVERSAMPLING), np.float32)[..., None] / 255
+
+
+def _blend(picture: Array, centre: Array, coverage: Array, colour: palette.Colour) -> None:
+    top, left = (centre - len(coverage) // 2).tolist()
+    patch = picture[max(top, 0) : top + len(coverage), max(left, 0) : left + len(coverage)]
+    coverage = coverage[max(-top, 0) :, max(-left, 0) :][: patch.shape[0], : patch.shape[1]]
+    patch[:] = patch + coverage * (np.array(colour, np.float32) - patch)

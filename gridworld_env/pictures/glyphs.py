@@ -1,0 +1,140 @@
+"""The marks drawn on cells, as polygons in cell units: x to the right, y down, and the centre at 0."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Position
+from ..moves import OFFSETS
+from ..world import World
+from . import palette
+
+DETAILED_SIDE = 48
+"""The longest map on which every cell gets its mark."""
+_LANDMARKS = 30
+_CORNER = np.array([-0.32, -0.32])
+
+
+class Mark(NamedTuple):
+    cells: Array  # (n, 2) positions
+    polygon: Array  # (corners, 2)
+    colour: palette.Colour
+
+
+def _round(corners: int, radius: float, inner: float | None = None) -> Array:
+    angle = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    length = np.resize([radius, inner or radius], corners)
+    return np.column_stack([length * np.sin(angle), -length * np.cos(angle)])
+
+
+def turned(polygon: Array, heading: Position | Array) -> Array:
+    """A polygon that points right, turned toward (down, right)."""
+    down, right = np.divide(heading, np.hypot(*heading))
+    return polygon @ np.array([[right, down], [-down, right]])
+
+
+DISC = _round(40, 0.3)
+STAR = _round(10, 0.38, 0.16)
+DIAMOND = _round(4, 0.36)
+_ARM = np.array([[0.07, -0.07], [0.36, -0.07], [0.36, 0.07]])
+CROSS = np.concatenate([turned(_ARM, heading) for heading in ((1, 1), (1, -1), (-1, -1), (-1, 1))])
+ARROW = np.array([[0, -0.05], [0.62, -0.05], [0.62, -0.2], [1, 0], [0.62, 0.2], [0.62, 0.05], [0, 0.05]])
+_CHEVRON = np.array([[-0.04, -0.1], [0.05, 0], [-0.04, 0.1], [-0.08, 0.1], [0.01, 0], [-0.08, -0.1]])
+_POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
+
+
+def marks(world: World) -> Iterator[Mark]:
+    """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
+    starts = np.column_stack(
+        np.divmod(world.starts if world.marks_start else world.starts[:0], world.shape[1])
+    )
+    if max(world.shape) > DETAILED_SIDE:
+        goals = np.argwhere(palette.cells_of_kind(world, "goal"))
+        for cells, polygon, colour in ((starts, DISC, palette.START), (goals, STAR, palette.KINDS["goal"])):
+            if len(cells) <= _LANDMARKS:
+                size = max(world.shape) / 14
+                yield Mark(cells, polygon * size * 1.3, palette.INK)
+                yield Mark(cells, polygon * size, colour)
+        return
+
+    yield Mark(starts, DISC * 0.42 + _CORNER, palette.INK)
+    yield Mark(starts, DISC * 0.34 + _CORNER, palette.START)
+    for letter, tile in world.tiles.items():
+        cells, kind = np.argwhere(world.cells == ord(letter)), palette.kind(world, letter)
+        polygon = {"goal": STAR, "pit": CROSS, "teleport": DIAMOND}.get(kind)
+        if polygon is not None and palette.is_solid(tile):
+            yield Mark(cells, polygon, palette.PAPER)
+        elif polygon is not None or kind in ("bonus", "penalty"):  # the cell has a value of its own to show
+            yield Mark(
+                cells, (DIAMOND[::-1] * 0.7 if polygon is None else polygon) * 0.52 + _CORNER, palette.INK
+            )
+            yield Mark(
+                cells,
+                (DIAMOND[::-1] * 0.7 if polygon is None else polygon) * 0.42 + _CORNER,
+                palette.KINDS[kind],
+            )
+        if kind == "teleport" and world.landings[letter] >= 0:
+            landing = np.array([divmod(world.landings[letter], world.shape[1])])
+            yield Mark(landing, DISC * 0.3 + _CORNER, palette.KINDS[kind])
+        if tile.one_way:
+            yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - _CORNER, palette.INK)
+    if world.wind is not None:
+        open_cells = world.where(lambda tile: not tile.blocked)
+        for gust in range(3):
+            for down in (-1, 1):
+                cells = np.argwhere(open_cells & (-down * world.wind > gust))
+                yield Mark(
+                    cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT
+                )
+
+
+def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator[Mark]:
+    """From (rows, columns) actions, or (rows, columns, A) ties or probabilities. Large maps get fewer arrows."""
+    weights = (
+        _weights(world, policy)
+        * world.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)[..., None]
+    )
+    offsets = np.array([OFFSETS[move] for move in world.moves])
+    if max(world.shape) > DETAILED_SIDE:
+        yield from _mean_arrows(weights, offsets)
+        return
+    alone = np.count_nonzero(weights, axis=2) == 1
+    for action, heading in enumerate(offsets):
+        for weight in np.unique(weights[..., action][weights[..., action] > 0]):
+            taken = weights[..., action] == weight
+            if not heading.any():
+                dot = DISC * 0.3 * weight**0.5
+                yield Mark(np.argwhere(taken), dot - _CORNER * around_numbers, palette.INK)
+            elif around_numbers:
+                pointer = _POINTER[1] + (_POINTER - _POINTER[1]) * weight**0.5
+                yield Mark(
+                    np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), palette.INK
+                )
+            else:
+                spoke = ARROW * [0.45 * weight, 0.55 * weight**0.3]
+                yield Mark(np.argwhere(taken & ~alone), turned(spoke, heading), palette.INK)
+                yield Mark(np.argwhere(taken & alone), turned((ARROW - [0.5, 0]) * 0.6, heading), palette.INK)
+
+
+def _weights(world: World, policy: Array) -> Array:
+    """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
+    n_actions = len(world.moves)
+    if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
+        return policy[..., None] == np.arange(n_actions)
+    if policy.shape[2:] != (n_actions,) or not ((policy >= 0) & (policy <= 1 + 1e-6)).all():
+        raise ValueError(
+            f"a policy must be an action from 0 to {n_actions - 1} for each state, or (S, {n_actions}) ties or probabilities"
+        )
+    return policy if policy.dtype == bool else (policy / max(policy.max(), 1e-9)).round(2)
+
+
+def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:
+    block = -(-max(weights.shape[:2]) // 28)
+    corners = [np.arange(0, side, block) for side in weights.shape[:2]]
+    totals = np.add.reduceat(np.add.reduceat(weights, corners[0], 0, float), corners[1], 1)
+    for row, col in np.argwhere(abs(totals @ offsets).max(axis=2) > 0.05 * totals.sum(axis=2).max()):
+        corner = np.array([row, col]) * block
+        centre = (corner + np.minimum(corner + block, weights.shape[:2]) - 1) / 2
+        arrow = turned((ARROW - [0.5, 0]) * [0.75 * block, block], totals[row, col] @ offsets)
+        yield Mark(centre[None], arrow, palette.INK)

@@ -1,0 +1,6 @@
+"""One model across MPI ranks, none of which ever holds all of it."""
+
+from .link import world
+from .solver import solve
+
+__all__ = ["solve", "world"]

@@ -1,0 +1,105 @@
+"""Modified policy iteration on one block, with an exchange of ghosts after every sweep."""
+
+import numpy as np
+
+from ..engine.bellman import magnitude, relaxed_sweep, sweep
+from ..engine.graph import reverse, search
+from ..engine.layout import Chain, lay_out
+from ..engine.problem import Problem, if_repeated
+from ..model.rows import EPSILON, Array, Index, Rows
+from .block import Block
+
+_MOST_POLICY_SWEEPS = 50
+_MOST_SEARCHES = 1000
+
+
+class BlockEstimate:
+    """Every rank computes the same `change` and `noise`, so all of them take the same decisions."""
+
+    def __init__(self, block: Block, rows: Rows, gamma: float) -> None:
+        self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
+        self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, 0.8
+        self.choice = np.zeros(block.size, Index)
+        self._rank = self._places = None
+        padded = rows._replace(first_row=np.pad(rows.first_row, (0, block.n_ghosts), "edge"))
+        mixes = block.n_ghosts > max(block.size / 2, 4000) or Problem(padded, gamma).mixes_fast()
+        mixes_anywhere, ends_anywhere = self.link.largest(mixes, rows.ends.any())
+        self._centred = bool(mixes_anywhere and not ends_anywhere)
+        if self._centred:
+            self.values, self._spare = np.zeros(padded.n_states), np.zeros(padded.n_states)
+            self._chain = Chain(rows)
+        else:
+            self._lay_out_and_warm_up(padded)
+
+    def improve(self) -> None:
+        self.change = self._sweep(self.rows, self.choice)
+        self.iterations += 1
+
+    def evaluate_roughly(self) -> None:
+        if self.change <= self.goal:
+            return
+        self._chain.follow(self.choice)
+        sweeps = min(4 + 2 * self.iterations, _MOST_POLICY_SWEEPS)
+        if self._centred:
+            unused = np.empty_like(self.choice)
+            for _ in range(2 * sweeps):
+                if self._sweep(self._chain.rows, unused) <= max(self.goal / 4, self.change / 1000):
+                    break
+        elif self._relax(sweeps, self._boldness) > 10 * self.change:
+            self._boldness /= 2
+
+    def noise(self) -> float:
+        return 4 * EPSILON * self.link.largest(magnitude(self.values))[0]
+
+    def all_values(self) -> Array:
+        """A copy of the values of own states and ghosts, in the block's numbering."""
+        return self.values.copy() if self._rank is None else self.values[self._rank]
+
+    def all_choices(self) -> Array:
+        return self.choice if self._rank is None else self.choice[self._rank[: self.block.size]]
+
+    def release(self) -> None:
+        """Frees the working copies of the model, after the last step."""
+        del self.rows, self._chain
+
+    def _lay_out_and_warm_up(self, padded: Rows) -> None:
+        block, states = self.block, np.arange(padded.n_states)
+        graph, worth = reverse(padded, padded.reward > -np.inf), if_repeated(padded, self.gamma)
+        floor = -self.link.largest(-worth[: block.size].min(initial=np.inf))[0]
+        for _ in range(_MOST_SEARCHES):  # each carries the order over one more border between blocks
+            found = search(graph, states, worth, self.gamma)
+            promise = block.with_ghosts(found.promise[: block.size])
+            if not self.link.largest((promise > found.promise)[block.size :].any())[0]:
+                break
+            worth[block.size :] = promise[block.size :]
+        del graph
+
+        order = np.append(found.order[found.order < block.size], states[block.size :])
+        self._rank = np.empty(len(order), Index)
+        self._rank[order] = states
+        self._places = block.places_under(self._rank)
+        laid_out = lay_out(padded, self.gamma, order, self._rank, fold=True)
+        self.rows, self.gamma = laid_out._replace(first_row=laid_out.first_row[: block.size + 1]), 1.0
+        self._chain, self.values = Chain(self.rows), np.full(len(order), floor)
+        sweep(self.rows, 1.0, promise[order], np.empty(block.size), self.choice, (0, block.size), 1, 0.0)
+        self._chain.follow(self.choice)
+        self._relax(1, 1.0)
+        self._relax(3, self._boldness)
+
+    def _sweep(self, rows: Rows, choice: Array) -> float:
+        new = self._spare if self._centred else self.values
+        _, lowest, highest = sweep(rows, self.gamma, self.values, new, choice, (0, self.block.size), 1, 0.0)
+        fall, rise = self.link.largest(-lowest, highest)
+        if self._centred:
+            new[: self.block.size] += self.gamma / (1 - self.gamma) * (rise - fall) / 2
+            self.values, self._spare = new, self.values
+        self.block.exchange(self.values, self._places)
+        return (rise + fall) / 2 if self._centred else max(rise, fall)
+
+    def _relax(self, sweeps: int, boldness: float) -> float:
+        for _ in range(sweeps):
+            residual = relaxed_sweep(
+                self._chain.rows, 1.0, self.values, self._chain.overshoot, boldness, 1, 0.0
+            )
+            self.block.exchange(self.values, self._places)
+        return self.link.largest(residual)[0]

@@ -1,0 +1,73 @@
+"""Communication between ranks that cannot hang on a failure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..model.rows import Array
+
+
+def world() -> Any:
+    """MPI's communicator of all ranks."""
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # mpi4py raises the latter when it finds no MPI library
+        raise ImportError(
+            'solving across ranks needs mpi4py and an MPI library: in the project\'s folder, pip install ".[mpi]" mpich'
+        ) from error
+    return MPI.COMM_WORLD
+
+
+class Link:
+    """Every exchange begins with a roll call, which is where a rank that has failed tells the others."""
+
+    def __init__(self, comm: Any) -> None:
+        from mpi4py import MPI
+
+        self.comm, self._maximum = comm, MPI.MAX
+        self._shared: BaseException | None = None
+
+    @contextmanager
+    def sharing_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if error is self._shared:
+                raise
+            self._roll_call(error)
+        self._roll_call()
+
+    def largest(self, *numbers: float) -> list[float]:
+        """Each number's maximum over the ranks."""
+        self._roll_call()
+        result = np.empty(len(numbers))
+        self.comm.Allreduce(np.array(numbers, float), result, self._maximum)
+        return result.tolist()
+
+    def from_all(self, item: Any) -> list[Any]:
+        self._roll_call()
+        return self.comm.allgather(item)
+
+    def swap(self, outgoing: Array, counts_out: Array, counts_in: Array) -> Array:
+        """Sends each rank its run of `outgoing`, and returns what they sent here, in rank order."""
+        incoming = np.empty(counts_in.sum(), outgoing.dtype)
+        self._roll_call()
+        self.comm.Alltoallv([outgoing, counts_out], [incoming, counts_in])
+        return incoming
+
+    def _roll_call(self, error: Exception | None = None) -> None:
+        failed = np.empty(1)
+        self.comm.Allreduce(np.array([float(error is not None)]), failed, self._maximum)
+        if failed[0]:
+            kinds = (ValueError, OSError, MemoryError, ImportError)
+            kind = next((kind for kind in kinds if isinstance(error, kind)), RuntimeError)
+            reports = self.comm.allgather(
+                None if error is None else (kind, str(error) or type(error).__name__)
+            )
+            rank, (kind, message) = next((rank, report) for rank, report in enumerate(reports) if report)
+            self._shared = kind(
+                message if reports.count(reports[rank]) == len(reports) else f"rank {rank}: {message}"
+            )
+            raise self._shared from error
