@@ -16,7 +16,7 @@ from ..world import World
 from . import glyphs, palette
 
 COLOURS = LinearSegmentedColormap.from_list("heat", np.divide(palette.HEAT, 255)).with_extremes(
-    bad=(0, 0, 0, 0)
+    bad=(0, 0, 0, 0), under="#5b6fb5"
 )
 FLOOR, HEAT, SOLID, LINES, PATH, MARKS, NUMBERS = np.linspace(0, 1.4, 7).tolist()
 """Drawing order, all below the axes' own ticks and frame."""

@@ -18,6 +18,7 @@ class Painter:
         longest = max(world.shape)
         self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
         self._size = np.maximum((np.array(world.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
+        self._has_numbers = values is not None and self._cell >= 40
         self._background = self._draw_background(world, values, policy)
         radius = max(self._cell, 20) * glyphs.DISC
         self._agent = [(_coverage(radius * 1.15), palette.PAPER), (_coverage(radius), palette.AGENT)]
@@ -40,8 +41,7 @@ class Painter:
             colours[shown] = _heat(values[shown])
         resampling = Image.Resampling.NEAREST if self._cell >= 1 else Image.Resampling.BOX
         image = Image.fromarray(colours).resize((int(self._size[1]), int(self._size[0])), resampling)
-        has_numbers = values is not None and self._cell >= 40
-        if values is not None and has_numbers:
+        if values is not None and self._has_numbers:
             pen, font = ImageDraw.Draw(image), ImageFont.load_default(self._cell / 4.5)
             for (y, x), label in zip(
                 self._pixels(np.argwhere(shown)), palette.number_labels(values[shown]), strict=True
@@ -52,10 +52,15 @@ class Painter:
         if self._cell >= 8:
             for lines in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
                 lines -= lines // 8
-        arrows = [] if policy is None else glyphs.policy_arrows(world, policy, has_numbers)
+        arrows = [] if policy is None else glyphs.policy_arrows(world, policy, self._has_numbers)
         for cells, polygon, colour in [*arrows, *glyphs.marks(world)]:
             coverage = _coverage(polygon * self._cell)
-            for centre in self._pixels(cells):
+            inset = (
+                0
+                if max(self._shape) <= glyphs.DETAILED_SIDE
+                else min(self._size.min() // 2, max(self._size) // 40)
+            )
+            for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
                 _blend(picture, centre, coverage, colour)
         return picture
 
@@ -67,6 +72,7 @@ class Painter:
         points = self._pixels(
             np.column_stack(np.divmod(states[states < np.prod(self._shape)], self._shape[1]))
         )
+        points += int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
         if len(points) > 1:
             along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())
             y, x = (np.interp(np.arange(along[-1] + 1), along, axis).round().astype(int) for axis in points.T)

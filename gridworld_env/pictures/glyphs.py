@@ -40,40 +40,59 @@ DIAMOND = _round(4, 0.36)
 _ARM = np.array([[0.07, -0.07], [0.36, -0.07], [0.36, 0.07]])
 CROSS = np.concatenate([turned(_ARM, heading) for heading in ((1, 1), (1, -1), (-1, -1), (-1, 1))])
 ARROW = np.array([[0, -0.05], [0.62, -0.05], [0.62, -0.2], [1, 0], [0.62, 0.2], [0.62, 0.05], [0, 0.05]])
+_ARROW_RIM = 0.06 * np.array([[-1, -1], [-1, -1], [-1, -2], [2, 0], [-1, 2], [-1, 1], [-1, 1]])
 _CHEVRON = np.array([[-0.04, -0.1], [0.05, 0], [-0.04, 0.1], [-0.08, 0.1], [0.01, 0], [-0.08, -0.1]])
 _POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
 
 
+_BAR = np.array([[-0.3, -0.09], [0.3, -0.09], [0.3, 0.09], [-0.3, 0.09]])
+_SHAPES = {"goal": STAR, "pit": CROSS, "teleport": DIAMOND, "bonus": turned(CROSS, (1, 1)), "penalty": _BAR}
+_HALF_S = [
+    [0.12, -0.19],
+    [-0.08, -0.19],
+    [-0.12, -0.15],
+    [-0.12, -0.01],
+    [-0.08, 0.03],
+    [0.06, 0.03],
+    [0.06, 0.13],
+    [-0.12, 0.13],
+]
+_LETTER_S = np.concatenate([_HALF_S, np.negative(_HALF_S)])
+PATH_SHIFT = 0.2
+"""How far down and right of the cells' centres a path runs, where numbers are written there."""
+
+
+def _outlined(
+    cells: Array, polygon: Array, colour: palette.Colour, shift: Array | float = 0.0
+) -> Iterator[Mark]:
+    rim = polygon + 0.22 * abs(polygon).max() * polygon / np.hypot(*polygon.T)[:, None]
+    yield Mark(cells, rim + shift, palette.INK)
+    yield Mark(cells, polygon + shift, colour)
+
+
 def marks(world: World) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
-    starts = np.column_stack(
-        np.divmod(world.starts if world.marks_start else world.starts[:0], world.shape[1])
-    )
+    starts = np.column_stack(np.divmod(world.starts, world.shape[1]))[: None if world.marks_start else 0]
     if max(world.shape) > DETAILED_SIDE:
-        goals = np.argwhere(palette.cells_of_kind(world, "goal"))
-        for cells, polygon, colour in ((starts, DISC, palette.START), (goals, STAR, palette.KINDS["goal"])):
-            if len(cells) <= _LANDMARKS:
-                size = max(world.shape) / 14
-                yield Mark(cells, polygon * size * 1.3, palette.INK)
-                yield Mark(cells, polygon * size, colour)
+        size, goals = max(world.shape) / 14, np.argwhere(palette.cells_of_kind(world, "goal"))
+        if len(starts) <= _LANDMARKS:
+            yield from _outlined(starts, DISC * size, palette.START)
+            yield Mark(starts, _LETTER_S * size, palette.INK)
+        if len(goals) <= _LANDMARKS:
+            yield from _outlined(goals, STAR * size * 1.2, palette.KINDS["goal"])
         return
 
-    yield Mark(starts, DISC * 0.42 + _CORNER, palette.INK)
-    yield Mark(starts, DISC * 0.34 + _CORNER, palette.START)
+    yield from _outlined(starts, DISC * 0.42, palette.START, _CORNER)
+    yield Mark(starts, _LETTER_S * 0.42 + _CORNER, palette.INK)
     for letter, tile in world.tiles.items():
         cells, kind = np.argwhere(world.cells == ord(letter)), palette.kind(world, letter)
-        polygon = {"goal": STAR, "pit": CROSS, "teleport": DIAMOND}.get(kind)
-        if polygon is not None and palette.is_solid(tile):
-            yield Mark(cells, polygon, palette.PAPER)
-        elif polygon is not None or kind in ("bonus", "penalty"):  # the cell has a value of its own to show
-            yield Mark(
-                cells, (DIAMOND[::-1] * 0.7 if polygon is None else polygon) * 0.52 + _CORNER, palette.INK
-            )
-            yield Mark(
-                cells,
-                (DIAMOND[::-1] * 0.7 if polygon is None else polygon) * 0.42 + _CORNER,
-                palette.KINDS[kind],
-            )
+        if kind in _SHAPES and palette.is_solid(tile):
+            yield Mark(cells, _SHAPES[kind], palette.PAPER)
+        elif kind in ("bonus", "penalty"):
+            yield from _outlined(cells, DISC * 0.42, palette.KINDS[kind], _CORNER)
+            yield Mark(cells, _SHAPES[kind] * 0.28 + _CORNER, palette.INK)
+        elif kind in _SHAPES:  # the middle of the cell is for its own value
+            yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], _CORNER)
         if kind == "teleport" and world.landings[letter] >= 0:
             landing = np.array([divmod(world.landings[letter], world.shape[1])])
             yield Mark(landing, DISC * 0.3 + _CORNER, palette.KINDS[kind])
@@ -130,11 +149,12 @@ def _weights(world: World, policy: Array) -> Array:
 
 
 def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:
-    block = -(-max(weights.shape[:2]) // 28)
+    block = -(-max(weights.shape[:2]) // 20)
     corners = [np.arange(0, side, block) for side in weights.shape[:2]]
     totals = np.add.reduceat(np.add.reduceat(weights, corners[0], 0, float), corners[1], 1)
     for row, col in np.argwhere(abs(totals @ offsets).max(axis=2) > 0.05 * totals.sum(axis=2).max()):
         corner = np.array([row, col]) * block
         centre = (corner + np.minimum(corner + block, weights.shape[:2]) - 1) / 2
-        arrow = turned((ARROW - [0.5, 0]) * [0.75 * block, block], totals[row, col] @ offsets)
-        yield Mark(centre[None], arrow, palette.INK)
+        for polygon, colour in ((ARROW + _ARROW_RIM, palette.PAPER), (ARROW, palette.AGENT)):
+            arrow = (polygon - [0.5, 0]) * [0.7 * block, block]
+            yield Mark(centre[None], turned(arrow, totals[row, col] @ offsets), colour)

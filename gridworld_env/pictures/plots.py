@@ -54,7 +54,12 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None) -> Axes:
     stride = -(-max(env.shape) // _MOST_Q_CELLS_A_SIDE)
     cells = np.argwhere(acting_cells(env)[::stride, ::stride]) * stride
     shown, centres = grid[tuple(cells.T)], cells + (stride - 1) / 2
-    norm, ax = Normalize(*palette.value_range(shown)), canvas.map_axes(env.world, ax)
+    # A few ruinous actions, such as a step off a cliff, must not flatten the scale for the rest.
+    low, high = palette.value_range(shown.max(axis=1))
+    norm = Normalize(*palette.value_range(shown[shown >= low - max(high - low, abs(high) / 10)]))
+    ax = canvas.map_axes(env.world, ax)
+    if stride > 1:  # fills the gaps where the sampled cell is a wall
+        canvas.draw_heat(ax, grid.max(axis=2), acting_cells(env), norm)
     canvas.draw_colour_bar(ax, norm, shown, "action value")
 
     eighths = any(len(move) == 2 for move in env.moves)
@@ -89,10 +94,10 @@ def plot_trajectory(env: Any, states: Any, ax: Axes | None = None) -> Axes:
         "scalex": False,
         "scaley": False,
     }
-    style["alpha"] = 0.45 if canvas.has_numbers(ax) else 1.0
+    row, col = (axis + glyphs.PATH_SHIFT * canvas.has_numbers(ax) for axis in (row, col))
 
     reach = 1 + (0 if env.world.wind is None else abs(env.world.wind).max())
-    jumps = np.flatnonzero((abs(np.diff(row)) > reach) | (abs(np.diff(col)) > 1)) + 1
+    jumps = np.flatnonzero((abs(np.diff(row)) > reach + 0.5) | (abs(np.diff(col)) > 1.5)) + 1
     x, y = (np.insert(axis.astype(float), jumps, np.nan) for axis in (col, row))
     ax.plot(
         x, y, linewidth=3 if max(env.shape) <= glyphs.DETAILED_SIDE else 1.6, solid_capstyle="round", **style

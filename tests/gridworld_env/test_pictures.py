@@ -1,0 +1,138 @@
+import io
+import re
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.animation import PillowWriter
+from PIL import Image
+
+import gridworld_env as gw
+import planners
+from gridworld_env.pictures import glyphs, palette
+from tests.worlds import make
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def pixels(ax):
+    buffer = io.BytesIO()
+    ax.figure.savefig(buffer, dpi=40)
+    return np.array(Image.open(buffer))
+
+
+def test_ansi():
+    env = make(render_mode="ansi")
+    env.reset()
+    env.step(0)
+    assert env.render() == "...G\n.#..\n@...\nS...\n"
+
+
+def test_a_frame_shows_each_thing_in_its_cell():
+    env = make(preset="obstacle-3x4", walls=[(0, 0)], render_mode="rgb_array")
+    env.set_overlay(trail=True)
+    env.reset()
+    first = env.render()
+    env.step(3)
+    frame = env.render()
+    assert (frame.shape, frame.dtype) == ((192, 256, 3), np.uint8)
+    assert tuple(first[160, 32]) == tuple(frame[160, 96]) == palette.AGENT
+    assert tuple(frame[160, 50]) == palette.TRAIL
+    assert [tuple(frame[y + 4, x + 4]) for y, x in [(0, 0), (0, 192), (64, 64)]] == [
+        palette.KINDS[kind] for kind in ("wall", "goal", "pit")
+    ]
+    env.reset()
+    assert (env.render() == first).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 6000), (3000, 2), (1500, 1500), (70, 90)])
+def test_frames_are_bounded_and_show_the_agent(shape):
+    env = make(shape=shape, render_mode="rgb_array")
+    env.set_overlay(values=np.arange(env.nS), policy=np.zeros(env.nS, int))
+    env.reset()
+    frame = env.render()
+    assert 16 <= min(frame.shape[:2]) <= max(frame.shape[:2]) <= 1024
+    assert (frame == palette.AGENT).all(axis=2).any()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"preset": name} for name in ("windy-king", "forbidden-5x5", "teleport-5x5", "aima-4x3")]
+    + [{"layout": gw.scatter((120, 110), pits=0.02, seed=0), "gamma": 1}],
+)
+def test_every_plot_draws_on_the_axes_it_is_given(arguments):
+    env = make(**arguments)
+    solution = planners.solve(env)
+    drawn = {
+        gw.plot_values: solution.values,
+        gw.plot_policy: solution.optimal_actions,
+        gw.plot_q: solution.q,
+        gw.plot_occupancy: planners.occupancy(env, solution.policy),
+        gw.plot_trajectory: planners.rollout(env, solution.policy, seed=0, max_steps=300).states,
+    }
+    pictures = set()
+    for plot, data in drawn.items():
+        ax = pyplot.subplots()[1]
+        assert plot(env, data, ax) is ax
+        pictures.add(pixels(ax).tobytes())
+    assert len(pictures) == len(drawn)
+
+
+def test_minus_infinity_leaves_the_scale_alone():
+    env = make(layout=["S#..G"], goal_reward=None)
+    ax = gw.plot_values(env, planners.solve(env, 1).values)
+    assert [image.get_clim() for image in ax.images if image.get_array().ndim == 2] == [(-2, -1)]
+    assert [text.get_text() for text in ax.texts] == [
+        "\N{MINUS SIGN}" + size for size in ("\N{INFINITY}", "2", "1")
+    ]
+
+
+def test_arrows_show_every_tie_and_scale_with_probability():
+    world = make(layout=["S"]).world
+
+    def tips(policy):
+        arrows = glyphs.policy_arrows(world, np.array([[policy]]), around_numbers=False)
+        return [arrow.polygon[3].round(3).tolist() for arrow in arrows if len(arrow.cells)]
+
+    assert tips([True, False, False, True]) == [[0, -0.45], [0.45, 0]]
+    assert tips([0, 0.2, 0.8, 0]) == [[0, pytest.approx(0.45 / 4, abs=1e-3)], [-0.45, 0]]
+
+
+def test_convergence_shows_errors_beside_the_bound():
+    label = r"_cost in $ and $\oops"
+    ax = gw.plot_convergence({label: [[0.0], [1.0], [1.5]]}, gamma=0.6, exact=[2.0])
+    np.testing.assert_allclose([line.get_ydata() for line in ax.lines], [[2, 1, 0.5], [2, 1.2, 0.72]])
+    assert (ax.get_yscale(), ax.get_legend().get_texts()[0].get_text()) == ("log", label)
+    assert pixels(ax).any()
+
+
+def test_animations(tmp_path, monkeypatch):
+    env = make(layout=["S..G"])
+    history = planners.value_iteration(env, sweep="synchronous", history=True).history
+    animation = gw.animate(env, history.values, history.policies, titles="$sweep^{ <b>")
+    animation.save(tmp_path / "a.gif")
+    animation.save(tmp_path / "<i>.html")
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == len(history.values)
+    page = (tmp_path / "<i>.html").read_text()
+    assert 'type="range"' in page
+    assert page.count("data:image/png") == len(history.values)
+    assert not re.search(r"https?://|<i[ >]", page)
+
+    before = (tmp_path / "a.gif").read_bytes()
+    monkeypatch.setattr(PillowWriter, "finish", lambda writer: writer.outfile.write_text("half") / 0)
+    with pytest.raises(ZeroDivisionError):
+        animation.save(tmp_path / "a.gif")
+    assert (tmp_path / "a.gif").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "plot", [gw.plot_values, gw.plot_policy, gw.plot_q, gw.plot_occupancy, gw.plot_trajectory]
+)
+def test_data_of_the_wrong_shape(plot):
+    with pytest.raises(ValueError, match=r"shape|states"):
+        plot(make(), np.zeros((3, 3)))

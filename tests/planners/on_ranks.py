@@ -1,0 +1,71 @@
+"""Run under mpiexec by test_distributed.py. Every rank checks its own share."""
+
+from itertools import pairwise
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import planners
+from gridworld_env import maze
+from planners import distributed
+from tests.planners.test_solvers import random_arrays
+from tests.worlds import make
+
+comm = distributed.world()
+
+
+def my_block(T, R, shares):
+    bounds = np.cumsum([0, *shares[: comm.size]])
+    first, stop = list(pairwise(bounds * len(R) // bounds[-1]))[comm.rank]
+    return T[first * R.shape[1] : stop * R.shape[1]], R[first:stop]
+
+
+def check(block, model, gamma):
+    part, whole = distributed.solve(block, gamma), planners.solve(model, gamma)
+    assert comm.allgather(part.error_bound) == [part.error_bound] * comm.size
+    assert part.error_bound <= 1e-6
+    assert abs(part.values - whole.values[part.states]).max(initial=0) <= part.error_bound + whole.error_bound
+    gathered = part.gather()
+    assert (gathered is None) == (comm.rank > 0)
+    policy = comm.bcast(gathered and gathered.policy)
+    assert planners.regret(model, policy, gamma).max() <= 1e-6
+    return policy
+
+
+env = make(layout=maze((61, 61), seed=0), slip=0.2)
+for gamma in (0.9, 0.999):  # at 0.9 far values round alike, and only the second look at ties arrives
+    assert planners.rollout(env, check(env, env, gamma), seed=0).terminated
+for preset in ("book-grid", "teleport-5x5"):
+    check(make(preset=preset), make(preset=preset), None)
+check(make(layout=["SG"]), make(layout=["SG"]), 0.5)
+for shares in ([1, 1, 1], [5, 1, 2], [1, 0, 1], [1, 3, 0]):
+    arrays = planners.MDP.from_env(env).to_arrays()
+    assert planners.rollout(env, check(my_block(*arrays, shares), env, 0.9), seed=0).terminated
+    for arrays in (random_arrays(20_000), random_arrays(300, absorbing=5)):
+        check(my_block(*arrays, shares), planners.MDP.from_arrays(*arrays), 0.95)
+corridor = make(
+    layout=["S" + "." * 999 + "G" + "#" * 999]
+)  # with two ranks, only the other one leads to the goal
+assert planners.rollout(
+    corridor, check(my_block(*planners.MDP.from_env(corridor).to_arrays(), [1] * 3), corridor, 0.9)
+).terminated
+
+last = comm.rank == comm.size - 1
+T, R = random_arrays(30)
+R[29, 1] = np.nan
+with pytest.raises(ValueError, match="state 29, action 1: the reward is nan"):
+    distributed.solve(my_block(T, R, [1] * 3))
+with pytest.raises(ValueError, match="needs gamma below 1"):
+    distributed.solve(env, 1 if last else 0.9)
+with pytest.raises(OSError, match=r"missing\.txt"):
+    distributed.solve(lambda: make(map_file="missing.txt") if last else env)
+with pytest.raises(planners.ConvergenceError, match="max_iterations"):
+    distributed.solve(make(preset="frozen-lake-8x8"), max_iterations=1)
+failing = mock.Mock(side_effect=MemoryError("no room")) if last else distributed.estimate.relaxed_sweep
+with (
+    mock.patch.object(distributed.estimate, "relaxed_sweep", failing),
+    pytest.raises(MemoryError, match="no room"),
+):
+    distributed.solve(env)
+print("rank passed")

@@ -1,0 +1,45 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import planners
+from gridworld_env.cli import main
+from tests.conftest import ROOT
+from tests.worlds import make
+
+
+def mpiexec(ranks, *arguments):
+    launcher = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    command = [launcher, "-n", str(ranks), sys.executable, *arguments]
+    return subprocess.run(
+        command, cwd=ROOT, capture_output=True, text=True, timeout=600, stdin=subprocess.DEVNULL
+    )
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_ranks_agree_with_one_process(ranks):
+    done = mpiexec(ranks, "-m", "mpi4py", "-m", "tests.planners.on_ranks")
+    assert done.stdout.count("rank passed") == ranks, done.stderr
+
+
+@pytest.mark.mpi
+def test_the_command_line():
+    command = ["-m", "gridworld_env", "solve", "--distributed", "--json"]
+    result = json.loads(mpiexec(3, *command).stdout)
+    assert (result["start_value"], result["steps"]) == (pytest.approx(90.19800998), 6)
+    refused = mpiexec(3, *command, "--gamma", "1")
+    assert (refused.returncode, refused.stderr) == (2, "gridworld: a distributed solve needs gamma below 1\n")
+
+
+def test_without_the_extra(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[mpi\]" mpich'):
+        planners.distributed.solve(make())
+    assert main(["solve", "--distributed"]) == 2
+    assert "pip install" in capsys.readouterr().err

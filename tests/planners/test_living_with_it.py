@@ -1,0 +1,78 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import planners
+from gridworld_env import scatter
+from tests.conftest import ROOT
+from tests.worlds import make
+
+TOYS = """
+    import sys, gymnasium as gym, gridworld_env, planners
+    {before}
+    for preset in ("obstacle-3x4", "aima-4x3", "frozen-lake-4x4"):
+        for solver in (planners.solve, planners.policy_iteration):
+            solution = solver(gym.make("GridWorld-v0", preset=preset))
+            print(solution.values.tolist(), solution.policy.tolist())
+    print("numba" in sys.modules)
+"""
+
+
+def test_toy_models_give_the_same_bits_without_loading_numba(python):
+    interpreted = python(TOYS.format(before="planners.jit._interpreter_seconds_left = 1e9"))
+    assert interpreted.replace("False", "True") == python(TOYS.format(before="import numba")) != interpreted
+
+
+def test_threads():
+    mdp = planners.MDP.from_env(make(layout=scatter((220, 220), seed=0), slip=0.2))
+    gammas = [0.9, 0.99, 0.999, 1] * 2
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda gamma: planners.solve(mdp, gamma), gammas))
+    for gamma, solution in zip(gammas, together, strict=True):
+        assert (solution.values == planners.solve(mdp, gamma).values).all()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_after_the_parent_has_solved(python):
+    same = python("""
+        import multiprocessing, gymnasium as gym, gridworld_env, planners
+        env = gym.make("GridWorld-v0", shape=(250, 250), slip=0.2)
+        parent = planners.solve(env)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print((pool.apply(planners.solve, [env]).values == parent.values).all())
+    """)
+    assert same == "True\n"
+
+
+def test_ctrl_c_stops_a_solve_that_would_take_days(python):
+    stopped = python("""
+        import signal, threading, gymnasium as gym, gridworld_env, planners
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        mdp = planners.MDP.from_env(gym.make("GridWorld-v0", layout=["." * 200] * 200))
+        planners.value_iteration(mdp, 0.5, sweep="synchronous")
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            planners.value_iteration(mdp, 1 - 1e-8, sweep="synchronous")
+        except KeyboardInterrupt:
+            print("stopped")
+    """)
+    assert stopped == "stopped\n"
+
+
+def test_an_install_with_nowhere_to_write(python, tmp_path):
+    for package in ("planners", "gridworld_env"):
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for source in tmp_path.rglob("__init__.py"):
+        (source.parent / "__pycache__").touch()  # a file in the folder's place stops even root
+    nowhere = str(tmp_path / "planners/__pycache__/home")
+    code = """
+        import numba, gymnasium as gym, gridworld_env, planners
+        env = gym.make("GridWorld-v0", layout=gridworld_env.maze((1, 3)))
+        print(planners.solve(env, 1).values[0], planners.__file__)
+    """
+    printed = python(
+        code, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere, PYTHONPATH=str(tmp_path)
+    )
+    assert printed.startswith(f"99.0 {tmp_path}")
