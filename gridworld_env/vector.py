@@ -114,7 +114,8 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             infos = {"is_success": success, "_is_success": ended}
             if same_step:
                 final = np.full(self.num_envs, None, object)
-                final[ended] = np.fromiter(env._encode(reached[ended]), object)
+                seen = env._encode(reached[ended])
+                final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
                 infos = {
                     "final_obs": final,
                     "_final_obs": ended.copy(),

@@ -59,5 +59,5 @@ def _reachable(mdp: planners.MDP, start: int) -> np.typing.NDArray[np.int32]:
     from scipy.sparse import csgraph, csr_array
 
     T = mdp.to_arrays()[0]
-    moves = csr_array((T.data, T.indices, T.indptr[:: mdp.n_actions]), shape=(T.shape[1],) * 2)
+    moves = csr_array((T.data, T.indices, T.indptr[:: mdp.n_actions].copy()), shape=(T.shape[1],) * 2)
     return csgraph.breadth_first_order(moves, start, return_predecessors=False)

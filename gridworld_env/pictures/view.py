@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 class View:
     def __init__(self, world: World) -> None:
         self._world = world
+        self._overlay: tuple[Array | None, ...] = ()
         self._painter: Painter | None = None
         self._window: Window | None = None
 
@@ -20,11 +21,12 @@ class View:
         if values is not None and values.ndim != 2:
             raise ValueError("values must have one number for each state")
         self._painter = Painter(self._world, values, policy)
+        self._overlay = tuple(None if array is None else array.copy() for array in (values, policy))
 
     def render(self, mode: str, state: int, trail: list[int] | None, fps: float) -> Any:
         if mode == "ansi":
             return self._text(state)
-        self._painter = self._painter or Painter(self._world)
+        self._painter = self._painter or Painter(self._world, *self._overlay)
         frame = self._painter.frame(state, trail)
         if mode == "rgb_array":
             return frame
@@ -43,7 +45,7 @@ class View:
         self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_window": None}
+        return {**vars(self), "_window": None, "_painter": None}
 
     def _text(self, state: int) -> str:
         cells = self._world.cells.copy()

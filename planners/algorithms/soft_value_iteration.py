@@ -35,7 +35,12 @@ def soft_value_iteration(
     gamma = arguments.discount(mdp, gamma, below_one="soft_value_iteration")
     estimate = _Soft(mdp, gamma, arguments.positive("temperature", temperature))
     loop = Loop(
-        estimate, estimate.prove, stopping, horizon=1 / (1 - gamma), entries=10 * len(mdp._rows.successor)
+        estimate,
+        estimate.prove,
+        stopping,
+        horizon=1 / (1 - gamma),
+        entries=10 * len(mdp._rows.successor),
+        calm=estimate.calm,
     )
     for sweeps in loop:
         estimate.improve(sweeps)  # V(s) <- temperature * log of the sum over a of exp(Q(s, a) / temperature)

@@ -83,6 +83,17 @@ class Estimate:
         else:
             self._solve_to(max(self.change / 10, self.goal / 4))
 
+    def calm(self) -> None:
+        """Takes half steps for a while. On a periodic chain, rounding can otherwise sustain a small cycle."""
+        iterations = self.iterations
+        for _ in range(300):
+            before = self.values.copy()
+            self.improve()
+            if self.change <= self.goal:
+                break
+            self.values = (before + self.values) / 2
+        self.iterations = iterations
+
     def noise(self) -> float:
         """The change that rounding alone can cause."""
         return 4 * EPSILON * magnitude(self.values)

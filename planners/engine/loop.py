@@ -64,32 +64,24 @@ class Loop:
         horizon: float,
         entries: int,
         snapshot: Callable[[], tuple[Array, ...]] | None = None,
+        calm: Callable[[], None] = lambda: None,
     ) -> None:
         """`horizon` guesses the ratio of the error to the last change; `entries` is the work in a sweep."""
         self.estimate, self.stopping, self.failure = estimate, stopping, ""
         self.snapshots: list[tuple[Array, ...]] = []
-        self._prove, self._snapshot, self._horizon = prove, snapshot, horizon
+        self._prove, self._snapshot, self._calm = prove, snapshot, calm
+        self._low, self._low_at, self._looks_since_low = np.inf, 0, 0
         self._longest_batch = 1 if snapshot else max(1, _ENTRIES_BETWEEN_LOOKS // (entries + 1))
         self._wanted = estimate.goal = stopping.aim / horizon / 8
 
     def __iter__(self) -> Iterator[int]:
         estimate, tol, cap = self.estimate, self.stopping.aim, self.stopping.max_iterations
-        least_change, least_at, looks, least_look = np.inf, 0, 0, 0
         with progress_bar(self.stopping.progress) as report:
             while True:
                 self._record()
                 report(estimate.iterations, f"change {estimate.change:.1e}")
-                noise, looks = estimate.noise(), looks + 1
-                if estimate.change < least_change:
-                    least_change, least_at, least_look = estimate.change, estimate.iterations, looks
-                # Rounding can keep a small change from ever shrinking further.
-                patience = (
-                    20
-                    + least_at
-                    + (self._horizon if estimate.iterations >= 2 * looks or self._snapshot else 0)
-                )
-                stalled = estimate.iterations - least_at > patience and looks - least_look > 20
-                at_limit = estimate.change <= noise or (stalled and estimate.change <= 1e8 * noise)
+                noise = estimate.noise()
+                at_limit = estimate.change <= noise or self._is_stuck(noise)
                 capped = cap is not None and estimate.iterations >= cap
                 if estimate.change <= self._wanted or at_limit or capped:
                     self.proof = self._prove(tol)
@@ -102,6 +94,22 @@ class Loop:
                 estimate.goal = max(self._wanted, noise)
                 batch = min(max(1, estimate.iterations // 2), self._longest_batch)
                 yield batch if cap is None else min(batch, cap - estimate.iterations)
+
+    def _is_stuck(self, noise: float) -> bool:
+        """Whether rounding keeps the change from shrinking: it is tiny, and has long set no new low."""
+        estimate = self.estimate
+        self._looks_since_low += 1
+        if estimate.change < self._low:
+            self._low, self._low_at, self._looks_since_low = estimate.change, estimate.iterations, 0
+        if (
+            self._looks_since_low < 20
+            or estimate.iterations < 1.5 * self._low_at
+            or estimate.change > 1e8 * noise
+        ):
+            return False
+        self._low = np.inf
+        self._calm()
+        return estimate.change <= 1000 * noise
 
     def _fall_short(self, at_limit: bool) -> None:
         loss = self.proof.loss

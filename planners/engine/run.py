@@ -45,6 +45,7 @@ class Run:
             horizon=1 / (1 - problem.gamma) if problem.gamma < 1 else _GUESSED_HORIZON,
             entries=len(problem.rows.successor) + len(problem.rows.reward),
             snapshot=self._snapshot if history else None,
+            calm=self.estimate.calm,
         )
 
     def __iter__(self) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """The models that the solvers are timed on, as CSR arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -18,10 +18,12 @@ class Workload(NamedTuple):
 
 
 def grid(layout: list[str], gamma: float, **rules: Any) -> Workload:
-    """A world without its wall states, which would only slow the peers down."""
-    env: Any = gym.make("GridWorld-v0", layout=layout, **rules)
-    T, R = MDP.from_env(env).to_arrays()
-    return reordered(Workload(T, R, gamma), np.flatnonzero(env.desc != b"#"))
+    return without_walls(gym.make("GridWorld-v0", layout=layout, **rules), gamma)
+
+
+def without_walls(env: Any, gamma: float) -> Workload:
+    """Wall states would only slow the peers down."""
+    return reordered(Workload(*MDP.from_env(env).to_arrays(), gamma), np.flatnonzero(env.desc != b"#"))
 
 
 def reordered(workload: Workload, states: np.ndarray) -> Workload:
@@ -55,11 +57,17 @@ def tandem_queues(places: int, gamma: float) -> Workload:
     return Workload(_csr(np.tile(chances, (len(state), 1)), successors, len(state)), R, gamma)
 
 
-def random_model(n_states: int, gamma: float, seed: int, n_actions: int = 10, width: int = 10) -> Workload:
-    rng = np.random.default_rng(seed)
-    chances = rng.dirichlet(np.ones(width), n_states * n_actions)
-    successors = rng.integers(n_states, size=chances.shape)
-    return Workload(_csr(chances, successors, n_states), rng.random((n_states, n_actions)), gamma)
+def random_model(
+    n_states: int, gamma: float, seed: int, pieces: Sequence[int] = (0,), n_pieces: int = 1
+) -> Workload:
+    """Ten actions with ten successors each. `pieces` picks some of `n_pieces` equal blocks of the states."""
+    matrices, rewards, size = [], [], n_states // n_pieces
+    for piece in pieces:
+        rng = np.random.default_rng([seed, piece])
+        chances = rng.dirichlet(np.ones(10), size * 10)
+        matrices.append(_csr(chances, rng.integers(n_states, size=chances.shape, dtype=np.int32), n_states))
+        rewards.append(rng.random((size, 10)))
+    return Workload(sparse.vstack(matrices, format="csr"), np.concatenate(rewards), gamma)
 
 
 def _csr(chances: np.ndarray, successors: np.ndarray, n_states: int) -> sparse.csr_array:

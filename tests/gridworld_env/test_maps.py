@@ -135,7 +135,7 @@ def test_metres(tmp_path, yaw, point):
     [
         ("turtlebot3/map", (170, 190), (795, 7939, 138722)),
         ("depot", (20, 20), (5947, 179481, 0)),
-        ("testmap", (0, 0), (29, 71, 0)),
+        ("testmap", (0, 1), (29, 71, 0)),
     ],
 )
 def test_real_ros_maps(maps, name, open_cell, counts):

@@ -68,6 +68,12 @@ def test_terminated_is_respected(solver):
     assert solver(gym.make(newest("CliffWalking")), 0.9).values[36] == pytest.approx(-7.458134172, abs=1e-6)
 
 
+@pytest.mark.parametrize("sweep", ["ordered", "synchronous"])
+def test_rounding_does_not_keep_a_periodic_chain_cycling(sweep):
+    P = [[[(1, (state + 1) % 3, reward, False)]] for state, reward in enumerate([0.3, 1.1, -0.7])]
+    assert planners.value_iteration(P, 0.9999, sweep=sweep, tol=1e-6).error_bound <= 1e-6
+
+
 def test_a_cap_that_cuts_it_short_raises():
     with pytest.raises(ConvergenceError, match="max_iterations=10") as caught:
         planners.value_iteration([[[(1, 0, 1, False)]]], 0.99, sweep="synchronous", max_iterations=10)
