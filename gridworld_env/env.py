@@ -143,12 +143,12 @@ class GridWorldEnv(gym.Env[Any, Any]):
         state = self._state
         draw = (self._np_random or self.np_random).random()
         if self._P is None:
-            successors, rewards, endings, pattern, branches = self._lookup or self._make_lookup()
+            successors, rewards, endings, pattern, branches, width = self._lookup or self._make_lookup()
             for chance, direction in branches[pattern[state]][index]:  # noqa: B007
                 draw -= chance
                 if draw < 0:
                     break
-            at = state, direction
+            at = state * width + direction
             successor, reward, terminated = successors[at], rewards[at], endings[at]
             if successor == RESTART:
                 start = min(int((1 + draw / chance) * len(self.world.starts)), len(self.world.starts) - 1)
@@ -243,7 +243,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
             ]
             for pattern in table.chance.tolist()
         ]
-        self._lookup = (*(array.data for array in table[:4]), branches)
+        self._lookup = (*(array.reshape(-1).data for array in table[:4]), branches, table.successor.shape[1])
         return self._lookup
 
     def _sample_P(self, model: Model, action: int, draw: float) -> tuple[int, float, bool]:

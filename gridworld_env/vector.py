@@ -18,6 +18,10 @@ from .world import RESTART
 # SplitMix64 (Steele, Lea & Flood 2014): each copy's random stream is a single word.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+STATE, STEPS, STREAM = range(3)
+"""The rows of the array that holds the copies."""
+OVER = -1
+"""The step count of a copy whose episode has ended: its next step is a reset, and brings that to 0."""
 
 
 class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
@@ -50,17 +54,23 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
 
-        self._limit = env.max_steps or np.iinfo(np.int64).max
+        limit = env.max_steps or np.iinfo(np.int64).max
         if max_episode_steps not in (None, -1):
-            self._limit = min(self._limit, checks.count("max_episode_steps", max_episode_steps))
-        self._is_goal = np.append(env.world.goal_letters[env.world.cells], False)
-        self._restart_ends = restart_ends(env.world)
-        self._thresholds = env.table.chance.cumsum(axis=2)
-        self._thresholds /= self._thresholds[:, :, -1:]
-        self._states = np.zeros(self.num_envs, np.int64)
-        self._steps = np.zeros(self.num_envs, np.int64)
-        self._over = np.zeros(self.num_envs, bool)
-        self._streams = np.random.SeedSequence().generate_state(self.num_envs, np.uint64)
+            limit = min(limit, checks.count("max_episode_steps", max_episode_steps))
+        thresholds, world = env.table.chance.cumsum(axis=2), env.world
+        is_goal = np.append(world.goal_letters[world.cells], False)
+        self._rules = (
+            thresholds / thresholds[:, :, -1:],
+            env.table.direction,
+            world.starts,
+            restart_ends(world),
+            is_goal,
+            limit,
+        )
+        self._copies = np.zeros((3, self.num_envs), np.int64)
+        self._copies[STREAM] = (
+            np.random.SeedSequence().generate_state(self.num_envs, np.uint64).view(np.int64)
+        )
         self._started = False
 
     def reset(
@@ -77,44 +87,47 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         starts = world.starts if options.get("start") is None else world.open_cells("start", options["start"])
         if seed is not None:
             self._seed(seed, chosen)
-        self._streams[chosen] += _INCREMENT
-        self._states[chosen] = starts[(_uniform(self._streams[chosen]) * len(starts)).astype(int)]
-        self._steps[chosen], self._over[chosen], self._started = 0, False, True
-        return self._env._encode(self._states), {}
+        streams = self._copies[STREAM].view(np.uint64)
+        streams[chosen] += _INCREMENT
+        self._copies[STATE, chosen] = starts[(_uniform(streams[chosen]) * len(starts)).astype(int)]
+        self._copies[STEPS, chosen], self._started = 0, True
+        return self._env._encode(self._copies[STATE]), {}
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._over.any():
-            raise gym.error.ResetNeeded(f"copy {self._over.argmax()} has ended; reset it with a reset_mask")
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._copies[STEPS].min() == OVER:
+            raise gym.error.ResetNeeded(
+                f"copy {self._copies[STEPS].argmin()} has ended; reset it with a reset_mask"
+            )
         env, actions = self._env, np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise ValueError(
                 f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}"
             )
-        actions = np.ascontiguousarray(actions, np.int64)
-        if actions.view(np.uint64).max() >= env.nA:
-            copy = np.argmax(actions.view(np.uint64) >= env.nA)
+        reached, rewards = np.empty((2, self.num_envs), np.int64), np.empty(self.num_envs)
+        flags = np.empty((4, self.num_envs), bool)
+        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        n_ended = compiled(_step_all, _uniform)(
+            *env.table[:4],
+            *self._rules,
+            same_step,
+            self._copies,
+            np.ascontiguousarray(actions, np.int64),
+            reached,
+            rewards,
+            flags,
+        )
+        if n_ended < 0:
+            copy = np.argmax((actions < 0) | (actions >= env.nA))
             raise ValueError(f"copy {copy}: an action must be from 0 to {env.nA - 1}, not {actions[copy]}")
 
-        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        reached, rewards = np.empty(self.num_envs, np.int64), np.empty(self.num_envs)
-        terminated, truncated, success = (np.empty(self.num_envs, bool) for _ in range(3))
-        table = env.table
-        compiled(_step_all, _uniform)(
-            (*table[:4], self._thresholds, table.direction),
-            (env.world.starts, self._restart_ends, self._is_goal, self._limit, same_step),
-            (self._states, self._steps, self._over, self._streams),
-            actions,
-            (reached, rewards, terminated, truncated, success),
-        )
-
-        ended, infos = terminated | truncated, {}
-        if ended.any():
+        infos: dict[str, Any] = {}
+        terminated, truncated, success, ended = flags[0], flags[1], flags[2], flags[3]
+        if n_ended:
             infos = {"is_success": success, "_is_success": ended}
             if same_step:
-                final = np.full(self.num_envs, None, object)
-                seen = env._encode(reached[ended])
+                final, seen = np.full(self.num_envs, None, object), env._encode(reached[1, ended])
                 final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
                 infos = {
                     "final_obs": final,
@@ -122,13 +135,20 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
                     "final_info": infos,
                     "_final_info": ended.copy(),
                 }
-        return env._encode(self._states), rewards, terminated, truncated, infos
+        return (
+            reached[0] if env._observes_index else env._encode(reached[0]),
+            rewards,
+            terminated,
+            truncated,
+            infos,
+        )
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
         return tuple(
-            self._env._view.render(self.render_mode, state, None, fps=0) for state in self._states.tolist()
+            self._env._view.render(self.render_mode, state, None, fps=0)
+            for state in self._copies[STATE].tolist()
         )
 
     def _seed(self, seed: int | Sequence[int | None], chosen: Array) -> None:
@@ -139,7 +159,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"expected {self.num_envs} seeds, not {len(seed)}")
         copies = [copy for copy in np.flatnonzero(chosen).tolist() if seed[copy] is not None]
         words = np.array([int(seed[copy] or 0) % 2**64 for copy in copies], np.uint64)
-        self._streams[copies] = words * _MIX_1  # sets neighbouring seeds far apart
+        self._copies[STREAM].view(np.uint64)[copies] = words * _MIX_1  # sets neighbouring seeds far apart
 
 
 def _uniform(word: Any) -> Any:
@@ -148,34 +168,72 @@ def _uniform(word: Any) -> Any:
     return ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-def _step_all(table: Any, rules: Any, copies: Any, actions: Array, results: Any) -> None:
-    successor, reward, ending, pattern, thresholds, direction = table
-    starts, restart_ends, is_goal, limit, same_step = rules
-    states, steps, over, streams = copies
-    reached, rewards, terminated, truncated, success = results
-    for i in range(len(states)):
-        state, action = np.uint64(states[i]), np.uint64(actions[i])
+def _step_all(
+    successor: Array,
+    reward: Array,
+    ending: Array,
+    pattern: Array,
+    thresholds: Array,
+    direction: Array,
+    starts: Array,
+    restart_ends: Array,
+    is_goal: Array,
+    limit: int,
+    same_step: bool,
+    copies: Array,
+    actions: Array,
+    reached: Array,
+    rewards: Array,
+    flags: Array,
+) -> int:
+    """Returns how many episodes ended, or -1, with nothing changed, if an action is out of range.
+
+    `reached` receives each copy's state after and before any reset, and `flags` its terminated, truncated,
+    success and ended flags.
+    """
+    index, invalid, n_ended = np.uint64, False, 0
+    for i in range(len(actions)):
+        invalid |= index(actions[i]) >= index(len(direction))
+    if invalid:
+        return -1
+    streams = copies[STREAM].view(np.uint64)
+    for i in range(len(actions)):  # in a loop of their own, the draws use the processor's vector unit
         streams[i] += _INCREMENT
-        draw, branch = _uniform(streams[i]), 0
+        rewards[i] = _uniform(streams[i])
+
+    for i in range(len(actions)):
+        state, action, steps = index(copies[STATE, i]), index(actions[i]), copies[STEPS, i] + 1
+        branch = 0
         for threshold in range(thresholds.shape[2] - 1):
-            branch += draw >= thresholds[pattern[state], action, threshold]
-        way = np.uint64(direction[action, branch])
-        target, paid, ends = successor[state, way], reward[state, way], ending[state, way]
-        start = 0
-        if len(starts) > 1:
-            streams[i] += _INCREMENT
-            start = int(_uniform(streams[i]) * len(starts))
+            branch += rewards[i] >= thresholds[pattern[state], action, threshold]
+        way = index(direction[action, index(branch)])
+        target, paid, ends = np.int64(successor[state, way]), reward[state, way], ending[state, way]
+        after, terminated, truncated, success = target, False, False, False
+        if ends or steps == 0 or steps >= limit or target == RESTART:
             if target == RESTART:
-                target, ends = starts[start], restart_ends[start]
                 streams[i] += _INCREMENT
                 start = int(_uniform(streams[i]) * len(starts))
-
-        live = not over[i]  # a copy that ended on the last step spends this one on its reset
-        reached[i], rewards[i], terminated[i] = target, paid if live else 0.0, live & ends
-        truncated[i] = live & (steps[i] + 1 >= limit) & (not ends)
-        success[i] = terminated[i] & (is_goal[target] | is_goal[state])
-        ended = terminated[i] | truncated[i]
-        resets = ended if same_step else not live
-        states[i] = starts[start] if resets else target
-        steps[i] = 0 if resets else steps[i] + 1
-        over[i] = ended & (not same_step)
+                after = target = starts[start]
+                ends = restart_ends[start]
+            if steps > 0:
+                terminated, truncated = ends, steps >= limit and not ends
+                success = ends and (is_goal[target] or is_goal[state])
+            if steps == 0 or (same_step and (terminated or truncated)):
+                streams[i] += _INCREMENT
+                after, paid, steps = (
+                    starts[int(_uniform(streams[i]) * len(starts))],
+                    paid if steps else 0.0,
+                    0,
+                )
+            elif terminated or truncated:
+                steps = OVER
+            n_ended += terminated or truncated
+        copies[STATE, i], copies[STEPS, i] = after, steps
+        reached[0, i], reached[1, i], rewards[i] = after, target, paid
+        flags[0, i], flags[1, i], flags[2, i], flags[3, i] = (
+            terminated,
+            truncated,
+            success,
+            terminated or truncated,
+        )
+    return n_ended

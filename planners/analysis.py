@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .algorithms.modified_policy_iteration import improve_and_evaluate
+from .algorithms.policy_evaluation import evaluate_within
 from .algorithms.solve import solve_within
 from .arguments import discount, start_distribution
 from .engine.components import end_components
 from .engine.graph import reachable
 from .engine.loop import Stopping
 from .engine.ordered import make_estimate
-from .engine.problem import Problem, prepare
-from .engine.run import Run
+from .engine.problem import Problem
 from .model.mdp import Model, as_mdp
 from .model.rows import EPSILON, Array, Rows
 from .policies import Policy, under_policy
@@ -37,9 +36,8 @@ class Outcomes:
 def regret(model: Model, policy: Policy, gamma: float | None = None) -> Array:
     """(S,): V* minus the policy's value. It is exactly 0 where their error bounds cannot tell the two apart."""
     mdp = as_mdp(model)
-    chain, gamma = under_policy(mdp, policy), discount(mdp, gamma)
-    best = solve_within(mdp, gamma, _FINE)
-    own = improve_and_evaluate(Run(chain, prepare(chain, gamma), _FINE)).evaluation(mdp)
+    gamma = discount(mdp, gamma)
+    own, best = evaluate_within(mdp, policy, gamma, _FINE), solve_within(mdp, gamma, _FINE)
     gap = np.subtract(best.values, own.values, out=np.zeros(mdp.n_states), where=best.values > -np.inf)
     return np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
 

@@ -31,6 +31,10 @@ def helper(function: Callable[P, T]) -> Callable[P, T]:
     return function
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """In a kernel, starts loading `array[index]` into the cache. Any index is safe."""
+
+
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compiles `function` on first use; it then runs without the GIL.
 
@@ -96,9 +100,12 @@ def _largest_array(argument: Any) -> int:
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba.extending
 
+    from . import prefetch as _  # noqa: F401
+
     with _loading:
         while _unregistered:
-            numba.extending.register_jitable(forceinline=True)(_unregistered.pop())
+            # Helpers allocate nothing, and counting references to their arrays can cost far more than they do.
+            numba.extending.register_jitable(forceinline=True, _nrt=False)(_unregistered.pop())
     # No fastmath: it breaks infinities. No parallel=True: its thread pools break under fork or threads.
     options = {"nogil": True, "error_model": "numpy"}
     try:

@@ -65,7 +65,7 @@ class Solution(Evaluation):
     @cached_property
     def optimal_actions(self) -> Array:
         """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
-        doubt = 2 * (self.error_bound + rounding(self._mdp._rows, self.values))
+        doubt = 2 * (self.error_bound + rounding(self._mdp._rows.widest(), self.values))
         possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
         possible[np.arange(len(possible)), self.policy] = True
         return possible

@@ -4,10 +4,9 @@ from ..arguments import discount
 from ..engine.loop import Progress, Stopping
 from ..engine.problem import prepare
 from ..engine.run import Run
-from ..model.mdp import Model, as_mdp
+from ..model.mdp import MDP, Model, as_mdp
 from ..policies import Policy, under_policy
 from ..results import Evaluation
-from .modified_policy_iteration import improve_and_evaluate
 
 METHODS = ("auto", "sweeps", "exact")
 
@@ -35,13 +34,29 @@ def evaluate_policy(
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
-    chain = under_policy(mdp, policy)  # has one action, so an optimality sweep of it is an evaluation sweep
-    run = Run(chain, prepare(chain, discount(mdp, gamma)), stopping, sweep, initial_values, history)
-    if method == "auto" and sweep == "ordered" and not history and max_iterations is None:
-        return improve_and_evaluate(run).evaluation(mdp)
+    if method == "auto" and (sweep != "ordered" or history or max_iterations is not None):
+        method = "sweeps"
+    return evaluate_within(
+        mdp, policy, discount(mdp, gamma), stopping, method, sweep, initial_values, history
+    )
 
+
+def evaluate_within(
+    mdp: MDP,
+    policy: Policy,
+    gamma: float,
+    stopping: Stopping,
+    method: str = "auto",
+    sweep: str = "ordered",
+    initial_values: Any = None,
+    history: bool = False,
+) -> Evaluation:
+    chain = under_policy(mdp, policy)  # has one action, so an optimality sweep of it is an evaluation sweep
+    run = Run(chain, prepare(chain, gamma), stopping, sweep, initial_values, history)
     if method == "exact":
-        run.estimate.evaluate_exactly()  # V <- (I - gamma P)^-1 r
+        run.estimate.evaluate(exactly=True)  # V <- (I - gamma P)^-1 r
     for sweeps in run:
+        if method == "auto":
+            run.estimate.evaluate()
         run.estimate.improve(sweeps)  # V(s) <- the mean of Q(s, a) under the policy
     return run.evaluation(mdp)

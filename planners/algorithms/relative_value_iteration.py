@@ -87,7 +87,7 @@ class _Relative:
     def prove(self, tol: float) -> Proof:
         """Odoni's bounds: every gain lies between the least and the greatest of Th - h."""
         error = (self.backup.highest - self.backup.lowest) / 2 + rounding(
-            self.rows, self.values, self.backup.values
+            self.rows.widest(), self.values, self.backup.values
         )
         return Proof(error, 2 * error, self.backup.choice.copy)
 
@@ -98,7 +98,9 @@ class _Relative:
         greedy[rows.first_row[:-1] + self.backup.choice] = True
         at_most = search(reverse(rows, rows.reward > -np.inf), states, step, paid=False).promise
         at_least = -search(reverse(rows, greedy), states, -step, paid=False).promise
-        if at_least.max() - at_most.min() > max(tol / 4, 4 * rounding(rows, self.values, self.backup.values)):
+        if at_least.max() - at_most.min() > max(
+            tol / 4, 4 * rounding(rows.widest(), self.values, self.backup.values)
+        ):
             rich, poor = (
                 f"state {state}" if state < self._n_real_states else "the end of the episode"
                 for state in self.states[[at_least.argmax(), at_most.argmin()]]

@@ -71,7 +71,7 @@ class _Soft(Ordered):
             weights = np.exp((q - best) / self.temperature)
         total = weights.sum(axis=1, keepdims=True)
         backed_up = np.where(self.mdp._ended, 0.0, (best + self.temperature * np.log(total))[:, 0])
-        noise = rounding(rows, values, backed_up) + 4 * q.shape[1] * EPSILON * self.temperature
+        noise = rounding(self.problem.width, values, backed_up) + 4 * q.shape[1] * EPSILON * self.temperature
         error = (abs(backed_up - values).max() + noise) / (1 - gamma)
         return Proof(error, error, lambda: weights / total)
 

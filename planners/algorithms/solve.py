@@ -40,7 +40,7 @@ def solve_within(
     history: bool = False,
 ) -> Solution:
     problem = prepare(mdp, gamma)
-    if sweep == "ordered" and initial_values is None and not history and problem.rows.widest() <= 1:
+    if sweep == "ordered" and initial_values is None and not history and problem.width <= 1:
         found = _by_search(mdp, problem, stopping.aim)
         if found is not None:
             return found

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..engine.bellman import magnitude, relaxed_sweep, sweep
+from ..engine.evaluator import STEADY_BOLDNESS
 from ..engine.graph import reverse, search
 from ..engine.layout import Chain, lay_out
 from ..engine.problem import Problem, if_repeated
@@ -18,7 +19,7 @@ class BlockEstimate:
 
     def __init__(self, block: Block, rows: Rows, gamma: float) -> None:
         self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
-        self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, 0.8
+        self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, STEADY_BOLDNESS
         self.choice = np.zeros(block.size, Index)
         self._rank = self._places = None
         padded = rows._replace(first_row=np.pad(rows.first_row, (0, block.n_ghosts), "edge"))

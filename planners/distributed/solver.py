@@ -10,7 +10,7 @@ from ..engine.bellman import rounding, row_values, sweep
 from ..engine.bounds import Proof, proof_over_horizon
 from ..engine.loop import Loop, Progress, Stopping
 from ..engine.run import finished
-from ..engine.ties import ARRIVAL_GOAL, ARRIVAL_ROUNDS, PATIENCE, rounded
+from ..engine.ties import ARRIVAL_ROUNDS, PATIENCE, arrival_goal, rounded
 from ..model.rows import Array, Index
 from .block import Block
 from .estimate import BlockEstimate
@@ -103,7 +103,7 @@ def _prove(block: Block, gamma: float, values: Array, tol: float) -> Proof:
     """As on one machine, with the extremes of the one plain backup taken over all ranks."""
     backed_up, greedy = np.empty(block.size), np.empty(block.size, Index)
     _, lowest, highest = sweep(block.rows, gamma, values, backed_up, greedy, (0, block.size), 1, 0.0)
-    fall, rise, noise = block.link.largest(-lowest, highest, rounding(block.rows, values, backed_up))
+    fall, rise, noise = block.link.largest(-lowest, highest, rounding(block.rows.widest(), values, backed_up))
     return proof_over_horizon(
         fall,
         rise,
@@ -128,7 +128,7 @@ def _break_ties(block: Block, gamma: float, values: Array, least_q: Array, greed
     ties = rows._replace(reward=arrival).select(tied, np.diff(tied.searchsorted(rows.first_row)))
 
     timing = BlockEstimate(block, ties, PATIENCE)
-    timing.goal = ARRIVAL_GOAL
+    timing.goal = block.link.largest(arrival_goal(block.size))[0]
     while timing.change > timing.goal and timing.iterations < ARRIVAL_ROUNDS:
         timing.improve()
         timing.evaluate_roughly()

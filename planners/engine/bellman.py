@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, in_parallel, kernel
+from ..jit import helper, in_parallel, kernel, prefetch
 from ..model.rows import EPSILON, Array, Index, Rows
 
 
@@ -122,6 +122,43 @@ def choose_among_ties(
 
 
 @kernel
+def fewest_steps(rows: Rows, gamma: float, values: Array, margin: float, order: Array, choice: Array) -> bool:
+    """Where moves are certain: turns the greedy `choice` into the tied action with the best and nearest ending.
+
+    One pass does it if ties lead only to states earlier in `order`. Returns whether they do.
+    """
+    arrival = np.zeros((len(values), 2))  # the ending's pay, and minus the steps to it
+    for place, state in enumerate(order):
+        if place + 16 < len(order):
+            _fetch(rows, order[place + 16], order[place + 8])
+        first = rows.first_row[state]
+        least_q, best = backup(rows, Index(first + choice[state]), gamma, values) - margin, (-np.inf, -np.inf)
+        for row in range(first, rows.first_row[state + 1]):
+            if backup(rows, row, gamma, values) >= least_q:
+                option = (rows.reward[row], -1.0)
+                if rows.first_entry[row] < rows.first_entry[row + 1]:
+                    successor = rows.successor[rows.first_entry[row]]
+                    if rows.ends[row] or arrival[successor, 1] == 0:
+                        return False
+                    option = (arrival[successor, 0], arrival[successor, 1] - 1)
+                if option > best:
+                    best, choice[state] = option, row - first
+        arrival[state, 0], arrival[state, 1] = best
+    return True
+
+
+@helper
+def _fetch(rows: Rows, later: int, sooner: int) -> None:
+    """Starts loading the rows of one state, and the entries of another whose rows have had time to arrive."""
+    entry = rows.first_entry[rows.first_row[sooner]]
+    for ahead in (0, 7):
+        prefetch(rows.first_entry, rows.first_row[later] + ahead)
+        prefetch(rows.reward, rows.first_row[later] + ahead)
+        prefetch(rows.successor, entry + ahead)
+        prefetch(rows.probability, entry + ahead)
+
+
+@kernel
 def row_values(rows: Rows, gamma: float, values: Array) -> Array:
     """q for every row."""
     q = np.empty(len(rows.reward))
@@ -161,6 +198,11 @@ def magnitude(values: Array) -> float:
     return float(max(values.max(initial=0.0), -lowest))
 
 
-def rounding(rows: Rows, *values: Array) -> float:
-    """Bounds the error of one backup in float64, including that of rows adding up to 1 only approximately."""
-    return (rows.widest() + 4) * EPSILON * max(map(magnitude, values))
+def noise_level(values: Array) -> float:
+    """The change in a sweep that rounding alone can cause."""
+    return 4 * EPSILON * magnitude(values)
+
+
+def rounding(width: int, *values: Array) -> float:
+    """Bounds the error of a backup of `width` entries in float64, including that of rows adding up to 1 only approximately."""
+    return (width + 4) * EPSILON * max(map(magnitude, values))

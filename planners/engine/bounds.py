@@ -21,12 +21,14 @@ class Proof(NamedTuple):
     """Bounds both that and what the policy loses against V*."""
     policy: Callable[[], Array]
     """Deferred, since most of its cost is wasted if the proof falls short."""
+    is_final: bool = False
+    """Whether rounding makes up most of the bound, so that iterating further would gain little."""
 
 
-def prove(mdp: MDP, problem: Problem, values: Array, tol: float) -> Proof:
+def prove(mdp: MDP, problem: Problem, values: Array, tol: float, known: Backup | None = None) -> Proof:
     """From one plain backup of the model, whatever shortcuts produced `values`."""
-    backup = back_up(problem.rows, problem.gamma, values)
-    noise = rounding(problem.rows, values, backup.values)
+    backup = known or back_up(problem.rows, problem.gamma, values)
+    noise = rounding(problem.width, values, backup.values)
 
     def over(horizon: float, widest_margin: float = np.inf) -> Proof:
         def policy(margin: float) -> Array:
@@ -40,13 +42,14 @@ def prove(mdp: MDP, problem: Problem, values: Array, tol: float) -> Proof:
         return over(1 / (1 - problem.gamma))
     cost, ceiling = _step_cost_and_ceiling(problem)
     proofs = []
-    if max(backup.highest, -backup.lowest) + noise < cost / 4 and ceiling < np.inf:
+    residual = max(backup.highest, -backup.lowest)
+    if residual + noise < cost / 4 and ceiling < np.inf:
         horizon = 2 * max(magnitude(values - ceiling), cost) / cost
         proofs.append(over(horizon, cost / 4))
-        if proofs[0].loss <= tol or 4 * noise * horizon <= tol:
+        if proofs[0].loss <= tol or (residual > noise and 2 * noise * horizon < tol):
             return proofs[0]
     proofs.append(_prove_from_both_sides(mdp, problem, values, backup, noise, ceiling, tol))
-    return min(proofs, key=lambda proof: proof.loss)
+    return min(proofs, key=lambda proof: proof.loss)._replace(is_final=residual <= noise / 2)
 
 
 def proof_over_horizon(
@@ -59,7 +62,9 @@ def proof_over_horizon(
     above, below = (max(rise, 0.0) + noise) * horizon, (max(fall, 0.0) + noise) * horizon
     loss = above + below
     allowed = min(loss + tol / 2, tol) if loss < tol else 2 * loss
-    return Proof(max(above, below), allowed, lambda: policy((allowed - loss) / horizon))
+    return Proof(
+        max(above, below), allowed, lambda: policy((allowed - loss) / horizon), max(fall, rise) <= noise / 2
+    )
 
 
 def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:
@@ -68,16 +73,14 @@ def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:
     If c is not negative then no policy is worth more than K.
     """
     rows = problem.rows
-    cost = -float(np.where(rows.ends, -np.inf, rows.reward).max())
+    cost = -problem.step_rewards[1]
     if cost < 0:
         return cost, np.inf
-    ending = np.flatnonzero(rows.ends & ~problem.ended.repeat(np.diff(rows.first_row)))
     cost = cost if cost < np.inf else 1.0
-    gain = rows.reward[ending] + cost
-    chance = 1 - expectation(rows.select(ending), np.ones(rows.n_states))
-    chance -= np.sign(gain) * (rows.widest() + 4) * EPSILON
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return cost, float(np.where(gain == 0, 0, gain / chance.clip(0)).max(initial=0.0))
+    ending = rows.select(np.flatnonzero(rows.reward > -cost))
+    chance = 1 - expectation(ending, np.ones(rows.n_states)) - (problem.width + 4) * EPSILON
+    with np.errstate(divide="ignore"):
+        return cost, float(((ending.reward + cost) / chance.clip(0)).max(initial=0.0))
 
 
 def _prove_from_both_sides(
@@ -93,7 +96,8 @@ def _prove_from_both_sides(
     advantage = _advantage(original, expanded)
     best = Proof(np.inf, np.inf, lambda: problem.expand_choice(backup.choice))
     residual = max(backup.highest, -backup.lowest, 0.0) + noise
-    for margin in (tol / 4, tol / 4e2, tol / 4e5, 0.0) if upper < np.inf else ():
+    likely_margin = tol / (40 * len(values) ** 0.5)  # a walk across a map loses it at every step
+    for margin in (likely_margin, likely_margin / 1e3, 0.0) if upper < np.inf else ():
         actions = break_ties(mdp, problem, values, backup.choice, margin + 2 * residual, tol)
         followed = np.zeros(len(advantage), bool)
         followed[original.first_row[:-1] + actions] = True
@@ -102,9 +106,10 @@ def _prove_from_both_sides(
             resting = reach_rows(original, followed, ~problem.loops.internal).rank == UNREACHED
             moving, at_rest = moving & ~resting, expanded[resting].max(initial=0.0)
         lower = at_rest + _largest_total(original, np.where(followed, noise - advantage, -np.inf), moving)
+        was_the_margin = upper + lower < best.loss / 2
         if upper + lower < best.loss:
             best = Proof(max(upper, lower), upper + lower, actions.copy)
-        if lower <= tol / 2 or mdp.n_actions == 1:
+        if lower <= max(tol / 2, 2 * upper) or mdp.n_actions == 1 or not (was_the_margin or lower == np.inf):
             break
     return best
 
@@ -130,6 +135,8 @@ def _largest_total(rows: Rows, gain: Array, states: Array) -> float:
         return np.inf
     totals = solve_roughly(problem, 0.25, rounds=100, start=np.zeros(bonus.n_states)).all_values()
     check = back_up(bonus, 1.0, totals)
-    if not (np.isfinite(totals).all() and check.highest + rounding(bonus, totals, check.values) < 0.99):
+    if not (
+        np.isfinite(totals).all() and check.highest + rounding(problem.width, totals, check.values) < 0.99
+    ):
         return np.inf
     return unit * magnitude(totals.clip(min=0))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import helper, kernel
-from ..model.rows import Array, Rows
+from ..model.rows import Array, Rows, runs
 from .graph import UNREACHED, Graph, reach, reverse
 
 
@@ -37,7 +37,8 @@ def sure_to_end(rows: Rows, ended: Array, graph: Graph, reached: Array) -> Array
     `graph` is that of all available rows, and `reached` marks the states that have some chance to end.
     """
     lost = ~reached & ~ended
-    if not lost.any() or not reached[graph.source[lost.repeat(np.diff(graph.first))]].any():
+    states = np.flatnonzero(lost)
+    if not reached[graph.source[runs(graph.first[states], graph.first[states + 1])]].any():
         return None
     keep = (rows.reward > -np.inf) & (
         rows.ends | ~_stays_within(rows, np.arange(rows.n_states, dtype=np.int32))

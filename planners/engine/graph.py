@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, prefetch
 from ..model.rows import Array, Index, Rows
 
 UNREACHED = np.iinfo(Index).max
@@ -40,10 +40,9 @@ def search(graph: Graph, seeds: Array, worth: Array, gamma: float = 1.0, paid: b
     n_states = len(graph.first) - 1
     best_first = np.argsort(-worth, kind="stable")
     found = Search(np.empty(n_states, Index), np.full(n_states, UNREACHED, Index), np.full(n_states, -np.inf))
-    queue = np.empty(len(graph.source), Index)
-    count = _search(
-        graph, seeds[best_first].astype(Index), worth[best_first], gamma, float(paid), queue, found
-    )
+    queued, offers = np.empty(len(seeds) + 2 * n_states, Index), np.empty(len(seeds) + 2 * n_states)
+    queued[: len(seeds)], offers[: len(seeds)] = seeds[best_first], worth[best_first]
+    count = _search(graph, gamma, float(paid), queued, offers, len(seeds), found)
     return found._replace(order=found.order[:count])
 
 
@@ -123,38 +122,53 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
 
 @kernel
 def _search(
-    graph: Graph, seeds: Array, worth: Array, gamma: float, paid: float, queue: Array, found: Search
+    graph: Graph,
+    gamma: float,
+    paid: float,
+    queued: Array,
+    offers: Array,
+    n_seeds: int,
+    found: Search,
 ) -> int:
-    # States mostly arrive already in order, so a plain queue takes those, and a heap only the rest.
+    """`queued` and `offers` hold three queues in falling order: the sorted seeds, and two for other offers.
+
+    With one or two distinct step costs, every offer fits at the end of a queue. A heap takes those that do not.
+    """
     order, rank, promise = found
     heap = [(0.0, 0)][:0]
-    count = head = tail = seed = 0
-    last_queued = np.inf
+    count = seed = 0
+    head = tail = n_seeds
+    head_2 = tail_2 = n_seeds + len(rank)
     while True:
-        while head < tail and rank[queue[head]] != UNREACHED:
-            head += 1
-        queued = promise[queue[head]] if head < tail else -np.inf
+        first = offers[np.uint64(head)] if head < tail else -np.inf
+        second = offers[np.uint64(head_2)] if head_2 < tail_2 else -np.inf
         heaped = -heap[0][0] if heap else -np.inf
-        if seed < len(seeds) and (worth[seed] > max(queued, heaped) or (seed and worth[seed] == worth[0])):
-            state, value = Index(seeds[seed]), worth[seed]
-            seed += 1
-        elif head < tail and queued >= heaped:
-            state, value = Index(queue[head]), queued
-        elif heap:
-            state, value = Index(heappop(heap)[1]), heaped
-        else:
+        value = max(first, second, heaped)
+        if seed < n_seeds and (offers[seed] > value or offers[seed] == offers[0]):
+            state, value, seed = queued[seed], offers[seed], seed + 1
+        elif value == -np.inf:
             return count
+        elif value == heaped and value > max(first, second):
+            state = Index(heappop(heap)[1])
+        else:
+            takes_first = first == value
+            state = queued[np.uint64(head if takes_first else head_2)]
+            head, head_2 = head + takes_first, head_2 + (not takes_first)
         if rank[state] != UNREACHED:
             continue
-        order[count], rank[state], promise[state] = state, count, value
+        order[Index(count)], rank[state], promise[state] = state, count, value
         count += 1
         for edge in range(graph.first[state], graph.first[state + 1]):
             source = graph.source[edge]
             offer = min(value, paid * graph.reward[edge] + gamma * value)
-            if offer > promise[source] and rank[source] == UNREACHED:
+            if offer > promise[source]:
                 promise[source] = offer
-                if offer <= last_queued or head == tail:
-                    queue[tail], last_queued = source, offer
-                    tail += 1
+                prefetch(graph.source, graph.first[source])
+                prefetch(graph.reward, graph.first[source])
+                prefetch(graph.reward, graph.first[source + 1])
+                if tail < n_seeds + len(rank) and (head == tail or offer <= offers[np.uint64(tail - 1)]):
+                    queued[np.uint64(tail)], offers[np.uint64(tail)], tail = source, offer, tail + 1
+                elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[np.uint64(tail_2 - 1)]):
+                    queued[np.uint64(tail_2)], offers[np.uint64(tail_2)], tail_2 = source, offer, tail_2 + 1
                 else:
                     heappush(heap, (-offer, np.int64(source)))  # type: ignore[misc]

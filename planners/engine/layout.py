@@ -4,9 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from ..jit import in_parallel, kernel
+from ..jit import in_parallel, kernel, prefetch
 from ..model.rows import Array, Index, Rows, offsets
 from .graph import UNREACHED
+
+_AGAINST = 0.45
+"""The overshoot of a state that mostly moves against the order. It is stable only while such states are few."""
 
 
 def lay_out(rows: Rows, gamma: float, order: Array, rank: Array, fold: bool) -> Rows:
@@ -52,11 +55,15 @@ class Chain:
         Successors later in the order are about to move much as this state does. Allowing for that carries
         a correction along a whole path in one sweep, where it would otherwise advance a few states a sweep.
         """
-        self._source = rows
+        self._source, self._against = rows, _AGAINST
 
     def follow(self, choice: Array) -> int:
         """Repacks the states whose action has changed, and returns their number."""
-        return _repack(self._source, choice, self.choice, self.rows, self.overshoot)
+        repack = partial(_repack, self._source, choice, self.choice, self.rows, self.overshoot, self._against)
+        changed = sum(in_parallel(repack, len(choice), len(self.rows.successor)))
+        if self._against and np.count_nonzero(self.overshoot == _AGAINST) > len(choice) // 8:
+            self.overshoot[self.overshoot == _AGAINST] = self._against = 0.0
+        return changed
 
 
 @kernel
@@ -72,7 +79,15 @@ def _lay_out(
 ) -> None:
     # Reading in order and writing all over is several times faster than the reverse.
     for state in range(Index(states[0]), Index(states[1])):
-        place = rank[state]
+        place, later = (
+            rank[state],
+            min(rank[min(Index(state + 8), Index(len(rank) - 1))], Index(len(starts) - 1)),
+        )
+        for ahead in (0, 8):
+            prefetch(out.probability, starts[later] + ahead)
+        prefetch(out.successor, starts[later])
+        prefetch(out.reward, out.first_row[later])
+        prefetch(out.first_entry, out.first_row[later])
         if place == UNREACHED:
             continue
         folded = Index(state) if fold else Index(UNREACHED)
@@ -117,9 +132,22 @@ def _slots(rows: Rows) -> Array:
 
 
 @kernel
-def _repack(rows: Rows, choice: Array, packed: Array, chain: Rows, overshoot: Array) -> int:
+def _repack(
+    rows: Rows,
+    choice: Array,
+    packed: Array,
+    chain: Rows,
+    overshoot: Array,
+    against: float,
+    states: tuple[int, int],
+) -> int:
     changed = 0
-    for state in range(Index(len(packed))):
+    for state in range(Index(states[0]), Index(states[1])):
+        later_state = min(Index(state + 8), Index(len(packed) - 1))
+        if choice[later_state] != packed[later_state]:
+            needed = rows.first_entry[rows.first_row[later_state] + choice[later_state]]
+            prefetch(rows.successor, needed)
+            prefetch(rows.probability, needed)
         if choice[state] == packed[state]:
             continue
         changed += 1
@@ -133,5 +161,5 @@ def _repack(rows: Rows, choice: Array, packed: Array, chain: Rows, overshoot: Ar
             later += chain.probability[slot] * (state < chain.successor[slot] < len(packed))
             entry += 1
         chain.reward[state], chain.ends[state] = rows.reward[row], rows.ends[row]
-        overshoot[state] = later / (1 - later) if later < 0.45 else 0.0  # unstable from a half on
+        overshoot[state] = later / (1 - later) if later < 0.45 else against
     return changed

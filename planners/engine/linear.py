@@ -7,28 +7,30 @@ from ..model.rows import Array, Rows
 from .bellman import relaxed_sweep, row_values
 
 DENSE_STATES = 100
+_MOST_STEPS = 1e14
 _SWEEPS_PER_PRODUCT = 6
 
 
 def solve_directly(chain: Rows, gamma: float) -> Array | None:
-    """By LU factorisation. None if the system is singular to float64."""
+    """By LU factorisation. None if episodes last so long that float64 would make nonsense of it."""
     n_states = chain.n_states
+    right = np.column_stack([chain.reward, np.ones(n_states)])
     try:
         if n_states <= DENSE_STATES:
             place = chain.per_entry(np.arange(n_states)) * n_states + chain.successor
             moves = np.bincount(place, chain.probability, n_states**2).reshape(n_states, n_states)
-            values = np.linalg.solve(np.eye(n_states) - gamma * moves, chain.reward)
+            values, steps = np.linalg.solve(np.eye(n_states) - gamma * moves, right).T
         else:
-            values = interruptible(_solve_sparse, chain, gamma)
+            values, steps = interruptible(_solve_sparse, chain, gamma, right).T
     except (np.linalg.LinAlgError, RuntimeError):
         return None
-    return values if np.isfinite(values).all() else None
+    return values if ((steps > 0) & (steps < _MOST_STEPS)).all() and np.isfinite(values).all() else None
 
 
 def solve_by_krylov(
     chain: Rows, gamma: float, values: Array, overshoot: Array, boldness: float, goal: float, limit: int
-) -> Array:
-    """Improves `values` by BiCGSTAB, preconditioned by a few sweeps, aiming for a residual of `goal`."""
+) -> tuple[Array, bool]:
+    """Better values, by BiCGSTAB preconditioned with a few sweeps, and whether it reached a residual of `goal`."""
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
     unpaid = chain._replace(reward=np.zeros(chain.n_states))
@@ -42,18 +44,18 @@ def solve_by_krylov(
     residual = row_values(chain, gamma, values) - values
     size = abs(residual).max()
     if size <= goal:
-        return values
+        return values, True
     right = -moved(chain._replace(reward=residual / size), np.zeros(chain.n_states))
     operator = LinearOperator((len(values),) * 2, lambda x: moved(unpaid, x), dtype=float)
     with np.errstate(all="ignore"):  # the caller judges the result by its residual
-        correction, _ = bicgstab(operator, right, rtol=goal / size, maxiter=limit)
-        return values + size * correction
+        correction, status = bicgstab(operator, right, rtol=goal / size, maxiter=limit)
+        return values + size * correction, status == 0
 
 
-def _solve_sparse(chain: Rows, gamma: float) -> Array:
+def _solve_sparse(chain: Rows, gamma: float, right: Array) -> Array:
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
     system = (sparse.eye_array(chain.n_states, format="csr") - gamma * chain.matrix()).tocsc()
     # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
-    return splu(system, permc_spec="COLAMD", diag_pivot_thresh=0, panel_size=2, relax=2).solve(chain.reward)
+    return splu(system, permc_spec="COLAMD", diag_pivot_thresh=0, panel_size=2, relax=2).solve(right)

@@ -87,6 +87,7 @@ class Loop:
                     self.proof = self._prove(tol)
                     if self.proof.loss <= tol:
                         return
+                    at_limit |= self.proof.is_final and self.proof.loss > 3 * tol
                     if at_limit or capped:
                         self._fall_short(at_limit)
                         return
@@ -99,17 +100,15 @@ class Loop:
         """Whether rounding keeps the change from shrinking: it is tiny, and has long set no new low."""
         estimate = self.estimate
         self._looks_since_low += 1
-        if estimate.change < self._low:
+        if estimate.change < self._low or estimate.change > 1e8 * noise:
             self._low, self._low_at, self._looks_since_low = estimate.change, estimate.iterations, 0
-        if (
-            self._looks_since_low < 20
-            or estimate.iterations < 1.5 * self._low_at
-            or estimate.change > 1e8 * noise
-        ):
+        if self._looks_since_low >= 2 and estimate.change <= 2 * noise:
+            return True
+        if self._looks_since_low < 20 or estimate.iterations < 1.5 * self._low_at:
             return False
         self._low = np.inf
         self._calm()
-        return estimate.change <= 1000 * noise
+        return estimate.change <= 1000 * estimate.noise()
 
     def _fall_short(self, at_limit: bool) -> None:
         loss = self.proof.loss

@@ -1,11 +1,17 @@
 """The two fast estimates: one for maps and their like, and one for models that mix fast."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ..model.rows import Array, Rows
+from ..model.rows import Array, Index, Rows
 from .bellman import back_up
-from .estimate import SWEEPS, Estimate
+from .estimate import Estimate
+from .evaluator import CentredEvaluator, Evaluator, centred
 from .problem import Problem
+
+SWEEPS = ("ordered", "in_place", "synchronous")
+_BOLD_ROUNDS = 10
 
 
 class Ordered(Estimate):
@@ -40,10 +46,8 @@ class Ordered(Estimate):
     def warm_up(self) -> None:
         """Replaces the floor by a rough value of the policy that heads for the rewards."""
         if self._is_fresh:
-            self.choice = self._first_choice()
-            self._follow()
-            self._sweep_policy(1, 0.0, boldness=1.0)
-            self._sweep_policy(3, self.goal, self._boldness)
+            self.evaluator.follow(self._first_choice(), self.values, None)
+            self.evaluator.sweep(self.values, 4, self.goal, boldness=1.0)
 
     def _sweep(self, sweeps: int) -> None:
         super().improve(sweeps)
@@ -66,22 +70,23 @@ class Centred(Estimate):
         super().__init__(problem, in_place=False, start=start)
 
     def improve(self, sweeps: int = 1) -> None:
-        self.choice, self.change = self._centred_sweep(self.rows)
-        self.iterations += 1
+        backup = back_up(self.rows, self.gamma, self.values)
+        self.iterations, self.choice = self.iterations + 1, backup.choice
+        self.change = max(backup.highest, -backup.lowest)
+        self.last_backup = backup if self.change < self.goal else None
+        if self.last_backup is None:
+            self.values, self.change = centred(backup, self.gamma)
 
-    def _sweep_policy(self, sweeps: int, goal: float, boldness: float) -> float:
-        residual = np.inf
-        for _ in range(sweeps * 3 if boldness else sweeps):  # they are cheap beside a sweep of all actions
-            self._policy_sweeps += 0 if residual < np.inf else sweeps // 2
-            residual = self._centred_sweep(self._chain.rows)[1]
-            if residual <= goal:
-                break
-        return residual
+    def warm_up(self) -> None:
+        """From zero the best action is the one that pays most, which takes no sweep to find."""
+        if not self.values.any():
+            no_entries = self.rows._replace(first_entry=np.zeros(len(self.rows.first_entry), Index))
+            self.evaluator.follow(back_up(no_entries, 0.0, self.values).choice, self.values, None)
+            self.evaluator.sweep(self.values, 3)
 
-    def _centred_sweep(self, rows: Rows) -> tuple[Array, float]:
-        self.values, choice, lowest, highest = back_up(rows, self.gamma, self.values)
-        self.values += self.gamma / (1 - self.gamma) * (lowest + highest) / 2
-        return choice, (highest - lowest) / 2
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return CentredEvaluator(self.problem, self.rows, self.gamma)
 
 
 def make_estimate(problem: Problem, sweep: str, start: Array | None = None) -> Estimate:
@@ -102,5 +107,7 @@ def solve_roughly(problem: Problem, goal: float, rounds: int, start: Array | Non
     while estimate.change > estimate.goal and estimate.iterations < rounds:
         estimate.improve()
         estimate.goal = max(goal, estimate.noise())
+        if estimate.iterations == _BOLD_ROUNDS and start is None and estimate.change > estimate.goal:
+            estimate.evaluator.start_over(estimate.values)
         estimate.evaluate_roughly()
     return estimate

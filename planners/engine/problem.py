@@ -48,6 +48,14 @@ class Problem:
             return np.zeros(self.rows.n_states, bool)
         return (self.search.rank == UNREACHED) & ~self.ended
 
+    @cached_property
+    def width(self) -> int:
+        return self.rows.widest()
+
+    @cached_property
+    def step_rewards(self) -> tuple[float, float]:
+        return self.rows.step_rewards()
+
     def floor(self) -> float:
         """A value below every state's: for certain if gamma is below 1, and otherwise most likely."""
         if self.gamma < 1:
@@ -84,10 +92,7 @@ class Problem:
 
     def expand_choice(self, choice: Array) -> Array:
         actions = choice if self.loops is None else self.loops.expand_choice(self.original, choice)
-        # Where every action is worth -inf, the first was picked, available or not.
-        for state in np.flatnonzero(self.original.reward[self.original.first_row[:-1] + actions] == -np.inf):
-            actions[state] = self.original.reward[slice(*self.original.first_row[state : state + 2])].argmax()
-        return actions.astype(np.int64)
+        return first_available_where(self.original, self.expand(self.lost), actions)
 
     def collapse_choice(self, actions: Array) -> Array:
         return (
@@ -99,16 +104,28 @@ class Problem:
     def _search(self, graph: Graph, rows: Rows) -> Search:
         worth = if_repeated(rows, self.gamma)
         seeds = np.flatnonzero((worth > -np.inf) & ~self.ended)
-        return search(graph, seeds, worth[seeds], self.gamma)
+        found = search(graph, seeds, worth[seeds], self.gamma)
+        if (
+            self.width > 1 and not rows.ends.any()
+        ):  # an endless random walk follows no best path: go by distance
+            return search(graph, seeds, worth[seeds], paid=False)._replace(promise=found.promise)
+        return found
 
 
 def prepare(mdp: MDP, gamma: float) -> Problem:
-    rows, ended = mdp._rows, mdp._ended
-    if gamma < 1 or not ((rows.reward >= 0) & ~rows.ends).any():
-        return Problem(rows, gamma, ended)
-    loops = collapse_free_loops(rows)
-    refuse_paying_loops(rows, loops)
-    return Problem(rows, gamma, ended, loops)
+    problem = Problem(mdp._rows, gamma, mdp._ended)
+    if gamma < 1 or problem.step_rewards[1] < 0:
+        return problem
+    loops = collapse_free_loops(mdp._rows)
+    refuse_paying_loops(mdp._rows, loops)
+    return Problem(mdp._rows, gamma, mdp._ended, loops)
+
+
+def first_available_where(rows: Rows, hopeless: Array, actions: Array) -> Array:
+    """Where every action is worth -inf, a sweep picks the first, whether it is available or not."""
+    actions, states = actions.astype(np.int64), np.flatnonzero(hopeless)
+    actions[states] = (rows.reward.reshape(rows.n_states, -1)[states] > -np.inf).argmax(axis=1)
+    return actions
 
 
 @kernel

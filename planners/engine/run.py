@@ -13,10 +13,9 @@ from .bellman import back_up
 from .bounds import Proof, prove
 from .loop import Loop, Stopping
 from .ordered import make_estimate
-from .problem import Problem
+from .problem import Problem, first_available_where
 
 Result = TypeVar("Result")
-_GUESSED_HORIZON = 1000  # at gamma 1; a first proof that falls short corrects it
 
 
 class Run:
@@ -42,7 +41,7 @@ class Run:
             self.estimate,
             self._prove,
             stopping,
-            horizon=1 / (1 - problem.gamma) if problem.gamma < 1 else _GUESSED_HORIZON,
+            horizon=_likely_horizon(problem),
             entries=len(problem.rows.successor) + len(problem.rows.reward),
             snapshot=self._snapshot if history else None,
             calm=self.estimate.calm,
@@ -61,7 +60,7 @@ class Run:
 
     def _prove(self, tol: float) -> Proof:
         self._values = self.estimate.all_values()
-        return prove(self.mdp, self.problem, self._values, tol)
+        return prove(self.mdp, self.problem, self._values, tol, self.estimate.last_backup)
 
     def _snapshot(self) -> tuple[Array, ...]:
         values = self.problem.expand(self.estimate.all_values())
@@ -78,6 +77,13 @@ class Run:
             "history": make_history(mdp, self.problem.gamma, self._loop.snapshots),
             "_mdp": mdp,
         }
+
+
+def _likely_horizon(problem: Problem) -> float:
+    """At gamma 1 this is a guess, which a first proof that falls short corrects."""
+    if problem.gamma < 1:
+        return 1 / (1 - problem.gamma)
+    return 1000 if problem.step_rewards[1] < 0 else max(1000, 10 * problem.original.n_states)
 
 
 def finished(result: Result, loop: Loop) -> Result:
@@ -98,4 +104,5 @@ def make_history(mdp: MDP, gamma: float, snapshots: list[tuple[Array, ...]]) -> 
 
 def greedy(mdp: MDP, gamma: float, values: Array) -> Array:
     """The first available action with the highest q in each state."""
-    return Problem(mdp._rows, gamma, mdp._ended).expand_choice(back_up(mdp._rows, gamma, values).choice)
+    best = back_up(mdp._rows, gamma, values)
+    return first_available_where(mdp._rows, best.values == -np.inf, best.choice)

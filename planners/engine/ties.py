@@ -4,14 +4,14 @@ import numpy as np
 
 from ..model.mdp import MDP
 from ..model.rows import Array, Index, Rows, runs
-from .bellman import expectation, row_values
+from .bellman import expectation, fewest_steps, row_values
 from .graph import UNREACHED, make_arrive, reverse, search, toward
 from .ordered import solve_roughly
 from .problem import Problem
 
 PATIENCE = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
-ARRIVAL_GOAL, ARRIVAL_ROUNDS = (1 - PATIENCE) / 1000, 200
+ARRIVAL_ROUNDS = 500
 _STAYING_FOREVER = -1e200  # ranks below every real ending
 
 
@@ -23,6 +23,10 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     values = problem.expand(values)
     pays = rounded(mdp._endings.reward)
     settled = _values_rank_arrival(mdp, problem, values, pays, tol)
+    if problem.loops is None and problem.width <= 1 and len(pays) and not settled.any():
+        found, quickest = problem.search, greedy.copy()
+        if fewest_steps(rows, problem.gamma, values, margin, found.order, quickest):
+            return problem.expand_choice(quickest)
     states = np.flatnonzero(~settled & ~mdp._ended)
     if not len(states) or not (len(pays) or problem.loops):
         return actions
@@ -64,6 +68,11 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     return actions
 
 
+def arrival_goal(n_states: int) -> float:
+    """Arrival times are settled to a thousandth of a step a sweep, and on large models to a tenth."""
+    return (1 - PATIENCE) * min(max(1e-3, n_states / 1e6), 0.1)
+
+
 def rounded(pays: Array) -> Array:
     """To seven digits, so that equal pays compare equal."""
     fraction, exponent = np.frexp(pays)
@@ -77,11 +86,9 @@ def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array,
     unless it is so close to that of walking forever that the tolerance hides the difference.
     """
     nowhere = np.zeros(mdp.n_states, bool)
-    rows, gamma = mdp._rows, problem.gamma
-    steps = rows.reward[~rows.ends]
-    if problem.loops is not None or not len(steps) or not len(pays) or steps.min() != steps.max():
+    gamma, (least, step) = problem.gamma, problem.step_rewards
+    if problem.loops is not None or not len(pays) or least != step:
         return nowhere
-    step = steps[0]
     if gamma == 1:
         one_prize = pays.min() == pays.max() and -step > 50 * tol
         return (values > -np.inf) & ~mdp._ended if one_prize else nowhere
@@ -111,6 +118,8 @@ def _soonest(rows: Rows, exit_row: Array, chance: Array, pay: Array) -> tuple[Ar
     if resting.any():
         rows.probability[rows.per_entry(resting)] = 0
     timed = rows._replace(reward=arrival, ends=every_row)
-    choice = solve_roughly(Problem(timed, PATIENCE), ARRIVAL_GOAL, ARRIVAL_ROUNDS).all_choices()
+    choice = solve_roughly(
+        Problem(timed, PATIENCE), arrival_goal(rows.n_states), ARRIVAL_ROUNDS
+    ).all_choices()
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
     return make_arrive(rows, every_row, arrival, choice), reached

@@ -1,12 +1,13 @@
 """Checks raw transitions and compacts them into `Rows`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel
-from .rows import EPSILON, Array, Index, Rows
+from ..jit import helper, in_parallel, kernel
+from .rows import EPSILON, Array, Index, Rows, runs
 
 ROW_SUM_TOLERANCE = 1e-6
 MAX_REWARD = 1e100  # leaves room for totals and their products
@@ -71,30 +72,51 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
     idle = _find_ended(raw, n_actions, first, ended)
     rows = Rows(
         np.arange(0, n_rows + 1, n_actions, dtype=Index),
-        np.empty(n_rows + 1, Index),
+        np.zeros(n_rows + 1, Index),
         np.empty(n_entries, Index),
         np.empty(n_entries),
         raw.reward,
         np.zeros(n_rows, bool),
     )
-    # Untouched pages cost nothing, so room for the worst case is free.
-    ending = np.empty(n_entries, Index), np.empty(n_entries, Index), np.empty(n_entries)
-    faulty, n_endings = _compact(raw, first, total, ended, ended.any(), rows, *ending)
-    if faulty >= 0:
-        raise ValueError(f"{_place(faulty, n_actions, first)}: {_fault(raw, faulty, total)}")
+    compact, size = partial(_compact, raw, first, total, ended, ended.any(), rows), 0
+    for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2):
+        if faulty >= 0:
+            raise ValueError(f"{_place(faulty, n_actions, first)}: {_fault(raw, faulty, total)}")
+        if begin > size:  # each share writes where its raw entries began, which can leave a gap
+            rows.first_entry[span[0] * n_actions + 1 : span[1] * n_actions + 1] -= Index(begin - size)
+            for array in (rows.successor, rows.probability):
+                array[size : size + stop - begin] = array[begin:stop]
+        size += stop - begin
     if idle >= 0:
         raise ValueError(
             f"state {first + idle} has no available action; for a state where the episode is over, "
             "list one that stays there and pays 0"
         )
-    size = rows.first_entry[-1]
-    row, entry, probability = (array[:n_endings].copy() for array in ending)
+    row, entry, probability = _endings(raw, rows, ended, first)
     state = raw.successor[entry].astype(Index)
     pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
     endings = Endings(row, state, probability, pays)
     return Part(
         rows._replace(successor=rows.successor[:size], probability=rows.probability[:size]), endings, ended
     )
+
+
+def _endings(raw: Raw, rows: Rows, ended: Array, first: int) -> tuple[Array, Array, Array]:
+    """The row, raw entry and renormalised probability of each ending."""
+    row = np.flatnonzero(rows.ends)
+    row = row[~ended[row // rows.first_row[1]]] if len(row) else row
+    entry, counts = (
+        runs(raw.first_entry[row], raw.first_entry[row + 1]),
+        raw.first_entry[row + 1] - raw.first_entry[row],
+    )
+    number, chance = np.arange(len(row)).repeat(counts), raw.probability[entry]
+    chance /= np.bincount(number, chance)[number]
+    local = raw.successor[entry] - first
+    stops = (local >= 0) & (local < len(ended)) & ended.take(local, mode="clip")
+    if len(raw.terminated):
+        stops |= raw.terminated[entry]
+    stops &= chance > 0
+    return row[number[stops]].astype(Index), entry[stops], chance[stops]
 
 
 def join(parts: Sequence[Part]) -> Part:
@@ -125,7 +147,7 @@ def inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> A
     """What each ending seems to pay, given only rows' expected rewards. It serves just to break ties."""
     if not len(row):
         return np.empty(0)
-    step = np.where(rows.ends, -np.inf, rows.reward).max()
+    step = rows.step_rewards()[1]
     step = step if step > -np.inf else 0.0
     _, row_number, sharing = np.unique(row, return_inverse=True, return_counts=True)
     chance = np.bincount(row_number, probability)[row_number]
@@ -213,46 +235,33 @@ def _find_ended(raw: Raw, n_actions: int, first: int, ended: Array) -> int:
 
 @kernel
 def _compact(
-    raw: Raw,
-    first: int,
-    total: int,
-    ended: Array,
-    any_ended: bool,
-    rows: Rows,
-    ending_row: Array,
-    ending_entry: Array,
-    ending_probability: Array,
-) -> tuple[int, int]:
-    """Fills `rows` and the endings. Returns the first faulty row or -1, and the number of endings."""
-    size = n_endings = rows.first_entry[0] = 0
+    raw: Raw, first: int, total: int, ended: Array, any_ended: bool, rows: Rows, states: tuple[int, int]
+) -> tuple[int, tuple[int, int], int, int]:
+    """Fills `rows` for a share of the states, leaving out endings and impossible moves.
+
+    Returns the first faulty row or -1, the share, and where its entries begin and stop.
+    """
+    begin = size = 0 + raw.first_entry[rows.first_row[states[0]]]
     flagged = len(raw.terminated) > 0
-    for state in range(len(ended)):
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            row_start, endings_start = size, n_endings
-            if raw.reward[row] != -np.inf:
-                mass, valid = 0.0, abs(raw.reward[row]) <= MAX_REWARD
-                for entry in range(Index(raw.first_entry[row]), Index(raw.first_entry[row + 1])):
-                    successor, probability = raw.successor[entry], raw.probability[entry]
-                    mass += probability
-                    valid &= (probability >= 0) & (successor >= 0) & (successor < total)
-                    local = np.uint64(np.int64(successor) - first) if successor >= first else np.uint64(total)
-                    if (flagged and raw.terminated[entry]) or (
-                        any_ended and local < len(ended) and ended[local]
-                    ):
-                        rows.ends[row] |= probability > 0
-                        if probability > 0 and not ended[state]:
-                            ending_row[n_endings], ending_entry[n_endings] = row, entry
-                            ending_probability[n_endings] = probability
-                            n_endings += 1
-                    elif probability > 0:
-                        rows.successor[Index(size)], rows.probability[Index(size)] = successor, probability
-                        size += 1
-                if not (valid and abs(mass - 1) <= ROW_SUM_TOLERANCE):
-                    return np.int64(row), 0  # type: ignore[return-value]
-                if abs(mass - 1) > 2 * EPSILON:
-                    for kept in range(row_start, size):
-                        rows.probability[kept] /= mass
-                    for kept in range(endings_start, n_endings):
-                        ending_probability[kept] /= mass
-            rows.first_entry[row + 1] = size
-    return -1, n_endings
+    for row in range(rows.first_row[states[0]], rows.first_row[states[1]]):
+        if raw.reward[row] != -np.inf:
+            row_start, mass, valid, ends = size, 0.0, abs(raw.reward[row]) <= MAX_REWARD, False
+            for entry in range(Index(raw.first_entry[row]), Index(raw.first_entry[row + 1])):
+                successor, probability = np.int64(raw.successor[entry]), raw.probability[entry]
+                mass += probability
+                valid &= (probability >= 0) & (successor >= 0) & (successor < total)
+                stops = flagged and raw.terminated[entry]
+                if any_ended and first <= successor < first + len(ended):
+                    stops |= ended[Index(successor - first)]
+                ends |= stops & (probability > 0)
+                if probability > 0 and not stops:
+                    rows.successor[Index(size)], rows.probability[Index(size)] = successor, probability
+                    size += 1
+            if not (valid and abs(mass - 1) <= ROW_SUM_TOLERANCE):
+                return np.int64(row), states, 0, 0  # type: ignore[return-value]
+            if abs(mass - 1) > 2 * EPSILON:
+                for kept in range(row_start, size):
+                    rows.probability[kept] /= mass
+            rows.ends[row] = ends
+        rows.first_entry[row + 1] = size
+    return -1, states, begin, size

@@ -53,6 +53,10 @@ class Rows(NamedTuple):
     def widest(self) -> int:
         return int(_widest(self.first_entry))
 
+    def step_rewards(self) -> tuple[float, float]:
+        """The least and the most that a row pays which cannot end the episode."""
+        return _step_rewards(self.reward, self.ends)
+
     def per_entry(self, by_row: Array) -> Array:
         return by_row.repeat(np.diff(self.first_entry))
 
@@ -125,3 +129,12 @@ def _widest(first_entry: Array) -> int:
     for row in range(len(first_entry) - 1):
         widest = max(widest, Index(first_entry[row + 1] - first_entry[row]))
     return int(widest)
+
+
+@kernel
+def _step_rewards(reward: Array, ends: Array) -> tuple[float, float]:
+    least, most = np.inf, -np.inf
+    for row in range(len(reward)):
+        if not (least <= reward[row] <= most or ends[row]):
+            least, most = min(least, reward[row]), max(most, reward[row])
+    return least, most

@@ -16,7 +16,7 @@ class Timed(NamedTuple):
     """None if the run was stopped."""
 
 
-def best_time(work: Callable[[], Any], budget: float = 3.0, most: int = 9) -> Timed:
+def best_time(work: Callable[[], Any], budget: float = 3.0, most: int = 40) -> Timed:
     """The fastest of as many runs as fit in `budget` seconds."""
     times: list[float] = []
     while not times or (sum(times) < budget and len(times) < most):
