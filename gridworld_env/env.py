@@ -57,6 +57,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
         self._start_distribution: Array | None = None
         self._lookup: tuple[Any, ...] | None = None
         self._trail: list[int] | None = None
+        self._draws: list[float] = []
 
     # The model
 
@@ -114,13 +115,19 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     # Playing
 
+    @gym.Env.np_random.setter  # type: ignore[attr-defined, untyped-decorator]
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed, self._draws = generator, -1, []
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
+        if seed is not None:
+            super().reset(seed=seed)
+            self._draws = []
         chosen = None if options is None else options.get("start")
         starts = self.world.starts if chosen is None else self.world.open_cells("start", chosen)
-        draw = self.np_random.random()
+        draw = (self._draws or self._draw_more()).pop()
         if chosen is None and self._start_distribution is not None:
             self._state = self._draw_start(self._start_distribution, draw)
         else:
@@ -141,7 +148,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
             raise ValueError(f"an action must be a whole number from 0 to {self.nA - 1}, not {action!r}")
 
         state = self._state
-        draw = (self._np_random or self.np_random).random()
+        draw = (self._draws or self._draw_more()).pop()
         if self._P is None:
             successors, rewards, endings, pattern, branches, width = self._lookup or self._make_lookup()
             for chance, direction in branches[pattern[state]][index]:  # noqa: B007
@@ -227,6 +234,11 @@ class GridWorldEnv(gym.Env[Any, Any]):
         from .pictures.view import View
 
         return View(self.world)
+
+    def _draw_more(self) -> list[float]:
+        """A call to the generator costs a third of a step, so its numbers are taken in batches."""
+        self._draws = self.np_random.random(64).tolist()
+        return self._draws
 
     def _observe(self) -> Any:
         if self.render_mode == "human":

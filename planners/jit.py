@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _TOY_SIZE = 1000  # array elements
-_SHARE_SIZE = 150_000
+_SHARE_SIZE = 100_000
 _LONG_SIZE = 10_000_000
 _interpreter_seconds_left = 0.1
 _unregistered: list[Callable[..., Any]] = []
@@ -62,19 +62,6 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
 def interruptible(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs compiled code, which is deaf to Ctrl-C, on a thread that can be abandoned."""
-    return _finish(_start(function, *args, **kwargs))
-
-
-def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int) -> list[T]:
-    """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shares = max(1, min(int(os.environ.get("NUMBA_NUM_THREADS", cores)), size // _SHARE_SIZE))
-    first, *others = ((count * share // shares, count * (share + 1) // shares) for share in range(shares))
-    started = [_start(work, share) for share in others]
-    return [work(first), *map(_finish, started)]
-
-
-def _start(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "Future[T]":
     outcome: Future[T] = Future()
 
     def work() -> None:
@@ -84,13 +71,26 @@ def _start(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "Futu
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return outcome
-
-
-def _finish(outcome: "Future[T]") -> T:
     while not wait([outcome], timeout=0.1).done:  # on Windows an endless wait would be deaf too
         pass
     return outcome.result()
+
+
+def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int) -> list[T]:
+    """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads."""
+    if size < 2 * _SHARE_SIZE:
+        return [work((0, count))]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    shares = max(1, min(int(os.environ.get("NUMBA_NUM_THREADS", cores)), size // _SHARE_SIZE))
+    first, *others = ((count * share // shares, count * (share + 1) // shares) for share in range(shares))
+    started = [_pool(os.getpid()).submit(work, share) for share in others]
+    return [work(first), *(share.result() for share in started)]
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child inherits none of the threads."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 def _largest_array(argument: Any) -> int:

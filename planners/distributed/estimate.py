@@ -17,7 +17,8 @@ _MOST_SEARCHES = 1000
 class BlockEstimate:
     """Every rank computes the same `change` and `noise`, so all of them take the same decisions."""
 
-    def __init__(self, block: Block, rows: Rows, gamma: float) -> None:
+    def __init__(self, block: Block, rows: Rows, gamma: float, bold_rounds: int = 100) -> None:
+        self._bold_rounds = bold_rounds
         self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
         self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, STEADY_BOLDNESS
         self.choice = np.zeros(block.size, Index)
@@ -46,8 +47,9 @@ class BlockEstimate:
             for _ in range(2 * sweeps):
                 if self._sweep(self._chain.rows, unused) <= max(self.goal / 4, self.change / 1000):
                     break
-        elif self._relax(sweeps, self._boldness) > 10 * self.change:
-            self._boldness /= 2
+        elif self._relax(sweeps, self._boldness) > 10 * self.change or self.iterations == self._bold_rounds:
+            if self._boldness:  # overshooting has not worked; plain sweeps from the floor always do
+                self.values[:], self._boldness = self._floor, 0.0
 
     def noise(self) -> float:
         return 4 * EPSILON * self.link.largest(magnitude(self.values))[0]
@@ -66,7 +68,7 @@ class BlockEstimate:
     def _lay_out_and_warm_up(self, padded: Rows) -> None:
         block, states = self.block, np.arange(padded.n_states)
         graph, worth = reverse(padded, padded.reward > -np.inf), if_repeated(padded, self.gamma)
-        floor = -self.link.largest(-worth[: block.size].min(initial=np.inf))[0]
+        self._floor = -self.link.largest(-worth[: block.size].min(initial=np.inf))[0]
         for _ in range(_MOST_SEARCHES):  # each carries the order over one more border between blocks
             found = search(graph, states, worth, self.gamma)
             promise = block.with_ghosts(found.promise[: block.size])
@@ -81,7 +83,7 @@ class BlockEstimate:
         self._places = block.places_under(self._rank)
         laid_out = lay_out(padded, self.gamma, order, self._rank, fold=True)
         self.rows, self.gamma = laid_out._replace(first_row=laid_out.first_row[: block.size + 1]), 1.0
-        self._chain, self.values = Chain(self.rows), np.full(len(order), floor)
+        self._chain, self.values = Chain(self.rows), np.full(len(order), self._floor)
         sweep(self.rows, 1.0, promise[order], np.empty(block.size), self.choice, (0, block.size), 1, 0.0)
         self._chain.follow(self.choice)
         self._relax(1, 1.0)

@@ -127,7 +127,7 @@ def _break_ties(block: Block, gamma: float, values: Array, least_q: Array, greed
     )
     ties = rows._replace(reward=arrival).select(tied, np.diff(tied.searchsorted(rows.first_row)))
 
-    timing = BlockEstimate(block, ties, PATIENCE)
+    timing = BlockEstimate(block, ties, PATIENCE, bold_rounds=15)
     timing.goal = block.link.largest(arrival_goal(block.size))[0]
     while timing.change > timing.goal and timing.iterations < ARRIVAL_ROUNDS:
         timing.improve()

@@ -34,6 +34,7 @@ class Evaluator:
         self._worth_a_solve = 40 + int(4 * rows.n_states**0.5) * (rows.n_states > DENSE_STATES)
         self._sweeps_left = self._worth_a_solve if rows.ends.any() else 40
         self._changes: list[float] = []
+        self._setbacks = 0
 
     def follow(self, choice: Array, values: Array, margin: float | None) -> int:
         """Adopts `choice`, but where it gains no more than `margin`. Returns how many actions changed."""
@@ -130,14 +131,15 @@ class Evaluator:
         """Returns the new residual, and moves on to the safe stage if this one does not pay."""
         self.make_policy_end()
         chain, before = self.chain, self._residual(values)
-        boldness, limit = min(self.boldness, 0.55), 40 + self._worth_a_solve // 4
+        boldness, limit = 0.0 if self._setbacks else min(self.boldness, 0.55), 40 + self._worth_a_solve // 4
         solved, converged = solve_by_krylov(
             chain.rows, self.gamma, values, chain.overshoot, boldness, goal, limit
         )
         after = self._residual(solved) if np.isfinite(solved).all() else np.inf
         if after < before:
             values[:] = solved
-        if not converged or after > max(before / 2, 5 * goal):
+        self._setbacks = self._setbacks + 1 if after > max(before / 2, 5 * goal) else 0
+        if not converged or self._setbacks > 2:
             self.stage = Stage.SAFE
         return min(before, after)
 
@@ -166,7 +168,7 @@ class CentredEvaluator(SynchronousEvaluator):
 
     def _sweep_roughly(self, values: Array, change: float, goal: float) -> int:
         # An improvement about squares the error, so evaluating further than that is wasted.
-        goal = max(2 * goal, change * min(0.1, change / self._changes[0] / 10))
+        goal = max(2 * goal, change * min(0.02, change / self._changes[0] / 50))
         return 0 if self.sweep(values, 10 + 5 * len(self._changes), goal) <= goal else 20
 
 

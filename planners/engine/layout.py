@@ -61,7 +61,7 @@ class Chain:
         """Repacks the states whose action has changed, and returns their number."""
         repack = partial(_repack, self._source, choice, self.choice, self.rows, self.overshoot, self._against)
         changed = sum(in_parallel(repack, len(choice), len(self.rows.successor)))
-        if self._against and np.count_nonzero(self.overshoot == _AGAINST) > len(choice) // 8:
+        if self._against and np.count_nonzero(self.overshoot == _AGAINST) > len(choice) // 5:
             self.overshoot[self.overshoot == _AGAINST] = self._against = 0.0
         return changed
 

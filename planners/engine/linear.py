@@ -8,7 +8,7 @@ from .bellman import relaxed_sweep, row_values
 
 DENSE_STATES = 100
 _MOST_STEPS = 1e14
-_SWEEPS_PER_PRODUCT = 6
+_SWEEPS_PER_PRODUCT = 7  # a prime, so that short cycles do not look settled
 
 
 def solve_directly(chain: Rows, gamma: float) -> Array | None:

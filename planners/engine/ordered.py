@@ -82,7 +82,7 @@ class Centred(Estimate):
         if not self.values.any():
             no_entries = self.rows._replace(first_entry=np.zeros(len(self.rows.first_entry), Index))
             self.evaluator.follow(back_up(no_entries, 0.0, self.values).choice, self.values, None)
-            self.evaluator.sweep(self.values, 3)
+            self.evaluator.sweep(self.values, 4)
 
     @cached_property
     def evaluator(self) -> Evaluator:

@@ -22,13 +22,15 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
         return actions
     values = problem.expand(values)
     pays = rounded(mdp._endings.reward)
+    if not len(pays) and problem.loops is None:
+        return actions
     settled = _values_rank_arrival(mdp, problem, values, pays, tol)
-    if problem.loops is None and problem.width <= 1 and len(pays) and not settled.any():
+    if problem.loops is None and problem.width <= 1 and not settled.any():
         found, quickest = problem.search, greedy.copy()
         if fewest_steps(rows, problem.gamma, values, margin, found.order, quickest):
             return problem.expand_choice(quickest)
     states = np.flatnonzero(~settled & ~mdp._ended)
-    if not len(states) or not (len(pays) or problem.loops):
+    if not len(states):
         return actions
 
     everywhere = len(states) > mdp.n_states // 2
@@ -87,7 +89,7 @@ def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array,
     """
     nowhere = np.zeros(mdp.n_states, bool)
     gamma, (least, step) = problem.gamma, problem.step_rewards
-    if problem.loops is not None or not len(pays) or least != step:
+    if problem.loops is not None or least != step:
         return nowhere
     if gamma == 1:
         one_prize = pays.min() == pays.max() and -step > 50 * tol
