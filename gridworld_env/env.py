@@ -1,5 +1,6 @@
 """The Gymnasium environment."""
 
+import gc
 import operator
 from functools import cached_property
 from itertools import islice
@@ -89,8 +90,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
     def initial_state_distrib(self) -> Array:
         """The chance of starting in each state. Edits to it change where `reset` starts."""
         if self._start_distribution is None:
-            self._start_distribution = np.zeros(self.nS)
-            self._start_distribution[self.world.starts] = 1 / len(self.world.starts)
+            self._start_distribution = self._uniform_start()
         return self._start_distribution
 
     @initial_state_distrib.setter
@@ -119,9 +119,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
     def np_random(self, generator: np.random.Generator) -> None:
         self._np_random, self._np_random_seed, self._draws = generator, -1, []
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             super().reset(seed=seed)
             self._draws = []
@@ -209,9 +207,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     def set_overlay(self, *, values: Any = None, policy: Any = None, trail: bool = True) -> None:
         """Draw values, a policy's arrows and the episode's trail beneath the agent in later frames."""
-        self._view.set_overlay(
-            *(None if array is None else self.to_grid(array) for array in (values, policy))
-        )
+        self._view.set_overlay(*(None if array is None else self.to_grid(array) for array in (values, policy)))
         self._trail = [self._state] if trail else None
 
     def render(self) -> Any:
@@ -226,8 +222,16 @@ class GridWorldEnv(gym.Env[Any, Any]):
             self._view.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leaves out the table, which is quick to rebuild and far larger than the map."""
-        return {name: value for name, value in vars(self).items() if name != "table"} | {"_lookup": None}
+        """Leaves out what is quick to rebuild and far larger than the map."""
+        state = {name: value for name, value in vars(self).items() if name != "table"} | {"_lookup": None}
+        if self._start_distribution is not None and np.array_equal(self._start_distribution, self._uniform_start()):
+            state["_start_distribution"] = None
+        return state
+
+    def _uniform_start(self) -> Array:
+        chances = np.zeros(self.nS)
+        chances[self.world.starts] = 1 / len(self.world.starts)
+        return chances
 
     @cached_property
     def _view(self) -> "View":
@@ -298,7 +302,13 @@ def _as_dict(flat: Transitions) -> Model:
     possible = flat.probability > 0
     counts = np.add.reduceat(possible, flat.counts.cumsum() - flat.counts.reshape(-1), dtype=int)
     entries = zip(*(array[possible].tolist() for array in flat[1:]), strict=True)
-    return {
-        state: {action: list(islice(entries, count)) for action, count in enumerate(row)}
-        for state, row in enumerate(counts.reshape(flat.counts.shape).tolist())
-    }
+    collecting = gc.isenabled()
+    gc.disable()  # the collector would search millions of new lists over and over, and find no cycles
+    try:
+        return {
+            state: {action: list(islice(entries, count)) for action, count in enumerate(row)}
+            for state, row in enumerate(counts.reshape(flat.counts.shape).tolist())
+        }
+    finally:
+        if collecting:
+            gc.enable()

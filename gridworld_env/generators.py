@@ -34,9 +34,7 @@ def rooms(shape: tuple[int, int], *, room_size: int = 7, seed: int | None = None
     return _layout(cells, rows - 1, cols - 1)
 
 
-def scatter(
-    shape: tuple[int, int], *, walls: float = 0.2, pits: float = 0.0, seed: int | None = None
-) -> list[str]:
+def scatter(shape: tuple[int, int], *, walls: float = 0.2, pits: float = 0.0, seed: int | None = None) -> list[str]:
     """Open floor where each cell is a wall or a pit with the given chance, but for one random path."""
     rows, cols = _shape(shape)
     if checks.fraction("walls", walls) + checks.fraction("pits", pits) > 1:

@@ -56,9 +56,7 @@ PRESETS = {
         gamma=1.0,
         **_TWO_EXITS,
     ),
-    "book-grid": _preset(
-        "UC Berkeley CS188's BookGrid", "...+ .#.- S...", step_reward=0, gamma=0.9, **_TWO_EXITS
-    ),
+    "book-grid": _preset("UC Berkeley CS188's BookGrid", "...+ .#.- S...", step_reward=0, gamma=0.9, **_TWO_EXITS),
     "forbidden-5x5": _preset(
         "Zhao, Figure 3.4: forbidden cells around a target, no end",
         "..... .FF.. ..F.. .FTF. .F...",

@@ -22,9 +22,7 @@ class Rules:
         self.step_reward = world.per_letter(lambda tile: tile.step_reward, float)
         self.exits = ~np.isnan(self.exit_reward)
         self.teleports = world.per_letter(lambda tile: tile.teleport is not None and tile.exit_reward is None)
-        self.landing = np.full(
-            128, self.cells.size
-        )  # an exit with no teleport leads to the extra, last state
+        self.landing = np.full(128, self.cells.size)  # an exit with no teleport leads to the extra, last state
         for letter, state in world.landings.items():
             self.landing[ord(letter)] = state
 
@@ -64,9 +62,7 @@ class Rules:
 
         refused = self._refuses(target, letter, heading)
         if all(heading) and not self.world.corner_cutting:
-            refused |= self._refuses(row * width + to_col, letter) | self._refuses(
-                to_row * width + col, letter
-            )
+            refused |= self._refuses(row * width + to_col, letter) | self._refuses(to_row * width + col, letter)
         if self.world.wind is None:
             bumped = refused | off_edge
             return np.where(bumped, here, target), bumped

@@ -52,10 +52,8 @@ def build_table(world: World, states: range) -> Table:
         rows = range(row, min(row + stride, bottom))
         band = slice((rows.start - top) * width, (rows.stop - top) * width)
         for column, heading in enumerate(directions):
-            for array, outcome in zip(
-                (successor, reward, terminated), rules.outcome(rows, heading), strict=True
-            ):
-                array[band, column] = outcome.reshape(-1)
+            outcome = (array.reshape(-1) for array in rules.outcome(rows, heading))
+            successor[band, column], reward[band, column], terminated[band, column] = outcome
     pattern = np.append(pattern_of_letter[world.cells[top:bottom]], np.uint8(0))
     wanted = slice(states.start - top * width, states.stop - top * width)
     return Table(successor[wanted], reward[wanted], terminated[wanted], pattern[wanted], chance, direction)

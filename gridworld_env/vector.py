@@ -46,9 +46,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._env = env = GridWorldEnv(**arguments)
         if env.render_mode == "human":
-            raise ValueError(
-                "a vector env renders 'ansi' or 'rgb_array'; for a window, wrap it in HumanRendering"
-            )
+            raise ValueError("a vector env renders 'ansi' or 'rgb_array'; for a window, wrap it in HumanRendering")
         self.render_mode = env.render_mode
         self.single_observation_space, self.single_action_space = env.observation_space, env.action_space
         self.observation_space = batch_space(env.observation_space, self.num_envs)
@@ -68,9 +66,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             limit,
         )
         self._copies = np.zeros((3, self.num_envs), np.int64)
-        self._copies[STREAM] = (
-            np.random.SeedSequence().generate_state(self.num_envs, np.uint64).view(np.int64)
-        )
+        self._copies[STREAM] = np.random.SeedSequence().generate_state(self.num_envs, np.uint64).view(np.int64)
         self._started = False
 
     def reset(
@@ -97,14 +93,10 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
         if self.autoreset_mode is AutoresetMode.DISABLED and self._copies[STEPS].min() == OVER:
-            raise gym.error.ResetNeeded(
-                f"copy {self._copies[STEPS].argmin()} has ended; reset it with a reset_mask"
-            )
+            raise gym.error.ResetNeeded(f"copy {self._copies[STEPS].argmin()} has ended; reset it with a reset_mask")
         env, actions = self._env, np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
-            raise ValueError(
-                f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}"
-            )
+            raise ValueError(f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}")
         reached, rewards = np.empty((2, self.num_envs), np.int64), np.empty(self.num_envs)
         flags = np.empty((4, self.num_envs), bool)
         same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
@@ -147,8 +139,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         if self.render_mode is None:
             return None
         return tuple(
-            self._env._view.render(self.render_mode, state, None, fps=0)
-            for state in self._copies[STATE].tolist()
+            self._env._view.render(self.render_mode, state, None, fps=0) for state in self._copies[STATE].tolist()
         )
 
     def _seed(self, seed: int | Sequence[int | None], chosen: Array) -> None:
@@ -193,7 +184,7 @@ def _step_all(
     """
     index, invalid, n_ended = np.uint64, False, 0
     for i in range(len(actions)):
-        invalid |= index(actions[i]) >= index(len(direction))
+        invalid |= (actions[i] < 0) | (actions[i] >= len(direction))
     if invalid:
         return -1
     streams = copies[STREAM].view(np.uint64)

@@ -118,9 +118,7 @@ class World:
             for name, letter in (("start", START), ("goal", GOAL)):
                 for state in added[cells[added] == letter]:
                     position = divmod(int(state), self.shape[1])
-                    raise ValueError(
-                        f"{self.source}: walls= covers the {name} at {position}; move it with {name}="
-                    )
+                    raise ValueError(f"{self.source}: walls= covers the {name} at {position}; move it with {name}=")
             cells[added] = WALL
         if goal is not None:
             cells[self.open_cells("goal", goal)] = GOAL
@@ -141,15 +139,9 @@ class World:
         if teleport == "S":
             return int(self.starts[0]) if len(self.starts) == 1 else RESTART
         name = f"the teleport target of {letter!r}"
-        targets = (
-            np.argwhere(self.cells.view("S1") == teleport.encode())
-            if isinstance(teleport, str)
-            else [teleport]
-        )
+        targets = np.argwhere(self.cells.view("S1") == teleport.encode()) if isinstance(teleport, str) else [teleport]
         if len(targets) != 1:
-            raise ValueError(
-                f"{self.source}: {name} is {teleport!r}, which marks {len(targets)} cells, not one"
-            )
+            raise ValueError(f"{self.source}: {name} is {teleport!r}, which marks {len(targets)} cells, not one")
         return int(self.open_cells(name, list(targets))[0])
 
     def _checked_costs(self, costs: Any) -> Array:
@@ -163,11 +155,7 @@ class World:
 
     def _checked_wind(self, wind: Sequence[int]) -> Array:
         pushes = np.asarray(wind)
-        if (
-            pushes.shape != self.shape[1:]
-            or pushes.dtype.kind not in "iuf"
-            or (pushes != pushes.round()).any()
-        ):
+        if pushes.shape != self.shape[1:] or pushes.dtype.kind not in "iuf" or (pushes != pushes.round()).any():
             raise ValueError(f"wind must be {self.shape[1]} whole numbers, one for each column, not {wind!r}")
         return np.clip(pushes.astype(np.float64), -self.shape[0], self.shape[0]).astype(np.int32)
 

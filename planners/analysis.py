@@ -86,9 +86,7 @@ def _visits(chain: Rows, gamma: float, begins: Array) -> tuple[Array, float]:
         visits[passing] = estimate.all_values().clip(min=0)
         leaving = (1 - gamma * within.sum(axis=1)) @ visits[passing]
         if not (abs(leaving - begins[passing].sum()) <= 1e-6 and visits.sum() * EPSILON <= 1e-6):
-            raise ConvergenceError(
-                "episodes under this policy last too long for float64 to count their steps"
-            )
+            raise ConvergenceError("episodes under this policy last too long for float64 to count their steps")
     never = float((begins + moves.T @ visits)[endless].sum())
     visits[endless] = np.inf
     return visits, min(never, 1.0)

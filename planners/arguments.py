@@ -53,22 +53,16 @@ def start_distribution(mdp: MDP, start: Any) -> Array:
     """From a state, a chance for each state, a dict of chances, or by default the env's own."""
     start = mdp.initial_state_distrib if start is None else start
     if start is None:
-        raise ValueError(
-            "the model has no start distribution of its own; pass start=, a state or (S,) chances"
-        )
+        raise ValueError("the model has no start distribution of its own; pass start=, a state or (S,) chances")
     start = {start: 1.0} if isinstance(start, Integral) else start
     if isinstance(start, Mapping):
         chances = np.zeros(mdp.n_states)
         for state, chance in start.items():
             if count("a start state", state) >= mdp.n_states:
-                raise ValueError(
-                    f"start state {state} is out of range; the states are 0 to {mdp.n_states - 1}"
-                )
+                raise ValueError(f"start state {state} is out of range; the states are 0 to {mdp.n_states - 1}")
             chances[state] = chance
     else:
         chances = np.array(start, np.float64)
-    if chances.shape != (mdp.n_states,) or not (
-        chances.min() >= 0 and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE
-    ):
+    if chances.shape != (mdp.n_states,) or not (chances.min() >= 0 and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE):
         raise ValueError(f"start must be a state number, or {mdp.n_states} probabilities that add up to 1")
     return chances / chances.sum()

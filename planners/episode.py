@@ -37,9 +37,7 @@ class Episode:
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"an episode is saved as a GIF, so {path} must end in .gif")
         if not self.frames:
-            raise ValueError(
-                'the episode has no frames; make the env with render_mode="rgb_array" and roll out again'
-            )
+            raise ValueError('the episode has no frames; make the env with render_mode="rgb_array" and roll out again')
         with replacing(path) as scratch:
             scratch.write_bytes(self._gif())
 
@@ -56,10 +54,7 @@ class Episode:
         from PIL import Image
 
         def spread(count: int) -> list[Array]:
-            return [
-                self.frames[i]
-                for i in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int))
-            ]
+            return [self.frames[i] for i in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int))]
 
         def picture(frame: Array) -> Any:
             image = Image.fromarray(frame)
@@ -69,8 +64,7 @@ class Episode:
         # One palette for all frames is faster than one each, and keeps colours from flickering.
         palette = Image.fromarray(np.concatenate(spread(4))).quantize(255, Image.Quantize.FASTOCTREE)
         first, *others = (
-            picture(frame).quantize(palette=palette, dither=Image.Dither.NONE)
-            for frame in spread(MAX_GIF_FRAMES)
+            picture(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in spread(MAX_GIF_FRAMES)
         )
         pause = min(300, _GIF_MILLISECONDS // (len(others) + 1))
         buffer = io.BytesIO()

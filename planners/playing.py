@@ -38,9 +38,7 @@ def rollout(
     inner: Any = env.unwrapped
     n_states = getattr(inner, "nS", None) or getattr(inner.observation_space, "n", None)
     if n_states is None:
-        raise ValueError(
-            f"rollout needs numbered states, and {inner} has neither nS nor Discrete observations"
-        )
+        raise ValueError(f"rollout needs numbered states, and {inner} has neither nS nor Discrete observations")
     # The env draws from `seed` itself; the same stream here would tie each action to its slip.
     rng = np.random.default_rng(None if seed is None else [arguments.count("seed", seed), 1])
     act, horizon = _actor(policy, int(n_states), int(env.action_space.n), rng)
@@ -96,21 +94,17 @@ def _actor(
         decision = policy.get(state) if isinstance(policy, Mapping) else policy(state)
         if isinstance(decision, Integral) and 0 <= int(decision) < n_actions:
             return int(decision)
-        return draw(decision_at({} if decision is None else {state: decision}, state, n_actions))
+        return draw(decision_at(decision, state, n_actions))
 
     if isinstance(policy, Mapping) or callable(policy):
         return ask, np.inf
     is_result = hasattr(policy, "error_bound")
     policy = (
-        getattr(policy, "probabilities", None)
-        if hasattr(policy, "temperature")
-        else getattr(policy, "policy", policy)
+        getattr(policy, "probabilities", None) if hasattr(policy, "temperature") else getattr(policy, "policy", policy)
     )
     if isinstance(policy, np.ndarray) and policy.shape[1:] == (n_states,) and policy.dtype.kind in "iu":
         if not is_result and policy.shape == (n_states, n_actions) and (policy.sum(axis=1) == 1).all():
-            raise ValueError(
-                "this policy could be actions by step or probabilities; pass the plan itself, or floats"
-            )
+            raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")
         return lambda step, state: _scheduled(policy, step, state, n_actions), len(policy)
     table = checked_table(policy, n_states, n_actions)
     return (lambda step, state: draw(table[state])) if table.ndim == 2 else (

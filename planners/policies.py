@@ -13,16 +13,24 @@ Policy = Any
 """(S,) actions, (S, A) probabilities, or a dict or function from a state to an action or to probabilities."""
 
 
-def decision_at(policy: Policy, state: int, n_actions: int) -> Array:
-    """What a dict or a function says to do in one state, as (A,) probabilities."""
-    try:
-        decision = policy[state] if isinstance(policy, Mapping) else policy(state)
-    except KeyError:
-        raise ValueError(f"the policy has no action for state {state}") from None
+def decision_at(decision: Any, state: int, n_actions: int) -> Array:
+    """What a dict or a function said to do in one state, as (A,) valid probabilities."""
+    return checked_table([_chances(decision, state, n_actions)], 1, n_actions, first_state=state)[0]
+
+
+def _chances(decision: Any, state: int, n_actions: int) -> Any:
+    """An action, a dict of chances by action, or a chance for each, as the last."""
+    if decision is None:
+        raise ValueError(f"the policy has no action for state {state}")
     if isinstance(decision, Mapping) and set(decision) <= set(range(n_actions)):
-        decision = [decision.get(action, 0.0) for action in range(n_actions)]
-    table = checked_table([decision], 1, n_actions, first_state=state)
-    return table[0] if table.ndim == 2 else np.arange(n_actions) == table[0]
+        return [decision.get(action, 0.0) for action in range(n_actions)]
+    if np.ndim(decision) == 0:
+        return np.arange(n_actions) == checked_table([decision], 1, n_actions, first_state=state)[0]
+    if np.shape(decision) != (n_actions,):
+        raise ValueError(
+            f"in state {state} the policy must give an action or {n_actions} probabilities, not {decision}"
+        )
+    return decision
 
 
 def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int = 0) -> Array:
@@ -59,17 +67,13 @@ def as_table(mdp: MDP, policy: Policy) -> Array:
         ask = policy.get if isinstance(policy, Mapping) else policy
         states = zip(range(mdp.n_states), mdp._ended.tolist(), first_available, strict=True)
         decisions = [action if ended else ask(state) for state, ended, action in states]
-        if all(isinstance(decision, int | np.integer) for decision in decisions):
-            policy = decisions
-        else:
-            given = {state: decision for state, decision in enumerate(decisions) if decision is not None}
-            policy = [decision_at(given, state, mdp.n_actions) for state in range(mdp.n_states)]
+        policy = decisions
+        if not all(isinstance(decision, int | np.integer) for decision in decisions):
+            policy = [_chances(decision, state, mdp.n_actions) for state, decision in enumerate(decisions)]
     table = checked_table(policy, mdp.n_states, mdp.n_actions)
     if mdp._rows.reward.min() == -np.inf:
         table[mdp._ended] = (
-            mdp.available.argmax(axis=1)
-            if table.ndim == 1
-            else mdp.available / mdp.available.sum(1, keepdims=True)
+            mdp.available.argmax(axis=1) if table.ndim == 1 else mdp.available / mdp.available.sum(1, keepdims=True)
         )[mdp._ended]
         taken = _rows_and_weights(mdp, table)[0]
         for row in taken[mdp._rows.reward[taken] == -np.inf][:1]:
@@ -84,7 +88,7 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
     rows = mdp._rows.select(taken)
     if len(taken) > mdp.n_states:
         first = taken.searchsorted(mdp._rows.first_row)
-        rows = Rows(
+        mixed = Rows(
             np.arange(mdp.n_states + 1, dtype=Index),
             rows.first_entry[first],
             rows.successor,
@@ -92,12 +96,13 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
             expected_rewards(weight, rows.reward, first),
             np.logical_or.reduceat(rows.ends, first[:-1]),
         )
+        moves = mixed.matrix()
+        moves.sum_duplicates()  # different actions mostly share their successors
+        rows = Rows.from_matrix(moves, mixed.reward, 1, mixed.ends)
     row, state, probability, reward = mdp._endings
     place = taken.searchsorted(row).clip(max=len(taken) - 1)
     mine = taken[place] == row
-    endings = Endings(
-        row[mine] // mdp.n_actions, state[mine], (probability * weight[place])[mine], reward[mine]
-    )
+    endings = Endings(row[mine] // mdp.n_actions, state[mine], (probability * weight[place])[mine], reward[mine])
     return MDP(rows, endings, mdp._ended, mdp.gamma, mdp.initial_state_distrib)
 
 

@@ -22,6 +22,6 @@ def _instruction(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.uint64), generate
 
 
-@overload(prefetch, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+@overload(prefetch, jit_options={"forceinline": True})
 def _prefetch(array, index):  # type: ignore[no-untyped-def]
     return lambda array, index: _instruction(array, index)

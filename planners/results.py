@@ -46,6 +46,11 @@ class Evaluation:
         """(S, A): the value of taking each action first; -inf where it is unavailable."""
         return row_values(self._mdp._rows, self.gamma, self.values).reshape(len(self.values), -1)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles what was left for first use, in place of the far larger model that it comes from."""
+        lazy = {name: getattr(self, name) for name in ("q", "optimal_actions") if hasattr(type(self), name)}
+        return {**vars(self), **lazy, "_mdp": None}
+
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}({len(self.values):,} states, gamma={self.gamma:.10g}, values from "

@@ -82,9 +82,7 @@ def closed_classes(moves, rewards, endings):
             members = sorted(reach[s])
             balance = [[moves[i][j] - (i == j) for i in members] for j in members[1:]]
             shares = solve_linear([[Fraction(1)] * len(members), *balance], [1] + [0] * len(balance))
-            gains |= dict.fromkeys(
-                members, sum(share * rewards[i] for share, i in zip(shares, members, strict=True))
-            )
+            gains |= dict.fromkeys(members, sum(share * rewards[i] for share, i in zip(shares, members, strict=True)))
     return reach, gains
 
 
@@ -108,9 +106,7 @@ def policy_gains(table, policy):
     gains = closed_classes(moves, rewards, endings)[1]
     rest = [s for s in table if s not in gains]
     system = [[(i == j) - moves[i][j] for j in rest] for i in rest]
-    gains |= zip(
-        rest, solve_linear(system, [sum(moves[i][j] * gains[j] for j in gains) for i in rest]), strict=True
-    )
+    gains |= zip(rest, solve_linear(system, [sum(moves[i][j] * gains[j] for j in gains) for i in rest]), strict=True)
     return [gains[s] for s in table]
 
 

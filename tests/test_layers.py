@@ -15,9 +15,7 @@ def imported_packages(path):
 
 @pytest.mark.parametrize(("package", "other"), [("planners", "gridworld_env"), ("gridworld_env", "planners")])
 def test_only_the_command_line_joins_the_two_packages(package, other):
-    importers = {
-        path.parent.name for path in (ROOT / package).rglob("*.py") if other in imported_packages(path)
-    }
+    importers = {path.parent.name for path in (ROOT / package).rglob("*.py") if other in imported_packages(path)}
     assert importers == ({"cli"} if package == "gridworld_env" else set())
 
 

@@ -78,9 +78,7 @@ def _figure(job: Job) -> Any:
         plots.plot_values(job.env, solution.values, ax)
         plots.plot_policy(
             job.env,
-            solution.optimal_actions
-            if is_small_grid(job.env) and hasattr(solution, "q")
-            else solution.policy,
+            solution.optimal_actions if is_small_grid(job.env) and hasattr(solution, "q") else solution.policy,
             ax,
         )
         plots.plot_trajectory(job.env, job.episode.states, ax)
@@ -116,6 +114,4 @@ def _animation(job: Job) -> Any:
             frames = {number: frame for number, frame in frames.items() if number % stride == 0}
         values = planners.bellman_backup(mdp, values, gamma)
     policies = [planners.greedy_policy(mdp, frame, gamma) for frame in frames.values()] if small else None
-    return animate(
-        job.env, list(frames.values()), policies, titles=[f"value iteration, sweep {k}" for k in frames]
-    )
+    return animate(job.env, list(frames.values()), policies, titles=[f"value iteration, sweep {k}" for k in frames])

@@ -65,9 +65,7 @@ def as_text(job: Job) -> str:
     )
     if is_small_grid(env) and len(episode.actions) <= _LONGEST_LISTED_PATH:
         row, col = env.to_position(episode.states[0])
-        lines.append(
-            f"  from ({row}, {col}): " + " ".join(_ARROWS[env.moves[action]] for action in episode.actions)
-        )
+        lines.append(f"  from ({row}, {col}): " + " ".join(_ARROWS[env.moves[action]] for action in episode.actions))
     return "\n".join(lines)
 
 
@@ -80,9 +78,7 @@ def _tables(env: GridWorldEnv, values: Array, policy: Array) -> list[str]:
     letters, solid = env.desc.astype(str), env.world.where(palette.is_solid)
     shown = env.to_grid(values)
     decimals = 3 if abs(shown[np.isfinite(shown)]).max(initial=0) < 2 else 2 if env.shape[1] <= 12 else 1
-    numbers = np.where(
-        solid, letters, [[f"{value:z.{decimals}f}" for value in row] for row in shown.tolist()]
-    )
+    numbers = np.where(solid, letters, [[f"{value:z.{decimals}f}" for value in row] for row in shown.tolist()])
     arrows = np.array([_ARROWS[move] for move in env.moves])[env.to_grid(policy)]
     arrows = np.where(solid | env.world.where(lambda tile: tile.exit_reward is not None), letters, arrows)
     width = max(map(len, numbers.flat))

@@ -24,9 +24,7 @@ def run(options: Namespace) -> None:
     if options.gif and isinstance(env.unwrapped, GridWorldEnv):
         small = is_small_grid(env.unwrapped)
         env.unwrapped.set_overlay(values=solution.values, policy=solution.policy if small else None)
-    episode = planners.rollout(
-        env, solution.policy, seed=options.seed, max_steps=vars(options).get("max_steps")
-    )
+    episode = planners.rollout(env, solution.policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
     name = options.env or vars(options).get("preset") or "the default world"
     job = Job(Path(options.map_file).name if "map_file" in options else name, env.unwrapped, answers, episode)
     outputs.write(options, job)
@@ -70,9 +68,7 @@ def _solve_here(options: Namespace) -> tuple[Any, list[Answer]]:
 
 def _solve_on_ranks(options: Namespace) -> tuple[Any, list[Answer]]:
     if options.method not in (None, "auto") or options.html:
-        raise ValueError(
-            "--distributed has one method and keeps no iterations, so it takes no --method or --html"
-        )
+        raise ValueError("--distributed has one method and keeps no iterations, so it takes no --method or --html")
     envs = []
 
     def make_env() -> Any:

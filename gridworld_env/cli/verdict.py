@@ -16,11 +16,7 @@ def why_no_goal(job: Job) -> str | None:
     if not isinstance(env, GridWorldEnv):
         if not episode.terminated:
             return out_of_steps
-        return (
-            None
-            if episode.rewards[-1] >= _best_ending(env)
-            else "it came to an ending that pays less than the best"
-        )
+        return None if episode.rewards[-1] >= _best_ending(env) else "it came to an ending that pays less than the best"
 
     goals = np.flatnonzero(cells_of_kind(env.world, "goal"))
     last_cell = episode.states[-1] if episode.states[-1] < env.world.cells.size else episode.states[-2]

@@ -19,9 +19,7 @@ def is_movingai(text: str) -> bool:
 def parse_movingai(text: str, source: str) -> Map:
     header = _HEADER.match(text)
     if header is None:
-        raise ValueError(
-            f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'"
-        )
+        raise ValueError(f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'")
     height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
     lines = text[header.end() :].splitlines()
     cells = parse_rows(lines, _LETTERS, source, first_line=header[0].count("\n") + 1)

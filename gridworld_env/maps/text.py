@@ -71,9 +71,7 @@ def _walls_from_numbers(rows: Any, source: str) -> Array:
     checks.map_shape(source, (len(rows), len(rows[0])))
     for row, numbers in enumerate(rows):
         if np.shape(numbers) != np.shape(rows[0]):
-            raise ValueError(
-                f"{source}: row {row} has {np.size(numbers)} cells, but row 0 has {len(rows[0])}"
-            )
+            raise ValueError(f"{source}: row {row} has {np.size(numbers)} cells, but row 0 has {len(rows[0])}")
     grid = np.asarray(rows)
     if grid.dtype.kind not in "biuf" or np.isnan(grid).any():
         raise ValueError(f"{source} must hold only numbers, 0 for floor and any other for a wall")

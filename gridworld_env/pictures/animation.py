@@ -31,9 +31,7 @@ _ICONS = {
 }
 
 
-def animate(
-    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration"
-) -> "Animation":
+def animate(env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration") -> "Animation":
     """Animates (K, S) values, and optionally K policies, such as those of `solution.history`.
 
     `titles` is a word to number, or a title for each. At most 60 evenly spaced iterations are shown.
@@ -47,9 +45,7 @@ class Animation:
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str]) -> None:
         self._env = canvas.grid_env(env)
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
-        if not len(values) or any(
-            len(other) != len(values) for other in (titles, policies) if other is not None
-        ):
+        if not len(values) or any(len(other) != len(values) for other in (titles, policies) if other is not None):
             raise ValueError("values must hold at least one iteration, and policies and titles one for each")
         picked = np.unique(np.linspace(0, len(values) - 1, MAX_FRAMES).round().astype(int))
         self._frames = [
@@ -78,9 +74,7 @@ class Animation:
     def _repr_html_(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
             page = Path(folder, "player.html")
-            self._record(
-                HTMLWriter(self._fps(), embed_frames=True, default_mode="once", embed_limit=1000), page
-            )
+            self._record(HTMLWriter(self._fps(), embed_frames=True, default_mode="once", embed_limit=1000), page)
             player = re.sub(r"<link\b[^>]*>", "", page.read_text())
         return re.sub(r'<i class="fa fa-([^"]+)">\s*</i>', lambda icon: _ICONS.get(icon[1], icon[1]), player)
 

@@ -55,9 +55,7 @@ def map_axes(world: World, ax: Axes | None) -> Axes:
     if max(world.shape) <= glyphs.DETAILED_SIDE:
         across = [[(-0.5, row - 0.5), (cols - 0.5, row - 0.5)] for row in range(1, rows)]
         down = [[(col - 0.5, -0.5), (col - 0.5, rows - 0.5)] for col in range(1, cols)]
-        ax.add_collection(
-            LineCollection(across + down, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES)
-        )
+        ax.add_collection(LineCollection(across + down, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES))
     draw_marks(ax, glyphs.marks(world), MARKS + 0.1)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
@@ -113,15 +111,12 @@ def draw_numbers(ax: Axes, places: Array, values: Array, room: float = 0.72) -> 
     if not len(values) or cell_points * room < _SMALLEST_FONT * 1.5:
         return
     labels = [
-        label.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
-        for label in palette.number_labels(values)
+        label.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}") for label in palette.number_labels(values)
     ]
     size = min(11, cell_points * room / (0.6 * max(3, *map(len, labels))))
     if size >= _SMALLEST_FONT:
         for (row, col), label in zip(places.tolist(), labels, strict=True):
-            text = ax.text(
-                col, row, label, size=size, ha="center", va="center_baseline", zorder=NUMBERS, gid="number"
-            )
+            text = ax.text(col, row, label, size=size, ha="center", va="center_baseline", zorder=NUMBERS, gid="number")
             text.set_in_layout(False)
 
 

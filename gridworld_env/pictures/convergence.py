@@ -13,18 +13,14 @@ from .canvas import rgb
 _COLOURS = (palette.AGENT, palette.TRAIL, palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
 
 
-def plot_convergence(
-    runs: Mapping[str, Any], gamma: float, exact: Any = None, ax: Axes | None = None
-) -> Axes:
+def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, ax: Axes | None = None) -> Axes:
     """Each run's largest error by iteration on a log scale, beside the bound gamma ** k times the first error.
 
     `runs` maps labels to (iterations + 1, S) values, such as `solution.history.values`. Errors are measured
     against `exact`, or else against each run's last values. A run that becomes exact drops off the bottom.
     """
     if not isinstance(runs, Mapping) or not runs:
-        raise ValueError(
-            "runs must map labels to values by iteration, such as {'VI': solution.history.values}"
-        )
+        raise ValueError("runs must map labels to values by iteration, such as {'VI': solution.history.values}")
     errors = [_errors(label, values, exact) for label, values in runs.items()]
     if ax is None:
         from matplotlib import pyplot
@@ -43,9 +39,7 @@ def plot_convergence(
     ax.set(yscale="log", ylim=(floor, 3 * positive.max()), xlabel="iteration k", ylabel="largest error")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.grid(alpha=0.25)
-    legend = ax.legend(
-        lines, ["label"] * len(errors) + [rf"$\gamma^k$ bound, $\gamma$ = {gamma:g}"], frameon=False
-    )
+    legend = ax.legend(lines, ["label"] * len(errors) + [rf"$\gamma^k$ bound, $\gamma$ = {gamma:g}"], frameon=False)
     for text, label in zip(legend.get_texts(), runs, strict=False):
         text.set(text=str(label), parse_math=False)
     return ax

@@ -55,11 +55,7 @@ class Painter:
         arrows = [] if policy is None else glyphs.policy_arrows(world, policy, self._has_numbers)
         for cells, polygon, colour in [*arrows, *glyphs.marks(world)]:
             coverage = _coverage(polygon * self._cell)
-            inset = (
-                0
-                if max(self._shape) <= glyphs.DETAILED_SIDE
-                else min(self._size.min() // 2, max(self._size) // 40)
-            )
+            inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 40)
             for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
                 _blend(picture, centre, coverage, colour)
         return picture
@@ -69,9 +65,7 @@ class Painter:
         if trail is not self._trail:
             self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
         states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
-        points = self._pixels(
-            np.column_stack(np.divmod(states[states < np.prod(self._shape)], self._shape[1]))
-        )
+        points = self._pixels(np.column_stack(np.divmod(states[states < np.prod(self._shape)], self._shape[1])))
         points += int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
         if len(points) > 1:
             along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())

@@ -62,9 +62,7 @@ PATH_SHIFT = 0.2
 """How far down and right of the cells' centres a path runs, where numbers are written there."""
 
 
-def _outlined(
-    cells: Array, polygon: Array, colour: palette.Colour, shift: Array | float = 0.0
-) -> Iterator[Mark]:
+def _outlined(cells: Array, polygon: Array, colour: palette.Colour, shift: Array | float = 0.0) -> Iterator[Mark]:
     rim = polygon + 0.22 * abs(polygon).max() * polygon / np.hypot(*polygon.T)[:, None]
     yield Mark(cells, rim + shift, palette.INK)
     yield Mark(cells, polygon + shift, colour)
@@ -103,9 +101,7 @@ def marks(world: World) -> Iterator[Mark]:
         for gust in range(3):
             for down in (-1, 1):
                 cells = np.argwhere(open_cells & (-down * world.wind > gust))
-                yield Mark(
-                    cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT
-                )
+                yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
 
 
 def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator[Mark]:
@@ -127,9 +123,7 @@ def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator
                 yield Mark(np.argwhere(taken), dot - _CORNER * around_numbers, palette.INK)
             elif around_numbers:
                 pointer = _POINTER[1] + (_POINTER - _POINTER[1]) * weight**0.5
-                yield Mark(
-                    np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), palette.INK
-                )
+                yield Mark(np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), palette.INK)
             else:
                 spoke = ARROW * [0.45 * weight, 0.55 * weight**0.3]
                 yield Mark(np.argwhere(taken & ~alone), turned(spoke, heading), palette.INK)
@@ -143,7 +137,8 @@ def _weights(world: World, policy: Array) -> Array:
         return policy[..., None] == np.arange(n_actions)
     if policy.shape[2:] != (n_actions,) or not ((policy >= 0) & (policy <= 1 + 1e-6)).all():
         raise ValueError(
-            f"a policy must be an action from 0 to {n_actions - 1} for each state, or (S, {n_actions}) ties or probabilities"
+            f"a policy must be an action from 0 to {n_actions - 1} for each state, "
+            f"or (S, {n_actions}) ties or probabilities"
         )
     return policy if policy.dtype == bool else (policy / max(policy.max(), 1e-9)).round(2)
 

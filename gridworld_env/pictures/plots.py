@@ -29,17 +29,13 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None) -> Axes:
     most = grid.max(initial=0, where=np.isfinite(grid)) or 1.0
     shown = acting_cells(env) & (grid > 1e-4 * most)
     wide = grid.min(initial=most, where=shown) < most / 100
-    return _heat_map(
-        env, grid, shown, LogNorm(1e-4 * most, most) if wide else Normalize(0, most), "visits", ax
-    )
+    return _heat_map(env, grid, shown, LogNorm(1e-4 * most, most) if wide else Normalize(0, most), "visits", ax)
 
 
 def plot_policy(env: Any, policy: Any, ax: Axes | None = None) -> Axes:
     """Arrows for (S,) actions, for every tie in an (S, A) mask, or by (S, A) probability. A dot means stay."""
     env = canvas.grid_env(env)
-    arrows = list(
-        glyphs.policy_arrows(env.world, env.to_grid(policy), ax is not None and canvas.has_numbers(ax))
-    )
+    arrows = list(glyphs.policy_arrows(env.world, env.to_grid(policy), ax is not None and canvas.has_numbers(ax)))
     ax = canvas.map_axes(env.world, ax)
     canvas.draw_marks(ax, arrows)
     return ax
@@ -99,9 +95,7 @@ def plot_trajectory(env: Any, states: Any, ax: Axes | None = None) -> Axes:
     reach = 1 + (0 if env.world.wind is None else abs(env.world.wind).max())
     jumps = np.flatnonzero((abs(np.diff(row)) > reach + 0.5) | (abs(np.diff(col)) > 1.5)) + 1
     x, y = (np.insert(axis.astype(float), jumps, np.nan) for axis in (col, row))
-    ax.plot(
-        x, y, linewidth=3 if max(env.shape) <= glyphs.DETAILED_SIDE else 1.6, solid_capstyle="round", **style
-    )
+    ax.plot(x, y, linewidth=3 if max(env.shape) <= glyphs.DETAILED_SIDE else 1.6, solid_capstyle="round", **style)
     for x0, x1, y0, y1 in set(zip(col[jumps - 1], col[jumps], row[jumps - 1], row[jumps], strict=True)):
         ax.plot([x0, x1], [y0, y1], ":", linewidth=1.2, **style)
     ax.plot(col[-1:], row[-1:], "o", markersize=6, **style)
@@ -118,9 +112,7 @@ def per_cell(env: GridWorldEnv, numbers: Any, name: str) -> Array:
     return env.to_grid(np.asarray(numbers, float))
 
 
-def _heat_map(
-    env: GridWorldEnv, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None
-) -> Axes:
+def _heat_map(env: GridWorldEnv, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None) -> Axes:
     ax = canvas.map_axes(env.world, ax)
     canvas.draw_heat(ax, grid, shown, norm)
     canvas.draw_colour_bar(ax, norm, grid[shown], label)

@@ -35,10 +35,8 @@ def backward_induction(
     mdp, horizon = as_mdp(model), arguments.count("horizon", horizon)
     gamma, rows = arguments.discount(mdp, gamma), mdp._rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
-        raise ValueError(
-            f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount"
-        )
-    values, policy = np.zeros((horizon + 1, mdp.n_states)), np.empty((horizon, mdp.n_states), np.int64)
+        raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
+    values, policy = np.zeros((horizon + 1, mdp.n_states)), np.empty((horizon, mdp.n_states), np.int32)
     if final_values is not None:
         values[horizon] = arguments.state_values(mdp, final_values, "final_values")
         if values[horizon].min() == -np.inf:

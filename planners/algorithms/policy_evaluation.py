@@ -36,9 +36,7 @@ def evaluate_policy(
     mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
     if method == "auto" and (sweep != "ordered" or history or max_iterations is not None):
         method = "sweeps"
-    return evaluate_within(
-        mdp, policy, discount(mdp, gamma), stopping, method, sweep, initial_values, history
-    )
+    return evaluate_within(mdp, policy, discount(mdp, gamma), stopping, method, sweep, initial_values, history)
 
 
 def evaluate_within(
@@ -52,7 +50,9 @@ def evaluate_within(
     history: bool = False,
 ) -> Evaluation:
     chain = under_policy(mdp, policy)  # has one action, so an optimality sweep of it is an evaluation sweep
-    run = Run(chain, prepare(chain, gamma), stopping, sweep, initial_values, history)
+    problem = prepare(chain, gamma)
+    problem.width += mdp.n_actions  # allows for the rounding in mixing the actions' rows
+    run = Run(chain, problem, stopping, sweep, initial_values, history)
     if method == "exact":
         run.estimate.evaluate(exactly=True)  # V <- (I - gamma P)^-1 r
     for sweeps in run:

@@ -62,11 +62,7 @@ class _Relative:
         T, R = mdp.to_arrays()  # here an ending is an ordinary absorbing state
         closed = Rows.from_matrix(T, R.reshape(-1), mdp.n_actions, can_end=False)
         everywhere = start is None and mdp.initial_state_distrib is None
-        seeds = (
-            np.arange(mdp.n_states)
-            if everywhere
-            else np.flatnonzero(arguments.start_distribution(mdp, start))
-        )
+        seeds = np.arange(mdp.n_states) if everywhere else np.flatnonzero(arguments.start_distribution(mdp, start))
         inside = reachable(closed, seeds)
         self.rows, self.states = closed.restricted(np.ones(R.size, bool), inside), np.flatnonzero(inside)
         self._n_real_states = mdp.n_states
@@ -98,9 +94,7 @@ class _Relative:
         greedy[rows.first_row[:-1] + self.backup.choice] = True
         at_most = search(reverse(rows, rows.reward > -np.inf), states, step, paid=False).promise
         at_least = -search(reverse(rows, greedy), states, -step, paid=False).promise
-        if at_least.max() - at_most.min() > max(
-            tol / 4, 4 * rounding(rows.widest(), self.values, self.backup.values)
-        ):
+        if at_least.max() - at_most.min() > max(tol / 4, 4 * rounding(rows.widest(), self.values, self.backup.values)):
             rich, poor = (
                 f"state {state}" if state < self._n_real_states else "the end of the episode"
                 for state in self.states[[at_least.argmax(), at_most.argmin()]]

@@ -79,7 +79,5 @@ class _Soft(Ordered):
         return super().noise() + 4 * EPSILON * self.temperature
 
     def _sweep(self, sweeps: int) -> None:
-        done, self.change = soft_sweep(
-            self.rows, self.gamma, self.temperature, self.values, sweeps, self.goal
-        )
+        done, self.change = soft_sweep(self.rows, self.gamma, self.temperature, self.values, sweeps, self.goal)
         self.iterations += done

@@ -81,7 +81,7 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     reward = (mean @ np.where(rows.reward > -np.inf, rows.reward, 0.0)).repeat(counts)
     successor = (T.indices % n_groups).astype(np.int32)
     part = part_from_entries(
-        counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups, 0, n_groups
+        (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
     )
     starts = None if mdp.initial_state_distrib is None else np.bincount(group, mdp.initial_state_distrib)
     return Aggregation(MDP(*part, mdp.gamma, starts), group, mdp)

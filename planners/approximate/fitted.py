@@ -64,9 +64,7 @@ def fitted_value_iteration(
             regressor.fit(fitted_features, back_up(rows, gamma, values).values)  # V <- the fit to max Q
             predicted = np.ravel(regressor.predict(watched_features))
             if not np.isfinite(predicted).all():
-                raise ConvergenceError(
-                    "fitted value iteration diverged: the regressor predicts NaN or infinity"
-                )
+                raise ConvergenceError("fitted value iteration diverged: the regressor predicts NaN or infinity")
             changes.append(float(abs(predicted - values[watched]).max()))
             values[watched] = predicted
             report(len(changes), f"change {changes[-1]:.1e}")
@@ -76,9 +74,7 @@ def fitted_value_iteration(
     problem, margin = prepare(mdp, gamma), stopping.aim * (1 - gamma) / 2
     solution = FittedSolution(
         values=values,
-        policy=break_ties(
-            mdp, problem, values, back_up(mdp._rows, gamma, values).choice, margin, stopping.aim
-        ),
+        policy=break_ties(mdp, problem, values, back_up(mdp._rows, gamma, values).choice, margin, stopping.aim),
         error_bound=float(prove(mdp, problem, values, stopping.aim).error),
         gamma=gamma,
         iterations=len(changes),
@@ -153,9 +149,7 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
     from scipy import sparse
 
     features = [features(state) for state in range(mdp.n_states)] if callable(features) else features
-    matrix = (
-        sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
-    )
+    matrix = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
     if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
         raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
     for state in np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[:1]:

@@ -30,9 +30,7 @@ class Block:
         self._counts_in = np.diff(ghosts[by_owner].searchsorted(self._bounds))
         one_each = np.ones(link.comm.size, int)
         self._counts_out = link.swap(self._counts_in, one_each, one_each)
-        self._wanted = (
-            link.swap(ghosts[by_owner], self._counts_in, self._counts_out).astype(int) - self.states.start
-        )
+        self._wanted = link.swap(ghosts[by_owner], self._counts_in, self._counts_out).astype(int) - self.states.start
         self.bytes_per_exchange = 8 * len(self._wanted)
         self._recognise_remote_endings()
 
@@ -69,26 +67,18 @@ def _read(source: Any, link: Link) -> tuple[Part, Array]:
     rank, n_ranks = link.comm.rank, link.comm.size
     if isinstance(source, tuple):
         if len(source) not in (2, 3) or np.ndim(source[1]) != 2:
-            raise ValueError(
-                "a block of arrays must be (T, R) or (T, R, available), with R of shape (states, actions)"
-            )
+            raise ValueError("a block of arrays must be (T, R) or (T, R, available), with R of shape (states, actions)")
         shapes = link.from_all(np.shape(source[1]))
         if len({n_actions for _, n_actions in shapes}) > 1:
-            raise ValueError(
-                f"every rank's R must have the same number of actions, but their shapes are {shapes}"
-            )
+            raise ValueError(f"every rank's R must have the same number of actions, but their shapes are {shapes}")
         bounds = np.cumsum([0] + [n_states for n_states, _ in shapes])
         if not 0 < bounds[-1] <= MAX_INDEX:
-            raise ValueError(
-                f"the blocks must hold from 1 to {MAX_INDEX:,} states in all, not {bounds[-1]:,}"
-            )
+            raise ValueError(f"the blocks must hold from 1 to {MAX_INDEX:,} states in all, not {bounds[-1]:,}")
         T, R, available = (*source, None)[:3]
         return part_from_matrices(T, R, available, int(bounds[rank]), int(bounds[-1])), bounds
     env = unwrap(source)
     if not hasattr(env, "transition_arrays") or env.transition_arrays(range(0)) is None:
-        raise ValueError(
-            "a block must be (T, R) for this rank's states, or a GridWorld whose P has not been built"
-        )
+        raise ValueError("a block must be (T, R) for this rank's states, or a GridWorld whose P has not been built")
     if len(set(link.from_all((env.nS, env.nA)))) > 1:
         raise ValueError("every rank must pass the same world, but their sizes differ")
     bounds = env.nS * np.arange(n_ranks + 1) // n_ranks

@@ -22,7 +22,8 @@ class BlockEstimate:
         self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
         self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, STEADY_BOLDNESS
         self.choice = np.zeros(block.size, Index)
-        self._rank = self._places = None
+        self._rank: Array | None = None
+        self._places: tuple[Array, Array] | None = None
         padded = rows._replace(first_row=np.pad(rows.first_row, (0, block.n_ghosts), "edge"))
         mixes = block.n_ghosts > max(block.size / 2, 4000) or Problem(padded, gamma).mixes_fast()
         mixes_anywhere, ends_anywhere = self.link.largest(mixes, rows.ends.any())
@@ -47,9 +48,10 @@ class BlockEstimate:
             for _ in range(2 * sweeps):
                 if self._sweep(self._chain.rows, unused) <= max(self.goal / 4, self.change / 1000):
                     break
-        elif self._relax(sweeps, self._boldness) > 10 * self.change or self.iterations == self._bold_rounds:
-            if self._boldness:  # overshooting has not worked; plain sweeps from the floor always do
-                self.values[:], self._boldness = self._floor, 0.0
+            return
+        diverged = self._relax(sweeps, self._boldness) > 10 * self.change
+        if self._boldness and (diverged or self.iterations == self._bold_rounds):
+            self.values[:], self._boldness = self._floor, 0.0  # plain sweeps from the floor always converge
 
     def noise(self) -> float:
         return 4 * EPSILON * self.link.largest(magnitude(self.values))[0]
@@ -101,8 +103,6 @@ class BlockEstimate:
 
     def _relax(self, sweeps: int, boldness: float) -> float:
         for _ in range(sweeps):
-            residual = relaxed_sweep(
-                self._chain.rows, 1.0, self.values, self._chain.overshoot, boldness, 1, 0.0
-            )
+            residual = relaxed_sweep(self._chain.rows, 1.0, self.values, self._chain.overshoot, boldness, 1, 0.0)
             self.block.exchange(self.values, self._places)
         return self.link.largest(residual)[0]

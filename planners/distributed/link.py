@@ -39,7 +39,7 @@ class Link:
             self._roll_call(error)
         self._roll_call()
 
-    def largest(self, *numbers: float) -> list[float]:
+    def largest(self, *numbers: Any) -> list[float]:
         """Each number's maximum over the ranks."""
         self._roll_call()
         result = np.empty(len(numbers))
@@ -63,11 +63,7 @@ class Link:
         if failed[0]:
             kinds = (ValueError, OSError, MemoryError, ImportError)
             kind = next((kind for kind in kinds if isinstance(error, kind)), RuntimeError)
-            reports = self.comm.allgather(
-                None if error is None else (kind, str(error) or type(error).__name__)
-            )
+            reports = self.comm.allgather(None if error is None else (kind, str(error) or type(error).__name__))
             rank, (kind, message) = next((rank, report) for rank, report in enumerate(reports) if report)
-            self._shared = kind(
-                message if reports.count(reports[rank]) == len(reports) else f"rank {rank}: {message}"
-            )
+            self._shared = kind(message if reports.count(reports[rank]) == len(reports) else f"rank {rank}: {message}")
             raise self._shared from error

@@ -122,9 +122,7 @@ def _break_ties(block: Block, gamma: float, values: Array, least_q: Array, greed
     if best_pay == -np.inf:
         return actions
     tied = np.flatnonzero(row_values(rows, gamma, values) >= least_q[rows.owners()])
-    arrival = np.bincount(endings.row, endings.probability * (pays == best_pay), len(rows.reward)).astype(
-        float
-    )
+    arrival = np.bincount(endings.row, endings.probability * (pays == best_pay), len(rows.reward)).astype(float)
     ties = rows._replace(reward=arrival).select(tied, np.diff(tied.searchsorted(rows.first_row)))
 
     timing = BlockEstimate(block, ties, PATIENCE, bold_rounds=15)

@@ -9,7 +9,7 @@ from ..model.rows import EPSILON, Array, Index, Rows
 
 
 @helper
-def backup(rows: Rows, row: int, gamma: float, values: Array) -> float:
+def backup(rows: Rows, row: int | Index, gamma: float, values: Array) -> float:
     """q(s, a) = r(s, a) + gamma * sum of p(s' | s, a) v(s')"""
     expected = 0.0
     for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
@@ -70,9 +70,7 @@ def relaxed_sweep(
 
 
 @kernel
-def keep_unless_better(
-    rows: Rows, gamma: float, values: Array, current: Array, choice: Array, margin: float
-) -> None:
+def keep_unless_better(rows: Rows, gamma: float, values: Array, current: Array, choice: Array, margin: float) -> None:
     """Puts the `current` action back into `choice` wherever the new one gains no more than `margin`."""
     for state in range(Index(len(choice))):
         if choice[state] != current[state]:
@@ -95,7 +93,8 @@ def soft_sweep(
             for row in range(rows.first_row[state], rows.first_row[state + 1]):
                 q = backup(rows, row, gamma, values)
                 if q > -np.inf:
-                    ratio = np.exp(-abs(q - best) / temperature)
+                    gap = abs(q - best) / temperature
+                    ratio = np.exp(-gap) if gap < 40 else 0.0  # beyond that it vanishes beside 1
                     best, weight = max(q, best), weight * ratio + 1 if q > best else weight + ratio
             value = best + temperature * np.log(weight)
             largest = max(largest, abs(value - values[state]))
@@ -116,8 +115,9 @@ def choose_among_ties(
         for row in actions:
             highest = max(highest, q[row])
         for row in actions:
-            if q[row] >= highest - margin and backup(rows, row, gamma, old) > second:
-                second, choice[state] = backup(rows, row, gamma, old), row - rows.first_row[state]
+            option = backup(rows, row, gamma, old) if q[row] >= highest - margin else -np.inf
+            if option > second:
+                second, choice[state] = option, row - rows.first_row[state]
         best[state], new[state] = highest, second
 
 
@@ -204,5 +204,5 @@ def noise_level(values: Array) -> float:
 
 
 def rounding(width: int, *values: Array) -> float:
-    """Bounds the error of a backup of `width` entries in float64, including that of rows adding up to 1 only approximately."""
+    """Bounds the float64 error of a backup over `width` entries, whose chances may not add up to exactly 1."""
     return (width + 4) * EPSILON * max(map(magnitude, values))

@@ -48,6 +48,8 @@ def prove(mdp: MDP, problem: Problem, values: Array, tol: float, known: Backup |
         proofs.append(over(horizon, cost / 4))
         if proofs[0].loss <= tol or (residual > noise and 2 * noise * horizon < tol):
             return proofs[0]
+        if problem.step_rewards[0] >= -2 * cost and magnitude(problem.rows.reward) < horizon * cost / 20:
+            return proofs[0]  # the values are mostly the sum of similar steps, so no horizon is much shorter
     proofs.append(_prove_from_both_sides(mdp, problem, values, backup, noise, ceiling, tol))
     return min(proofs, key=lambda proof: proof.loss)._replace(is_final=residual <= noise / 2)
 
@@ -62,9 +64,7 @@ def proof_over_horizon(
     above, below = (max(rise, 0.0) + noise) * horizon, (max(fall, 0.0) + noise) * horizon
     loss = above + below
     allowed = min(loss + tol / 2, tol) if loss < tol else 2 * loss
-    return Proof(
-        max(above, below), allowed, lambda: policy((allowed - loss) / horizon), max(fall, rise) <= noise / 2
-    )
+    return Proof(max(above, below), allowed, lambda: policy((allowed - loss) / horizon), max(fall, rise) <= noise / 2)
 
 
 def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:
@@ -135,8 +135,6 @@ def _largest_total(rows: Rows, gain: Array, states: Array) -> float:
         return np.inf
     totals = solve_roughly(problem, 0.25, rounds=100, start=np.zeros(bonus.n_states)).all_values()
     check = back_up(bonus, 1.0, totals)
-    if not (
-        np.isfinite(totals).all() and check.highest + rounding(problem.width, totals, check.values) < 0.99
-    ):
+    if not (np.isfinite(totals).all() and check.highest + rounding(problem.width, totals, check.values) < 0.99):
         return np.inf
     return unit * magnitude(totals.clip(min=0))

@@ -40,9 +40,7 @@ def sure_to_end(rows: Rows, ended: Array, graph: Graph, reached: Array) -> Array
     states = np.flatnonzero(lost)
     if not reached[graph.source[runs(graph.first[states], graph.first[states + 1])]].any():
         return None
-    keep = (rows.reward > -np.inf) & (
-        rows.ends | ~_stays_within(rows, np.arange(rows.n_states, dtype=np.int32))
-    )
+    keep = (rows.reward > -np.inf) & (rows.ends | ~_stays_within(rows, np.arange(rows.n_states, dtype=np.int32)))
     while True:
         drop_dead_ends(rows, keep, graph, lost)
         graph = reverse(rows, keep)

@@ -51,9 +51,7 @@ class Estimate:
 
     def adopt(self, choice: Array | None = None) -> None:
         """Starts from a policy: by default, that which looks best. At gamma 1 it is made to end."""
-        self.evaluator.follow(
-            self._first_choice() if choice is None else self._gather(choice), self.values, None
-        )
+        self.evaluator.follow(self._first_choice() if choice is None else self._gather(choice), self.values, None)
         self.evaluator.make_policy_end()
         self.choice = self.evaluator.chain.choice.copy()
 

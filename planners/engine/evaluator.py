@@ -20,9 +20,7 @@ class Stage(Enum):
 
     BOLD = auto()  # sweeps that overshoot: fastest on maps
     KRYLOV = auto()  # BiCGSTAB: fastest on models that diffuse slowly
-    SAFE = (
-        auto()
-    )  # plain sweeps from below and now and then an exact solve: values only rise, so it converges
+    SAFE = auto()  # plain sweeps from below and now and then an exact solve: values only rise, so it converges
 
 
 class Evaluator:
@@ -42,15 +40,15 @@ class Evaluator:
         if margin is not None and not is_first:
             keep_unless_better(self.rows, self.gamma, values, self.chain.choice, choice, margin)
         changed = self.chain.follow(choice)
+        if is_first and self.chain.is_aimless:
+            self._sweeps_left = 40
         if changed > len(choice) // 100 and not is_first:
             self.boldness = min(self.boldness, STEADY_BOLDNESS)
         return changed
 
     def make_policy_end(self) -> None:
         if self.problem.gamma == 1:
-            self.chain.follow(
-                make_arrive(self.rows, self.rows.reward > -np.inf, self.rows.ends, self.chain.choice)
-            )
+            self.chain.follow(make_arrive(self.rows, self.rows.reward > -np.inf, self.rows.ends, self.chain.choice))
 
     def sweep(self, values: Array, count: int, goal: float = 0.0, boldness: float = 0.0) -> float:
         """Updates `values`, and returns the last residual."""
@@ -100,7 +98,7 @@ class Evaluator:
             self.sweep(values, count, goal)
         elif self.exactly(values):
             if not self._is_safe:  # the policy came from wild values, and may be far worse than the floor
-                np.maximum(values, self.problem.floor(), out=values)
+                np.maximum(values, self.problem.floor, out=values)
             self._is_safe = True
             # A slow mixer needs solve after solve; on a map, sweeps between them spread good news.
             self._sweeps_left = self._worth_a_solve // 4
@@ -110,7 +108,7 @@ class Evaluator:
     def start_over(self, values: Array) -> None:
         """Earlier stages can leave values too high, and sweeps bring those down only slowly."""
         if not self._is_safe:
-            values[:] = self.problem.floor()
+            values[:] = self.problem.floor
         self.stage, self._sweeps_left, self._is_safe = Stage.SAFE, 2 * self._worth_a_solve, True
 
     def _sweep_roughly(self, values: Array, change: float, goal: float) -> int:
@@ -131,10 +129,8 @@ class Evaluator:
         """Returns the new residual, and moves on to the safe stage if this one does not pay."""
         self.make_policy_end()
         chain, before = self.chain, self._residual(values)
-        boldness, limit = 0.0 if self._setbacks else min(self.boldness, 0.55), 40 + self._worth_a_solve // 4
-        solved, converged = solve_by_krylov(
-            chain.rows, self.gamma, values, chain.overshoot, boldness, goal, limit
-        )
+        boldness, limit = 0.0 if self._setbacks else min(self.boldness, 0.55), 25 + self._worth_a_solve // 14
+        solved, converged = solve_by_krylov(chain.rows, self.gamma, values, chain.overshoot, boldness, goal, limit)
         after = self._residual(solved) if np.isfinite(solved).all() else np.inf
         if after < before:
             values[:] = solved

@@ -67,9 +67,7 @@ def toward(rows: Rows, keep: Array, arrives: Array, rank: Array) -> Array:
             if keep[row]:
                 progress = 0.0
                 for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    progress += rows.probability[entry] * max(
-                        0.0, float(rank[state]) - rank[rows.successor[entry]]
-                    )
+                    progress += rows.probability[entry] * max(0.0, float(rank[state]) - rank[rows.successor[entry]])
                 if (1.0 * arrives[row], progress) > best:
                     best, choice[state] = (1.0 * arrives[row], progress), row - rows.first_row[state]
     return choice

@@ -8,7 +8,7 @@ from ..jit import in_parallel, kernel, prefetch
 from ..model.rows import Array, Index, Rows, offsets
 from .graph import UNREACHED
 
-_AGAINST = 0.45
+_AGAINST = 7 / 16
 """The overshoot of a state that mostly moves against the order. It is stable only while such states are few."""
 
 
@@ -49,19 +49,23 @@ class Chain:
             np.empty(n_states, bool),
         )
         self.choice = np.full(n_states, UNREACHED, Index)
-        self.overshoot = np.empty(n_states)
+        self.overshoot = np.empty(n_states, np.float32)
         """How much further than its backup asks a state should move in an in-place sweep.
 
         Successors later in the order are about to move much as this state does. Allowing for that carries
         a correction along a whole path in one sweep, where it would otherwise advance a few states a sweep.
         """
+        self.is_aimless = False
+        """Whether most states move against the order, as in a random walk, where sweeps make little headway."""
         self._source, self._against = rows, _AGAINST
 
     def follow(self, choice: Array) -> int:
         """Repacks the states whose action has changed, and returns their number."""
         repack = partial(_repack, self._source, choice, self.choice, self.rows, self.overshoot, self._against)
         changed = sum(in_parallel(repack, len(choice), len(self.rows.successor)))
-        if self._against and np.count_nonzero(self.overshoot == _AGAINST) > len(choice) // 5:
+        against = np.count_nonzero(self.overshoot == _AGAINST) if self._against else 0
+        if against > len(choice) // 5:
+            self.is_aimless = bool(against > len(choice) // 2)
             self.overshoot[self.overshoot == _AGAINST] = self._against = 0.0
         return changed
 
@@ -107,9 +111,7 @@ def _lay_out(
             for entry in entries:
                 successor = rows.successor[entry]
                 out.successor[Index(slot)] = rank[successor] if usable else place
-                out.probability[Index(slot)] = (
-                    rows.probability[entry] * (successor != folded) * (gamma * scale)
-                )
+                out.probability[Index(slot)] = rows.probability[entry] * (successor != folded) * (gamma * scale)
                 slot += 1
             while slot < padded:
                 out.successor[Index(slot)], out.probability[Index(slot)] = place, 0.0

@@ -118,17 +118,11 @@ class Loop:
                 f"{self.proof.error:.3g}; raise max_iterations or tol"
             )
         elif loss == np.inf:
-            self.failure = (
-                "float64 cannot certify these values: episodes can last too long; use gamma below 1"
-            )
+            self.failure = "float64 cannot certify these values: episodes can last too long; use gamma below 1"
         elif self.stopping.tol is not None:
-            self.failure = (
-                f"tol={self.stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
-            )
+            self.failure = f"tol={self.stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
         elif loss > DEFAULT_TOL:
-            self.proof = self.proof._replace(
-                error=loss
-            )  # this bound stands in for tol, so it covers the policy
+            self.proof = self.proof._replace(error=loss)  # this bound stands in for tol, so it covers the policy
 
     def _record(self) -> None:
         if self._snapshot is not None:

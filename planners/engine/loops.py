@@ -10,9 +10,7 @@ from .components import end_components
 from .graph import make_arrive
 from .linear import solve_directly
 
-_REMEDY = (
-    "use gamma below 1, a horizon (backward_induction), or the reward per step (relative_value_iteration)"
-)
+_REMEDY = "use gamma below 1, a horizon (backward_induction), or the reward per step (relative_value_iteration)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +39,7 @@ class FreeLoops:
         taken = np.zeros(len(self.internal), bool)
         taken[original.first_row[:-1] + actions] = True
         preference = np.where(self.internal[self.origin], 1, 2 * taken[self.origin])
-        return back_up(
-            self.rows._replace(reward=preference.astype(float)), 0.0, np.zeros(self.rows.n_states)
-        ).choice
+        return back_up(self.rows._replace(reward=preference.astype(float)), 0.0, np.zeros(self.rows.n_states)).choice
 
 
 def collapse_free_loops(rows: Rows) -> FreeLoops | None:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..model.rows import Array, Index, Rows
+from ..model.rows import Array, Index
 from .bellman import back_up
 from .estimate import Estimate
 from .evaluator import CentredEvaluator, Evaluator, centred
@@ -23,7 +23,7 @@ class Ordered(Estimate):
         super().__init__(problem, in_place=True, start=start)
         self._is_fresh = start is None
         if self._is_fresh:
-            self.values[:] = problem.floor()
+            self.values[:] = problem.floor
 
     def improve(self, sweeps: int = 1) -> None:
         """Between two long runs of sweeps, also skips ahead along the geometric series that the gains form."""
@@ -56,7 +56,8 @@ class Ordered(Estimate):
         self._lay_out(self.problem.search.order, self.problem.search.rank, self._folds_self_loops)
 
     def _first_choice(self) -> Array:
-        guess = self._gather(self.problem.search.promise) if self._is_fresh else self.values
+        guess = self._gather(self.problem.take_promise()) if self._is_fresh else self.values
+        self._is_fresh = False
         return back_up(self.rows, self.gamma, guess).choice
 
 

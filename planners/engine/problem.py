@@ -20,9 +20,7 @@ class Problem:
     At gamma 1 that takes free loops to be collapsed (see `prepare`), and leaves out the `lost` states.
     """
 
-    def __init__(
-        self, rows: Rows, gamma: float, ended: Array | None = None, loops: FreeLoops | None = None
-    ) -> None:
+    def __init__(self, rows: Rows, gamma: float, ended: Array | None = None, loops: FreeLoops | None = None) -> None:
         self.original, self.gamma, self.loops = rows, gamma, loops
         self.rows = rows if loops is None else loops.rows
         self.ended = np.zeros(rows.n_states, bool) if ended is None else ended
@@ -56,12 +54,19 @@ class Problem:
     def step_rewards(self) -> tuple[float, float]:
         return self.rows.step_rewards()
 
+    @cached_property
     def floor(self) -> float:
         """A value below every state's: for certain if gamma is below 1, and otherwise most likely."""
         if self.gamma < 1:
             return float(if_repeated(self.rows, self.gamma)[~self.ended].min(initial=np.inf))
         cheapest = self.rows.reward.min(initial=0.0, where=self.rows.reward > -np.inf)
         return 10 * float(min(cheapest, self.search.promise[self.search.order].min(initial=0.0)))
+
+    def take_promise(self) -> Array:
+        """The search's values, which are then forgotten, since a large solve needs the room."""
+        _, promise = self.floor, self.search.promise  # the floor is worked out from them
+        self.search = self.search._replace(promise=np.empty(0))
+        return promise
 
     def mixes_fast(self) -> bool:
         """Whether a few steps lead to thousands of states, as on no map. Then no order is better than another."""
@@ -92,22 +97,16 @@ class Problem:
 
     def expand_choice(self, choice: Array) -> Array:
         actions = choice if self.loops is None else self.loops.expand_choice(self.original, choice)
-        return first_available_where(self.original, self.expand(self.lost), actions)
+        return first_available_where(self.original, self.expand(self.lost | self.ended), actions)
 
     def collapse_choice(self, actions: Array) -> Array:
-        return (
-            actions.astype(Index)
-            if self.loops is None
-            else self.loops.collapse_choice(self.original, actions)
-        )
+        return actions.astype(Index) if self.loops is None else self.loops.collapse_choice(self.original, actions)
 
     def _search(self, graph: Graph, rows: Rows) -> Search:
         worth = if_repeated(rows, self.gamma)
         seeds = np.flatnonzero((worth > -np.inf) & ~self.ended)
         found = search(graph, seeds, worth[seeds], self.gamma)
-        if (
-            self.width > 1 and not rows.ends.any()
-        ):  # an endless random walk follows no best path: go by distance
+        if self.width > 1 and not rows.ends.any():  # an endless random walk follows no best path: go by distance
             return search(graph, seeds, worth[seeds], paid=False)._replace(promise=found.promise)
         return found
 
@@ -121,9 +120,10 @@ def prepare(mdp: MDP, gamma: float) -> Problem:
     return Problem(mdp._rows, gamma, mdp._ended, loops)
 
 
-def first_available_where(rows: Rows, hopeless: Array, actions: Array) -> Array:
-    """Where every action is worth -inf, a sweep picks the first, whether it is available or not."""
-    actions, states = actions.astype(np.int64), np.flatnonzero(hopeless)
+def first_available_where(rows: Rows, moot: Array, actions: Array) -> Array:
+    """Where there was nothing to choose, the first action was taken, whether it is available or not."""
+    actions, states = actions.astype(np.int64), np.flatnonzero(moot)
+    states = states[rows.reward[rows.first_row[states] + actions[states]] == -np.inf]
     actions[states] = (rows.reward.reshape(rows.n_states, -1)[states] > -np.inf).argmax(axis=1)
     return actions
 

@@ -51,12 +51,18 @@ class Run:
         return iter(self._loop)
 
     def solution(self) -> Solution:
-        self.estimate.release()
-        return finished(Solution(policy=self._loop.proof.policy(), **self._fields(self.mdp)), self._loop)
+        loop = self._end()
+        return finished(Solution(policy=loop.proof.policy(), **self._fields(self.mdp, loop)), loop)
 
     def evaluation(self, original: MDP) -> Evaluation:
         """The result of a run on the chain that a policy makes of the `original` model."""
-        return finished(Evaluation(**self._fields(original)), self._loop)
+        loop = self._end()
+        return finished(Evaluation(**self._fields(original, loop)), loop)
+
+    def _end(self) -> Loop:
+        """Lets go of the loop, which refers back here and so would keep gigabytes until a garbage collection."""
+        self.estimate.release()
+        return vars(self).pop("_loop")
 
     def _prove(self, tol: float) -> Proof:
         self._values = self.estimate.all_values()
@@ -68,13 +74,13 @@ class Run:
             return values, self.problem.expand_choice(self.estimate.all_choices())
         return (values,)
 
-    def _fields(self, mdp: MDP) -> dict[str, Any]:
+    def _fields(self, mdp: MDP, loop: Loop) -> dict[str, Any]:
         return {
             "values": self.problem.expand(self._values),
-            "error_bound": float(self._loop.proof.error),
+            "error_bound": float(loop.proof.error),
             "gamma": self.problem.gamma,
             "iterations": self.estimate.iterations,
-            "history": make_history(mdp, self.problem.gamma, self._loop.snapshots),
+            "history": make_history(mdp, self.problem.gamma, loop.snapshots),
             "_mdp": mdp,
         }
 

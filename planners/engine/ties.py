@@ -56,13 +56,9 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     if settled.any():
         crossing = np.flatnonzero(ties.ends)
         chance = expectation(rows.select(origin[crossing]), settled.astype(float))
-        exits.append(
-            (crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), pays.max()))
-        )
+        exits.append((crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), pays.max())))
     if problem.loops is not None:
-        resting = np.flatnonzero(
-            problem.loops.internal[origin] & (abs(values[rows.owners(origin)]) <= margin)
-        )
+        resting = np.flatnonzero(problem.loops.internal[origin] & (abs(values[rows.owners(origin)]) <= margin))
         exits.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
 
     choice, arrives = _soonest(ties, *map(np.concatenate, zip(*exits, strict=True)))
@@ -120,8 +116,6 @@ def _soonest(rows: Rows, exit_row: Array, chance: Array, pay: Array) -> tuple[Ar
     if resting.any():
         rows.probability[rows.per_entry(resting)] = 0
     timed = rows._replace(reward=arrival, ends=every_row)
-    choice = solve_roughly(
-        Problem(timed, PATIENCE), arrival_goal(rows.n_states), ARRIVAL_ROUNDS
-    ).all_choices()
+    choice = solve_roughly(Problem(timed, PATIENCE), arrival_goal(rows.n_states), ARRIVAL_ROUNDS).all_choices()
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
     return make_arrive(rows, every_row, arrival, choice), reached

@@ -1,6 +1,6 @@
 """Checks raw transitions and compacts them into `Rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -41,16 +41,12 @@ class Part(NamedTuple):
     ended: Array  # (states,) whether every action stays put and pays nothing
 
 
-def part_from_entries(
-    counts: Array,
-    probability: Array,
-    successor: Array,
-    reward: Array,
-    terminated: Array,
-    first: int,
-    total: int,
-) -> Part:
-    """From `P` as flat arrays, where `counts[s, a]` entries belong to state `first + s` and action a."""
+def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Part:
+    """From `P` as flat arrays (counts, probability, successor, reward, terminated).
+
+    `counts[s, a]` consecutive entries belong to state `first + s` and action a.
+    """
+    counts, probability, successor, reward, terminated = entries
     n_actions = counts.shape[1]
     first_entry = np.concatenate([[0], counts.cumsum()])
     if not np.abs(reward).max(initial=0) <= MAX_REWARD:
@@ -58,9 +54,7 @@ def part_from_entries(
         row = int(first_entry.searchsorted(entry, side="right")) - 1
         raise ValueError(f"{_place(row, n_actions, first)}: {_bad_reward(reward[entry])}")
     expected = expected_rewards(probability, reward, first_entry)
-    return build_part(
-        Raw(first_entry, successor, probability, terminated, expected), n_actions, first, total, reward
-    )
+    return build_part(Raw(first_entry, successor, probability, terminated, expected), n_actions, first, total, reward)
 
 
 def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: Array | None = None) -> Part:
@@ -78,7 +72,7 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
         raw.reward,
         np.zeros(n_rows, bool),
     )
-    compact, size = partial(_compact, raw, first, total, ended, ended.any(), rows), 0
+    compact, size = partial(_compact, raw, first, total, ended, bool(ended.any()), rows), 0
     for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2):
         if faulty >= 0:
             raise ValueError(f"{_place(faulty, n_actions, first)}: {_fault(raw, faulty, total)}")
@@ -96,9 +90,7 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
     state = raw.successor[entry].astype(Index)
     pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
     endings = Endings(row, state, probability, pays)
-    return Part(
-        rows._replace(successor=rows.successor[:size], probability=rows.probability[:size]), endings, ended
-    )
+    return Part(rows._replace(successor=rows.successor[:size], probability=rows.probability[:size]), endings, ended)
 
 
 def _endings(raw: Raw, rows: Rows, ended: Array, first: int) -> tuple[Array, Array, Array]:
@@ -119,28 +111,32 @@ def _endings(raw: Raw, rows: Rows, ended: Array, first: int) -> tuple[Array, Arr
     return row[number[stops]].astype(Index), entry[stops], chance[stops]
 
 
-def join(parts: Sequence[Part]) -> Part:
-    """One part from those of consecutive ranges of states."""
-    if len(parts) == 1:
-        return parts[0]
-    row_base = np.cumsum([0] + [len(part.rows.reward) for part in parts]).tolist()
-    entry_base = np.cumsum([0] + [len(part.rows.successor) for part in parts]).tolist()
-    _check_size(row_base[-1], entry_base[-1])
-
-    def shifted(field: int, bases: list[int]) -> Array:
-        pieces = [part.rows[field][1:] + Index(base) for part, base in zip(parts, bases, strict=False)]
-        return np.concatenate([np.zeros(1, Index), *pieces])
-
-    fields = (np.concatenate(arrays) for arrays in zip(*(part.rows[2:] for part in parts), strict=True))
-    endings = [
-        part.endings._replace(row=part.endings.row + Index(base))
-        for part, base in zip(parts, row_base, strict=False)
-    ]
-    return Part(
-        Rows(shifted(0, row_base), shifted(1, entry_base), *fields),
-        Endings(*(np.concatenate(arrays) for arrays in zip(*endings, strict=True))),
-        np.concatenate([part.ended for part in parts]),
-    )
+def join(parts: Iterable[Part], count: int) -> Part:
+    """One part from `count` parts for consecutive ranges of states, holding only one of them at a time."""
+    joined: list[Array] = []
+    sizes = [0] * (len(Rows._fields) + len(Endings._fields) + 1)
+    for rows, endings, ended in parts:
+        n_entries, n_rows = sizes[3:5]
+        _check_size(n_rows + len(rows.reward), n_entries + len(rows.successor))
+        skip = 1 if joined else 0  # a part's first offsets repeat the last of the part before
+        rows = rows._replace(
+            first_row=rows.first_row[skip:] + Index(n_rows),
+            first_entry=rows.first_entry[skip:] + Index(n_entries),
+        )
+        pieces = [*rows, *endings._replace(row=endings.row + Index(n_rows)), ended]
+        joined = joined or [piece[:0] for piece in pieces]
+        for field, piece in enumerate(pieces):
+            size = sizes[field]
+            if size + len(piece) > len(joined[field]):  # spare room is free until it is written
+                old, joined[field] = (
+                    joined[field],
+                    np.empty(2 * size + len(piece) * count * 5 // 4, piece.dtype),
+                )
+                joined[field][:size] = old[:size]
+            joined[field][size : size + len(piece)] = piece
+            sizes[field] += len(piece)
+    fields = [array[:size] for array, size in zip(joined, sizes, strict=True)]
+    return Part(Rows(*fields[:6]), Endings(*fields[6:10]), fields[10])
 
 
 def inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> Array:
@@ -178,10 +174,7 @@ def _fault(raw: Raw, row: int, total: int) -> str:
             return f"the probability of next state {successor} is {probability}"
         if not 0 <= successor < total:
             return f"next state {successor} is out of range; the states are 0 to {total - 1}"
-    if (
-        abs(raw.probability[entries].sum() - 1) <= ROW_SUM_TOLERANCE
-        and not abs(raw.reward[row]) <= MAX_REWARD
-    ):
+    if abs(raw.probability[entries].sum() - 1) <= ROW_SUM_TOLERANCE and not abs(raw.reward[row]) <= MAX_REWARD:
         return _bad_reward(raw.reward[row])
     return f"the probabilities add up to {raw.probability[entries].sum():.10g}, not 1"
 

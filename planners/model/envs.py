@@ -42,12 +42,8 @@ def part_from_env(env: Any, states: range | None = None) -> Part:
     if hasattr(env, "transition_arrays") and env.transition_arrays(range(0)) is not None:
         states = range(env.nS) if states is None else states
         chunks = [states[first : first + _STATES_AT_ONCE] for first in range(0, len(states), _STATES_AT_ONCE)]
-        return join(
-            [
-                part_from_entries(*env.transition_arrays(chunk), chunk.start, env.nS)
-                for chunk in chunks or [states]
-            ]  # type: ignore[call-arg]
-        )
+        parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, env.nS) for chunk in chunks or [states])
+        return join(parts, len(chunks)) if len(chunks) > 1 else next(parts)
     if not hasattr(env, "P"):
         raise ValueError(
             f"{type(env).__name__} has no transition table P, so there is no model to plan on; pass a single "

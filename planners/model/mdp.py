@@ -35,9 +35,7 @@ class MDP:
     def from_env(cls, env: Any) -> "MDP":
         env = unwrap(env)
         part, starts = part_from_env(env), getattr(env, "initial_state_distrib", None)
-        return cls(
-            *part, getattr(env, "gamma", None), None if starts is None else np.array(starts, np.float64)
-        )
+        return cls(*part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(np.asarray(starts)))
 
     @classmethod
     def from_P(cls, P: Any) -> "MDP":
@@ -97,6 +95,11 @@ class MDP:
 def as_mdp(model: Model) -> MDP:
     if isinstance(model, MDP):
         return model
-    return (
-        MDP.from_P(model) if isinstance(model, Mapping | list | tuple | np.ndarray) else MDP.from_env(model)
-    )
+    return MDP.from_P(model) if isinstance(model, Mapping | list | tuple | np.ndarray) else MDP.from_env(model)
+
+
+def _sparse_copy(array: Array) -> Array:
+    """Zeros that are never written take no memory."""
+    copy, nonzero = np.zeros(array.shape), array.nonzero()
+    copy[nonzero] = array[nonzero]
+    return copy

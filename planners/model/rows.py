@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     ends: Array  # (rows,) whether the episode can end
 
     @classmethod
-    def from_matrix(cls, matrix: "csr_array", reward: Array, n_actions: int, can_end: bool) -> "Rows":
+    def from_matrix(cls, matrix: "csr_array", reward: Array, n_actions: int, can_end: bool | Array) -> "Rows":
         return cls(
             np.arange(0, len(reward) + 1, n_actions, dtype=Index),
             matrix.indptr.astype(Index),

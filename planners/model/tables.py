@@ -22,17 +22,13 @@ def part_from_table(table: Any) -> Part:
             raise ValueError(f"P has no state {state}; states must be numbered from 0 with no gaps")
     by_state = [_in_order(actions, f"P[{state}]", "actions") for state, actions in enumerate(states)]
     n_actions = max(1, *map(len, by_state))
-    rows = [
-        () if row is None else row
-        for actions in by_state
-        for row in actions + [()] * (n_actions - len(actions))
-    ]
+    rows = [() if row is None else row for actions in by_state for row in actions + [()] * (n_actions - len(actions))]
     try:
         counts = np.fromiter(map(len, rows), np.int64, len(rows)).reshape(-1, n_actions)
         probability, successor, reward, terminated = _columns(list(chain.from_iterable(rows)))
     except (TypeError, ValueError, OverflowError):
         raise ValueError(_first_fault(rows, n_actions)) from None
-    return part_from_entries(counts, probability, successor, reward, terminated, 0, len(states))
+    return part_from_entries((counts, probability, successor, reward, terminated), 0, len(states))
 
 
 def _in_order(items: Any, name: str, kind: str) -> list[Any]:
@@ -45,9 +41,7 @@ def _in_order(items: Any, name: str, kind: str) -> list[Any]:
         raise ValueError(f"{name} must be a dict or list of {kind}, not {type(items).__name__}")
     numbered = {}
     for key, item in items.items():
-        is_number = (
-            key.isdecimal() if isinstance(key, str) else isinstance(key, Integral)
-        )  # JSON keys are text
+        is_number = key.isdecimal() if isinstance(key, str) else isinstance(key, Integral)  # JSON keys are text
         if not is_number or not 0 <= int(key) < len(items) + 2**20:
             raise ValueError(f"{name} has the key {key!r}; {kind} must be numbered from 0")
         numbered[int(key)] = item

@@ -100,8 +100,7 @@ def envs(options: Namespace) -> None:
     rates("a 512 x 512 frame", 50, "frames", film(drawn[0]), "FrozenLake8x8-v1", film(drawn[1]))
 
     desc = [
-        line.replace(".", "F").replace("X", "H")
-        for line in scatter((512, 512), walls=0, pits=0.1, seed=options.seed)
+        line.replace(".", "F").replace("X", "H") for line in scatter((512, 512), walls=0, pits=0.1, seed=options.seed)
     ]
     mine = best_time(partial(make_and_step, "GridWorld-v0", preset="frozen-lake-8x8", layout=desc))
     theirs = best_time(partial(make_and_step, "FrozenLake-v1", desc=desc))
@@ -122,9 +121,7 @@ def processes(options: Namespace) -> None:
             cache = {"NUMBA_CACHE_DIR": folder} if fresh_cache else {}
             subprocess.run([sys.executable, "-c", code], check=True, cwd=folder, env=os.environ | cache)
 
-    mid_size = (
-        STEPPING + "; import planners; planners.solve(gym.make('GridWorld-v0', shape=(100, 100), slip=0.2))"
-    )
+    mid_size = STEPPING + "; import planners; planners.solve(gym.make('GridWorld-v0', shape=(100, 100), slip=0.2))"
     bare = best_time(partial(run, "import gymnasium", False), most=20).seconds
     for name, code, fresh_cache in [
         ("import, make and step", STEPPING, False),

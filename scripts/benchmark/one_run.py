@@ -54,8 +54,7 @@ def main(kind: str, size: int, gamma: float, seed: int, how: str) -> None:
     if reports:
         print(
             json.dumps(
-                {name: max(each[name] for each in reports) for name in report}
-                | {"first_value": report["first_value"]}
+                {name: max(each[name] for each in reports) for name in report} | {"first_value": report["first_value"]}
             )
         )
 

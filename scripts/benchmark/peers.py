@@ -38,9 +38,7 @@ def storm(workload: Workload) -> Run:
             labels.add_label_to_state(label, state)
     sign, formula = (1, f"Rmax=? [Cdiscount={gamma}]") if gamma < 1 else (-1, 'Rmin=? [F "goal"]')
     rewards = models.SparseRewardModel[float](optional_state_action_reward_vector=(sign * R).ravel().tolist())
-    model = models.SparseMdp[float](
-        models.SparseModelComponents[float](builder.build(), labels, {"": rewards})
-    )
+    model = models.SparseMdp[float](models.SparseModelComponents[float](builder.build(), labels, {"": rewards}))
     question = stormpy.parse_property(formula)
 
     class Answer:
@@ -67,9 +65,7 @@ def mdpsolver(workload: Workload) -> Run:
     # A solved model restarts from its own answer, so every run needs a fresh one.
     models = [mdpsolver.model() for _ in range(3)]
     for model in models:
-        model.mdp(
-            gamma, R.tolist(), tranMatProbs=nested(T.data.tolist()), tranMatColumns=nested(T.indices.tolist())
-        )
+        model.mdp(gamma, R.tolist(), tranMatProbs=nested(T.data.tolist()), tranMatColumns=nested(T.indices.tolist()))
 
     def run() -> np.ndarray:
         model = models.pop()

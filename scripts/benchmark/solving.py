@@ -45,9 +45,7 @@ def theirs(name: str, prepare, mine: Timed, limit: float = PEER_LIMIT) -> Timed:
     timed = best_time_within(limit, prepare)
     if timed.result is not None:
         size = abs(mine.result[np.isfinite(mine.result)]).max()
-        check_close(
-            name, timed.result, mine.result, 1e-2 * size if name == "Storm" else 1e-5
-        )  # Storm is looser
+        check_close(name, timed.result, mine.result, 1e-2 * size if name == "Storm" else 1e-5)  # Storm is looser
     return timed
 
 

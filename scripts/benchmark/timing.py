@@ -36,9 +36,7 @@ def best_time_within(limit: float, prepare: Callable[[], Callable[[], Any]]) -> 
         sender.send("ready")
         sender.send(first := best_time(work, most=1))
         sender.send(
-            min(first, best_time(work, most=2), key=lambda timed: timed.seconds)
-            if first.seconds < 3
-            else first
+            min(first, best_time(work, most=2), key=lambda timed: timed.seconds) if first.seconds < 3 else first
         )
 
     process = context.Process(target=child)
@@ -62,9 +60,7 @@ def in_fresh_process(command: Sequence[str], **options: Any) -> Any:
 def check_close(name: str, values: Any, expected: Any, tolerance: float) -> None:
     if not np.allclose(values, expected, rtol=0, atol=tolerance):
         finite = np.isfinite(expected)
-        raise SystemExit(
-            f"{name} is off by {abs(np.asarray(values)[finite] - np.asarray(expected)[finite]).max():.3g}"
-        )
+        raise SystemExit(f"{name} is off by {abs(np.asarray(values)[finite] - np.asarray(expected)[finite]).max():.3g}")
 
 
 def duration(seconds: float) -> str:

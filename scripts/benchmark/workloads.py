@@ -57,9 +57,7 @@ def tandem_queues(places: int, gamma: float) -> Workload:
     return Workload(_csr(np.tile(chances, (len(state), 1)), successors, len(state)), R, gamma)
 
 
-def random_model(
-    n_states: int, gamma: float, seed: int, pieces: Sequence[int] = (0,), n_pieces: int = 1
-) -> Workload:
+def random_model(n_states: int, gamma: float, seed: int, pieces: Sequence[int] = (0,), n_pieces: int = 1) -> Workload:
     """Ten actions with ten successors each. `pieces` picks some of `n_pieces` equal blocks of the states."""
     matrices, rewards, size = [], [], n_states // n_pieces
     for piece in pieces:
@@ -72,9 +70,7 @@ def random_model(
 
 def _csr(chances: np.ndarray, successors: np.ndarray, n_states: int) -> sparse.csr_array:
     starts = np.arange(0, chances.size + 1, chances.shape[1], dtype=np.int32)
-    T = sparse.csr_array(
-        (chances.ravel(), successors.ravel().astype(np.int32), starts), (len(chances), n_states)
-    )
+    T = sparse.csr_array((chances.ravel(), successors.ravel().astype(np.int32), starts), (len(chances), n_states))
     T.sum_duplicates()
     T.eliminate_zeros()
     return T

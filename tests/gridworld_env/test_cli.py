@@ -45,9 +45,7 @@ def test_python_dash_m(python):
 
 @pytest.mark.parametrize("method", ["vi", "pi", "mpi", "auto", "value_iteration"])
 def test_json(gridworld, method):
-    result = gridworld(
-        f"solve --json --method {method} --start 0,0 --goal 3,3 --gamma 1 --moves 8 --goal-reward none"
-    )
+    result = gridworld(f"solve --json --method {method} --start 0,0 --goal 3,3 --gamma 1 --moves 8 --goal-reward none")
     assert result["start_value"] == pytest.approx(-4 - 2**0.5)
     assert (result["steps"], result["reached_goal"], result["error_bound"] <= 1e-6) == (5, True, True)
 
@@ -133,13 +131,12 @@ def test_a_mistake_is_one_line(gridworld, command, message):
 
 def test_real_maps(gridworld, maps):
     field = str(maps / "movingai/random512-10-0.map")
-    out = gridworld(
-        ["solve", field, *"--start 0,0 --goal 511,511 --slip 0.2 --gamma 0.999 --gif a.gif".split()]
-    )  # noqa: SIM905
+    options = "--start 0,0 --goal 511,511 --slip 0.2 --gamma 0.999 --gif a.gif"
+    out = gridworld(["solve", field, *options.split()])
     assert "reached the goal" in out
     assert len(out.splitlines()) < 10
     with Image.open("a.gif") as gif:
         assert (gif.size, 100 < gif.n_frames <= 200) == ((512, 512), True)
-    assert gridworld(
-        ["solve", str(maps / "ros/depot.yaml"), "--start", "20,20", "--goal", "280,580", "--json"]
-    )["reached_goal"]
+    assert gridworld(["solve", str(maps / "ros/depot.yaml"), "--start", "20,20", "--goal", "280,580", "--json"])[
+        "reached_goal"
+    ]

@@ -53,9 +53,9 @@ def test_P_is_made_of_plain_python():
     P = make(**BUSY).P
     assert type(P) is type(P[0]) is dict
     assert type(P[0][0]) is list
-    assert {
-        tuple(map(type, entry)) for row in P.values() for entries in row.values() for entry in entries
-    } == {(float, int, float, bool)}
+    assert {tuple(map(type, entry)) for row in P.values() for entries in row.values() for entry in entries} == {
+        (float, int, float, bool)
+    }
     assert json.loads(json.dumps(P))["5"]["0"] == [[1.0, 5, 0.0, True]]
     assert make().P[12][UP] == [(1.0, 8, -1.0, False)]
 
@@ -72,9 +72,7 @@ def test_step_frequencies_match_P(handed_out, state, action):
         seen[env.step(action)[:3]] += 1
     assert set(seen) == set(expected)
     for outcome, chance in expected.items():
-        assert (
-            abs(seen[outcome] / draws - chance) <= 4.5 * np.sqrt(abs(chance * (1 - chance)) / draws) + 1e-12
-        )
+        assert abs(seen[outcome] / draws - chance) <= 4.5 * np.sqrt(abs(chance * (1 - chance)) / draws) + 1e-12
 
 
 def test_a_seed_fixes_the_episode_whether_or_not_P_was_built():
@@ -133,9 +131,7 @@ def test_truncation():
 
 @pytest.mark.parametrize(("letter", "success"), [("G", True), ("X", False), ("+", True), ("-", False)])
 def test_is_success(letter, success):
-    env = make(
-        layout=["S" + letter], goal_reward=None, tiles={"+": Tile(exit_reward=1), "-": Tile(exit_reward=-1)}
-    )
+    env = make(layout=["S" + letter], goal_reward=None, tiles={"+": Tile(exit_reward=1), "-": Tile(exit_reward=-1)})
     assert env.reset() == (0, {})
     info = env.step(RIGHT)[4] or env.step(RIGHT)[4]
     assert info == {"is_success": success}

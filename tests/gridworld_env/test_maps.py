@@ -42,11 +42,7 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_other_forms_of_layout():
     lake = gym.make("FrozenLake-v1").unwrapped.desc
     assert (make(layout=lake).desc == lake).all()
-    assert (
-        rows(make(layout=lake.astype(str).tolist()))
-        == rows(make(layout=lake.tolist()))
-        == rows(make(layout=lake))
-    )
+    assert rows(make(layout=lake.astype(str).tolist())) == rows(make(layout=lake.tolist())) == rows(make(layout=lake))
     assert rows(make(layout=[[0, 2, 0], [0.5, 0, 0]], **ENDS)) == ["S#.", "#.G"]
     assert rows(make(layout=["Sg"], tiles={"g": Tile(reward=1)})) == ["Sg"]
     assert rows(make(start=[(0, 0), (2, 2)], goal=(3, 3), walls=[(0, 3)])) == ["S..#", ".#..", "..S.", "...G"]
@@ -112,9 +108,7 @@ def test_transparent_pixels_are_floor(tmp_path):
     ],
 )
 def test_ros_occupancy(tmp_path, keys, pixels):
-    Image.fromarray(np.dstack([pixels, [[255] * 3, [254, 255, 255]]]).astype(np.uint8)).save(
-        tmp_path / "map.png"
-    )
+    Image.fromarray(np.dstack([pixels, [[255] * 3, [254, 255, 255]]]).astype(np.uint8)).save(tmp_path / "map.png")
     path = write(tmp_path, "a.yaml", keys)
     assert rows(make(map_file=path, **ENDS)) == ["S##", "#.G"]
     assert rows(make(map_file=path, unknown="free", **ENDS)) == ["S#.", "..G"]
@@ -140,10 +134,7 @@ def test_metres(tmp_path, yaw, point):
 )
 def test_real_ros_maps(maps, name, open_cell, counts):
     occupied, closed = (
-        (
-            make(map_file=maps / f"ros/{name}.yaml", start=open_cell, goal=open_cell, unknown=unknown).desc
-            == b"#"
-        )
+        (make(map_file=maps / f"ros/{name}.yaml", start=open_cell, goal=open_cell, unknown=unknown).desc == b"#")
         for unknown in ("free", "wall")
     )
     assert (occupied.sum(), (~closed).sum(), (closed & ~occupied).sum()) == counts
@@ -152,9 +143,7 @@ def test_real_ros_maps(maps, name, open_cell, counts):
 @pytest.mark.parametrize("name", ["arena", "Berlin_0_256", "maze512-1-0", "random512-10-0"])
 def test_published_path_lengths(maps, name):
     """Sturtevant, Benchmarks for Grid-Based Pathfinding, IEEE TCIAIG 4(2), 2012."""
-    scenarios = [
-        line.split()[4:] for line in (maps / f"movingai/{name}.map.scen").read_text().splitlines()[1:] if line
-    ]
+    scenarios = [line.split()[4:] for line in (maps / f"movingai/{name}.map.scen").read_text().splitlines()[1:] if line]
     if name != "arena":
         scenarios = [scenarios[int(i)] for i in np.linspace(0, len(scenarios) - 1, 20)]
     for *ends, length in scenarios:
@@ -169,9 +158,7 @@ def test_published_path_lengths(maps, name):
         assert -planners.solve(env, 1).values[env.to_state((y, x))] == pytest.approx(float(length), rel=1e-5)
 
 
-@pytest.mark.parametrize(
-    "generate", [maze, rooms, lambda shape, seed: scatter(shape, walls=0.5, pits=0.3, seed=seed)]
-)
+@pytest.mark.parametrize("generate", [maze, rooms, lambda shape, seed: scatter(shape, walls=0.5, pits=0.3, seed=seed)])
 @pytest.mark.parametrize("shape", [(1, 3), (3, 2), (8, 8), (9, 17), (16, 25), (40, 33)])
 def test_generated_maps_are_seeded_and_solvable(generate, shape):
     for seed in range(3):

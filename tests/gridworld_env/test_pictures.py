@@ -86,9 +86,7 @@ def test_minus_infinity_leaves_the_scale_alone():
     env = make(layout=["S#..G"], goal_reward=None)
     ax = gw.plot_values(env, planners.solve(env, 1).values)
     assert [image.get_clim() for image in ax.images if image.get_array().ndim == 2] == [(-2, -1)]
-    assert [text.get_text() for text in ax.texts] == [
-        "\N{MINUS SIGN}" + size for size in ("\N{INFINITY}", "2", "1")
-    ]
+    assert [text.get_text() for text in ax.texts] == ["\N{MINUS SIGN}" + size for size in ("\N{INFINITY}", "2", "1")]
 
 
 def test_arrows_show_every_tie_and_scale_with_probability():
@@ -130,9 +128,7 @@ def test_animations(tmp_path, monkeypatch):
     assert (tmp_path / "a.gif").read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    "plot", [gw.plot_values, gw.plot_policy, gw.plot_q, gw.plot_occupancy, gw.plot_trajectory]
-)
+@pytest.mark.parametrize("plot", [gw.plot_values, gw.plot_policy, gw.plot_q, gw.plot_occupancy, gw.plot_trajectory])
 def test_data_of_the_wrong_shape(plot):
     with pytest.raises(ValueError, match=r"shape|states"):
         plot(make(), np.zeros((3, 3)))

@@ -82,9 +82,7 @@ def test_values_of_the_random_policy(method, source):
 
 def test_figure_4_1_sweep_by_sweep():
     uniform = np.full((16, 4), 0.25)
-    history = planners.evaluate_policy(
-        make(preset="corners-4x4"), uniform, sweep="synchronous", history=True
-    ).history
+    history = planners.evaluate_policy(make(preset="corners-4x4"), uniform, sweep="synchronous", history=True).history
     for sweep, table in FIGURE_4_1_BY_SWEEP.items():
         assert_prints_as(history.values[sweep], table)
 
@@ -132,9 +130,7 @@ def test_four_rooms():
     env = make(preset="four-rooms")
     assert ((env.desc != b"#").sum(), env.gamma) == (104, 0.9)
     assert (make(preset="dyna-maze").desc != b"#").sum() == 47
-    assert sorted(entry[0] for entry in env.P[env.to_state((2, 2))][0]) == pytest.approx(
-        [1 / 9, 1 / 9, 1 / 9, 2 / 3]
-    )
+    assert sorted(entry[0] for entry in env.P[env.to_state((2, 2))][0]) == pytest.approx([1 / 9, 1 / 9, 1 / 9, 2 / 3])
     assert env.P[env.to_state((7, 9))][2] == [(1.0, 169, 1.0, True)]
 
 

@@ -35,9 +35,7 @@ def test_a_move_pays_exactly_one_reward():
 
 def test_slip_goes_to_the_movers_left_right_and_back():
     row = make(layout=["...", ".S.", "..."], slip=(0.1, 0.2, 0.3)).P[4][RIGHT]
-    assert {successor: chance for chance, successor, *_ in row} == pytest.approx(
-        {5: 0.4, 1: 0.1, 7: 0.2, 3: 0.3}
-    )
+    assert {successor: chance for chance, successor, *_ in row} == pytest.approx({5: 0.4, 1: 0.1, 7: 0.2, 3: 0.3})
 
 
 def test_staying_never_slips():
@@ -82,9 +80,7 @@ def test_a_cliff_sends_the_agent_to_any_start():
 
 def test_own_step_cost_and_cost_arrays():
     assert (
-        outcome(
-            0, DOWN_RIGHT, layout=["S.", ".M"], moves=8, diagonal_cost=2, tiles={"M": Tile(step_reward=-3)}
-        )[1]
+        outcome(0, DOWN_RIGHT, layout=["S.", ".M"], moves=8, diagonal_cost=2, tiles={"M": Tile(step_reward=-3)})[1]
         == -6
     )
     env = make(layout=["S.G", "..."], costs=[[1, 9, 1], [2, 3, 1]], goal_reward=None)

@@ -44,9 +44,7 @@ for shares in ([1, 1, 1], [5, 1, 2], [1, 0, 1], [1, 3, 0]):
     assert planners.rollout(env, check(my_block(*arrays, shares), env, 0.9), seed=0).terminated
     for arrays in (random_arrays(20_000), random_arrays(300, absorbing=5)):
         check(my_block(*arrays, shares), planners.MDP.from_arrays(*arrays), 0.95)
-corridor = make(
-    layout=["S" + "." * 999 + "G" + "#" * 999]
-)  # with two ranks, only the other one leads to the goal
+corridor = make(layout=["S" + "." * 999 + "G" + "#" * 999])  # with two ranks, only the other one leads to the goal
 assert planners.rollout(
     corridor, check(my_block(*planners.MDP.from_env(corridor).to_arrays(), [1] * 3), corridor, 0.9)
 ).terminated

@@ -51,9 +51,7 @@ def test_features_that_tell_all_states_apart_are_exact(features, regressor):
     assert true_error(solution) - 1e-7 <= solution.error_bound <= 1e-6
     assert planners.regret(ENV, solution.policy).max() <= 1e-6
     assert not hasattr(regressor, "n_features_in_")
-    assert pickle.loads(pickle.dumps(solution)).regressor.predict(features)[0] == pytest.approx(
-        solution.values[0]
-    )
+    assert pickle.loads(pickle.dumps(solution)).regressor.predict(features)[0] == pytest.approx(solution.values[0])
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,7 @@ def test_backward_induction_matches_a_plain_loop(seed):
         q = [{a: oracles.textbook_q(P, V, gamma, s, a) for a in P[s]} for s in P]
         V = [max(row.values()) for row in q]
         assert (
-            plan.values[t]
-            == pytest.approx(V)
-            == [row[action] for row, action in zip(q, plan.policy[t], strict=True)]
+            plan.values[t] == pytest.approx(V) == [row[action] for row, action in zip(q, plan.policy[t], strict=True)]
         )
 
 

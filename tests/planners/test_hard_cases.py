@@ -54,9 +54,7 @@ def test_models_with_one_policy(solver, case):
 @pytest.mark.parametrize("case", ONE_POLICY)
 def test_evaluating_that_policy(method, case):
     P, gamma, values = ONE_POLICY[case]
-    assert planners.evaluate_policy(P, [0] * len(P), gamma, method=method).values == pytest.approx(
-        values, abs=1e-6
-    )
+    assert planners.evaluate_policy(P, [0] * len(P), gamma, method=method).values == pytest.approx(values, abs=1e-6)
 
 
 def test_ties_do_not_cycle(solver):

@@ -72,7 +72,5 @@ def test_an_install_with_nowhere_to_write(python, tmp_path):
         env = gym.make("GridWorld-v0", layout=gridworld_env.maze((1, 3)))
         print(planners.solve(env, 1).values[0], planners.__file__)
     """
-    printed = python(
-        code, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere, PYTHONPATH=str(tmp_path)
-    )
+    printed = python(code, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere, PYTHONPATH=str(tmp_path))
     assert printed.startswith(f"99.0 {tmp_path}")

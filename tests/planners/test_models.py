@@ -29,10 +29,7 @@ def test_every_form_of_a_model_gives_the_same_values():
     forms = [env.P, dict(reversed(env.P.items())), json.loads(json.dumps(env.P)), as_lists]
     for form in [
         *forms,
-        *(
-            MDP.from_arrays(matrix, R)
-            for matrix in (T, T.tocoo(), sparse.csc_matrix(T), dense, dense.tolist())
-        ),
+        *(MDP.from_arrays(matrix, R) for matrix in (T, T.tocoo(), sparse.csc_matrix(T), dense, dense.tolist())),
     ]:
         assert values(form) == pytest.approx(expected, abs=1e-5)
 
@@ -157,9 +154,7 @@ def test_inputs_are_never_modified():
     for model in (MDP.from_arrays(T, R, available=R < 1000), MDP.from_P(P)):
         stored = copy.deepcopy(model._rows)
         for gamma in (0.9, 1):
-            planners.policy_iteration(
-                model, gamma, initial_values=start, initial_policy=policy, sweep="in_place"
-            )
+            planners.policy_iteration(model, gamma, initial_values=start, initial_policy=policy, sweep="in_place")
             planners.regret(model, policy, gamma)
         planners.outcomes(model, policy, start=0), model.to_arrays()[0].data.fill(0)
         np.testing.assert_equal(tuple(model._rows), tuple(stored))

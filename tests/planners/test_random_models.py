@@ -9,9 +9,7 @@ import planners
 from tests import oracles
 
 SEEDS = range(*map(int, os.environ.get("RANDOM_MODELS", "0:400").split(":")))
-BATCHES = pytest.mark.parametrize(
-    "seeds", [SEEDS[first : first + 200] for first in range(0, len(SEEDS), 200)], ids=str
-)
+BATCHES = pytest.mark.parametrize("seeds", [SEEDS[first : first + 200] for first in range(0, len(SEEDS), 200)], ids=str)
 GAMMAS = [1, 0, 0.5, 1, 0.9, 0.99, 1, 0.999999]
 SOLVERS = [
     planners.value_iteration,
@@ -48,9 +46,7 @@ def check_solvers(seed):
         assert oracles.distance(own, exact) <= max(1e-6, solution.error_bound)
         for state, actions in table.items():
             for action in actions:
-                q = oracles.textbook_q(
-                    table, [float(value) if gamma else 0 for value in exact], gamma, state, action
-                )
+                q = oracles.textbook_q(table, [float(value) if gamma else 0 for value in exact], gamma, state, action)
                 assert solution.optimal_actions[state, action] or q < exact[state]
 
 
@@ -103,10 +99,7 @@ def check_gain(seed):
     except planners.ConvergenceError as error:  # one-in-1024 moves can mix slowly; the bound must hold anyway
         solution = error.partial
     assert oracles.distance([solution.gain] * len(gains), gains) <= solution.error_bound
-    assert (
-        oracles.distance(oracles.policy_gains(table, solution.policy.tolist()), gains)
-        <= 2 * solution.error_bound
-    )
+    assert oracles.distance(oracles.policy_gains(table, solution.policy.tolist()), gains) <= 2 * solution.error_bound
 
 
 @BATCHES

@@ -35,10 +35,7 @@ def test_sampled_returns_agree_with_exact_evaluation():
     env, policy = make(layout=["XS.G"], slip=(0, 0, 0.3), moves="LR"), np.tile([0.3, 0.7], (4, 1))
     totals = [planners.rollout(env, policy, seed=seed).total_reward for seed in range(1500)]
     assert totals[:9] == [planners.rollout(env, policy, seed=seed).total_reward for seed in range(9)]
-    assert (
-        abs(np.mean(totals) - planners.evaluate_policy(env, policy, 1).values[1])
-        < 4 * np.std(totals) / 1500**0.5
-    )
+    assert abs(np.mean(totals) - planners.evaluate_policy(env, policy, 1).values[1]) < 4 * np.std(totals) / 1500**0.5
 
 
 def test_frames_stay_within_the_budget(monkeypatch):

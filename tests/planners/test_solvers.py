@@ -26,9 +26,7 @@ def linear_program(mdp, gamma):
     absorbing = (T.multiply(own).sum(axis=1).reshape(R.shape) == 1).all(axis=1) & (R == 0).all(axis=1)
     bounds = [(0, 0) if over else (None, None) for over in absorbing]
     options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-    return linprog(np.ones(len(R)), gamma * T - own, -R.ravel(), bounds=bounds, options=options).x[
-        : mdp.n_states
-    ]
+    return linprog(np.ones(len(R)), gamma * T - own, -R.ravel(), bounds=bounds, options=options).x[: mdp.n_states]
 
 
 def random_arrays(n_states, absorbing=0, seed=0):
@@ -58,8 +56,7 @@ def test_a_textbook_loop_that_ignores_the_flag_agrees(arguments):
     V = [0.0] * env.nS
     for _ in range(400):
         V = [
-            max(sum(p * (r + 0.99 * V[t]) for p, t, r, _ in env.P[s][a]) for a in range(env.nA))
-            for s in range(env.nS)
+            max(sum(p * (r + 0.99 * V[t]) for p, t, r, _ in env.P[s][a]) for a in range(env.nA)) for s in range(env.nS)
         ]
     assert solution.values == pytest.approx(V, abs=1e-6)
 
@@ -69,9 +66,7 @@ def test_textbook_sweeps_match_a_plain_loop_one_by_one(sweep):
     P = make(slip=0.3).P
     solution = planners.value_iteration(P, 0.9, sweep=sweep, history=True)
     history, V = solution.history, [0.0] * 16
-    assert (
-        len(history.values) == len(history.policies) == len(history.residuals) + 1 == solution.iterations + 1
-    )
+    assert len(history.values) == len(history.policies) == len(history.residuals) + 1 == solution.iterations + 1
     for k, residual in enumerate(history.residuals):
         assert history.values[k] == pytest.approx(V, abs=1e-12)
         read = V if sweep == "in_place" else V.copy()
@@ -112,10 +107,7 @@ def test_agreement_with_a_linear_program(name):
         solution = solver(mdp, gamma)
         assert solution.error_bound <= 1e-6
         assert abs(solution.values - exact).max() <= solution.error_bound + 1e-7
-        assert (
-            abs(planners.evaluate_policy(mdp, solution.policy, gamma, method="exact").values - exact).max()
-            <= 1.1e-6
-        )
+        assert abs(planners.evaluate_policy(mdp, solution.policy, gamma, method="exact").values - exact).max() <= 1.1e-6
 
 
 @SOLVERS
@@ -132,9 +124,7 @@ def test_large_models_that_mix_fast(solver, absorbing):
 def test_tol_bounds_the_true_error(solver, gamma, tol):
     mdp = MDP.from_env(gym.make("FrozenLake8x8-v1"))
     solution = solver(mdp, gamma, tol=tol, sweep="synchronous")
-    exact = planners.evaluate_policy(
-        mdp, planners.solve(mdp, gamma, tol=1e-9).policy, gamma, method="exact"
-    ).values
+    exact = planners.evaluate_policy(mdp, planners.solve(mdp, gamma, tol=1e-9).policy, gamma, method="exact").values
     assert abs(solution.values - exact).max() - 1e-9 <= solution.error_bound <= tol
     assert planners.regret(mdp, solution.policy, gamma).max() <= tol
 
@@ -159,9 +149,7 @@ def test_modified_policy_iteration_spans_both_algorithms():
     def history(solver, **options):
         return solver(make(slip=0.2), 0.9, sweep="synchronous", history=True, **options).history.values
 
-    assert (
-        history(planners.modified_policy_iteration, evaluation_sweeps=0) == history(planners.value_iteration)
-    ).all()
+    assert (history(planners.modified_policy_iteration, evaluation_sweeps=0) == history(planners.value_iteration)).all()
     many = history(planners.modified_policy_iteration, evaluation_sweeps=400)
     assert many[1] == pytest.approx(history(planners.policy_iteration)[0])
 
