@@ -69,8 +69,8 @@ def value_range(values: Array) -> tuple[float, float]:
     if not finite.size:
         return 0.0, 1.0
     lowest, low, highest = np.percentile(finite, [0, 5, 100]).tolist()
-    if finite.size > 200 and low - lowest > highest - low > 0:
-        lowest = float(finite[finite >= 2 * low - highest].min())
+    if finite.size > 200 and 2 * (low - lowest) > highest - low > 0:
+        lowest = float(finite[finite >= low - (highest - low) / 4].min())
     return (lowest, highest) if highest - lowest > 1e-9 * abs(highest) else (lowest - 0.5, highest + 0.5)
 
 

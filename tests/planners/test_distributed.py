@@ -41,3 +41,9 @@ def test_without_the_extra(monkeypatch, capsys):
         planners.distributed.solve(make())
     assert main(["solve", "--distributed"]) == 2
     assert "pip install" in capsys.readouterr().err
+
+
+@pytest.mark.mpi
+def test_the_manuals_example():
+    code = (ROOT / "docs/distributed.md").read_text(encoding="utf-8").split("```py\n")[1].split("```")[0]
+    assert "range(45000, 90000) (45000,)" in mpiexec(2, "-c", code).stdout.replace("\n", " ")

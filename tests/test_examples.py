@@ -1,0 +1,63 @@
+"""The scripts, and every example in the README and the docs."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from matplotlib import pyplot
+
+from gridworld_env.cli import main
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_script(folder, name, *arguments):
+    command = [sys.executable, ROOT / f"scripts/{name}.py", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ | {"MPLBACKEND": "agg"})
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page, tmp_path, monkeypatch):
+    """Runs its code, checks what follows each `# ->` (where ... stands for anything), and follows its links."""
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {"__name__": "example"}
+
+    def expect(value, shown):
+        assert re.fullmatch(re.escape(shown).replace(r"\.\.\.", ".*"), str(value)), f"{value} is not {shown}"
+
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        checked = re.sub(
+            r"^(.*?) +# -> (.*)$", lambda line: f"expect({line[1]}, {line[2]!r})", block, flags=re.MULTILINE
+        )
+        exec(checked, names := names | {"expect": expect})
+    pyplot.close("all")
+    for command in re.findall(r"^gridworld (.*?)(?: +#.*)?$", text, re.MULTILINE):
+        assert main(shlex.split(command)) == 0
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("vi_beside_pi", "policy iteration: Solution(16 states"),
+        ("discount_and_policy", "gamma 0.9999"),
+        ("q_learning", "256,000 steps: regret at the start 0.0000"),
+        ("approximation", "10,000 numbers"),
+        ("many_models", "slip 0.3, gamma 0.999"),
+    ],
+)
+def test_a_script(tmp_path, name, expected):
+    assert expected in run_script(tmp_path, name)
+
+
+def test_the_robot(tmp_path):
+    (tmp_path / "hall.txt").write_text("....\n.##.\n....")
+    assert "terminated" in run_script(tmp_path, "robot_crossing", "hall.txt", "--start", "0", "0", "--goal", "2", "3")
+    assert (tmp_path / "robot_crossing.png").exists()
