@@ -10,7 +10,7 @@ import gridworld_env  # noqa: F401
 from planners import regret
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=12_000)
+parser.add_argument("--steps", type=int, default=6000)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", default="dqn_regret.png")
 options = parser.parse_args()
@@ -31,6 +31,7 @@ agent = DQN(
     "MlpPolicy",
     env,
     policy_kwargs={"net_arch": [128, 128]},
+    gamma=0.9,  # at 0.99 the best action leads by only 2%, which is within the noise of the network
     learning_rate=1e-3,
     target_update_interval=50,
     exploration_fraction=0.6,
@@ -48,5 +49,5 @@ ax = figure.subplots()
 ax.plot(steps, at_worst, color="#d55e00", linestyle="--", label="in the worst state")
 ax.plot(steps, at_start, color="#0072b2", label="at the start")
 ax.set(xlabel="training steps", ylabel="exact regret")
-ax.legend(frameon=False)
+ax.legend()
 figure.savefig(options.out, dpi=90)

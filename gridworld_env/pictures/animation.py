@@ -19,7 +19,7 @@ from .plots import acting_cells, per_cell, plot_policy
 MAX_FRAMES = 60
 # Matplotlib's player takes its icons from a web font. These stand in, so that the page needs no network.
 _ICONS = {
-    "minus": "slower",
+    "minus": "&minus;",
     "fast-backward": "|&lt;",
     "step-backward": "&lt;",
     "play fa-flip-horizontal": "&#9668;",
@@ -27,7 +27,7 @@ _ICONS = {
     "play": "&#9658;",
     "step-forward": "&gt;",
     "fast-forward": "&gt;|",
-    "plus": "faster",
+    "plus": "+",
 }
 
 

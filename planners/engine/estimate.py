@@ -78,7 +78,8 @@ class Estimate:
         if sweeps is None:
             self.evaluator.roughly(self.values, self.change, self.goal / 4)
         else:
-            self.evaluator.sweep(self.values, sweeps)
+            for done in range(0, sweeps, 20):  # in batches, so that Ctrl-C is heard
+                self.evaluator.sweep(self.values, min(20, sweeps - done))
 
     def calm(self) -> None:
         """Takes half steps for a while. On a periodic chain, rounding can otherwise sustain a small cycle."""

@@ -70,7 +70,7 @@ class Loop:
         self.estimate, self.stopping, self.failure = estimate, stopping, ""
         self.snapshots: list[tuple[Array, ...]] = []
         self._prove, self._snapshot, self._calm = prove, snapshot, calm
-        self._low, self._low_at, self._looks_since_low = np.inf, 0, 0
+        self._low, self._low_at, self._looks_since_low, self._stalls = np.inf, 0, 0, 0
         self._longest_batch = 1 if snapshot else max(1, _ENTRIES_BETWEEN_LOOKS // (entries + 1))
         self._wanted = estimate.goal = stopping.aim / horizon / 8
 
@@ -108,7 +108,8 @@ class Loop:
             return False
         self._low = np.inf
         self._calm()
-        return estimate.change <= 1000 * estimate.noise()
+        self._stalls += 1
+        return estimate.change <= 2 ** (2 + self._stalls) * estimate.noise()
 
     def _fall_short(self, at_limit: bool) -> None:
         loss = self.proof.loss

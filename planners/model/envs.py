@@ -21,6 +21,7 @@ _HARMLESS = (
     wrappers.RecordEpisodeStatistics,
     wrappers.RecordVideo,
     wrappers.RenderCollection,
+    wrappers.TimeAwareObservation,
     wrappers.TimeLimit,
 )
 

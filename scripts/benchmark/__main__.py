@@ -3,6 +3,7 @@
 import argparse
 
 import environments
+import others
 import scaling
 import solving
 
@@ -12,6 +13,7 @@ SECTIONS = {
     "special": solving.special,
     "envs": environments.envs,
     "processes": environments.processes,
+    "others": others.others,
     "scale": scaling.scale,
     "ranks": scaling.ranks,
 }
