@@ -12,7 +12,7 @@ MAX_CELLS = 2**27
 
 
 def number(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     return float(value)
 

@@ -1,6 +1,7 @@
 """The Gymnasium environment."""
 
 import gc
+import inspect
 import operator
 from functools import cached_property
 from itertools import islice
@@ -41,6 +42,9 @@ class GridWorldEnv(gym.Env[Any, Any]):
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise ValueError(f"render_mode must be ansi, rgb_array or human, not {render_mode!r}")
+        known = [*inspect.signature(World).parameters, "preset", "observation", "max_steps", "render_mode"]
+        for name in world.keys() - known:
+            raise TypeError(f"GridWorld takes no argument {name}; its arguments are {', '.join(known)}")
         self.render_mode = render_mode
         self.world = World(**with_preset(preset, world))
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma

@@ -1,5 +1,7 @@
 """Worlds from the literature, as plain arguments of `gym.make`."""
 
+from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 from .tiles import Tile
@@ -95,6 +97,8 @@ PRESETS = {
         **_LAKE,
     ),
 }
+_ENDING_LETTERS = [*product(["goal_reward"], "G+T"), *product(["pit_reward"], "-F")]
+"""The presets' own letters that stand for goals and pits, and so follow the arguments for those."""
 
 
 def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -104,6 +108,15 @@ def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
     if name not in PRESETS:
         raise ValueError(f"unknown preset {name!r}; the presets are {', '.join(PRESETS)}")
     base = dict(PRESETS[name].arguments)
+    tiles = dict(base.get("tiles", {}))
+    for argument, letter in _ENDING_LETTERS:
+        if letter in tiles and argument in arguments:
+            pay = (base | arguments).get("step_reward", -1) if arguments[argument] is None else arguments[argument]
+            tiles[letter] = replace(
+                tiles[letter], **{"reward" if tiles[letter].exit_reward is None else "exit_reward": pay}
+            )
+        if letter in tiles and argument == "goal_reward" and arguments.get("goal") is not None:
+            base["layout"], tiles["G"] = [row.replace(letter, ".") for row in base["layout"]], tiles[letter]
     if arguments.get("map_file") is not None or arguments.get("shape") is not None:
         del base["layout"]
-    return {**base, **arguments, "tiles": {**base.get("tiles", {}), **(arguments.get("tiles") or {})}}
+    return {**base, **arguments, "tiles": tiles | dict(arguments.get("tiles") or {})}

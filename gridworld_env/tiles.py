@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from . import checks
 from .arrays import Position
 from .moves import OFFSETS, Slip, heading_chances
@@ -42,6 +44,9 @@ class Tile:
         for name in ("reward", "exit_reward", "step_reward"):
             if getattr(self, name) is not None:
                 checks.number(f"a tile's {name}", getattr(self, name))
+        for name in ("teleport", "slip"):
+            if np.ndim(getattr(self, name)):  # lists and arrays would break comparing tiles
+                object.__setattr__(self, name, tuple(getattr(self, name)))
         if self.slip is not None:
             heading_chances(self.slip)
         if self.one_way is not None and self.one_way not in list(OFFSETS)[:8]:

@@ -42,6 +42,8 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         **arguments: Any,
     ) -> None:
         self.num_envs = checks.count("num_envs", num_envs)
+        if autoreset_mode not in [*AutoresetMode, *(modes := [mode.value for mode in AutoresetMode])]:
+            raise ValueError(f"autoreset_mode must be an AutoresetMode or one of {modes}, not {autoreset_mode!r}")
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._env = env = GridWorldEnv(**arguments)
@@ -52,9 +54,10 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
 
-        limit = env.max_steps or np.iinfo(np.int64).max
+        never = time_limit = np.iinfo(np.int64).max
         if max_episode_steps not in (None, -1):
-            limit = min(limit, checks.count("max_episode_steps", max_episode_steps))
+            time_limit = checks.count("max_episode_steps", max_episode_steps)
+        limits = min(env.max_steps or never, time_limit), time_limit
         thresholds, world = env.table.chance.cumsum(axis=2), env.world
         is_goal = np.append(world.goal_letters[world.cells], False)
         self._rules = (
@@ -63,7 +66,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             world.starts,
             restart_ends(world),
             is_goal,
-            limit,
+            *limits,
         )
         self._copies = np.zeros((3, self.num_envs), np.int64)
         self._copies[STREAM] = np.random.SeedSequence().generate_state(self.num_envs, np.uint64).view(np.int64)
@@ -170,6 +173,7 @@ def _step_all(
     restart_ends: Array,
     is_goal: Array,
     limit: int,
+    time_limit: int,
     same_step: bool,
     copies: Array,
     actions: Array,
@@ -207,7 +211,7 @@ def _step_all(
                 after = target = starts[start]
                 ends = restart_ends[start]
             if steps > 0:
-                terminated, truncated = ends, steps >= limit and not ends
+                terminated, truncated = ends, steps >= (time_limit if ends else limit)  # as TimeLimit does
                 success = ends and (is_goal[target] or is_goal[state])
             if steps == 0 or (same_step and (terminated or truncated)):
                 streams[i] += _INCREMENT

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -105,7 +106,8 @@ class World:
             raise ValueError(f"{self.source}: {name} is empty; give at least one (row, col)")
         blocked = states[self.per_letter(lambda tile: tile.blocked)[self.cells.flat[states]]]
         if len(blocked):
-            raise ValueError(f"{self.source}: {name} {divmod(int(blocked[0]), self.shape[1])} is in a wall")
+            hint = "; unknown cells count as walls unless unknown is 'free'" if self.placement else ""
+            raise ValueError(f"{self.source}: {name} {divmod(int(blocked[0]), self.shape[1])} is in a wall{hint}")
         return states
 
     def _place(self, walls: Positions | None, start: Positions | None, goal: Positions | None) -> None:
@@ -120,6 +122,7 @@ class World:
                     position = divmod(int(state), self.shape[1])
                     raise ValueError(f"{self.source}: walls= covers the {name} at {position}; move it with {name}=")
             cells[added] = WALL
+        marked = np.flatnonzero((cells == START) | (cells.size == 1) & (cells == GOAL))  # a goal may cover it
         if goal is not None:
             cells[self.open_cells("goal", goal)] = GOAL
 
@@ -128,7 +131,7 @@ class World:
             self.starts = self.open_cells("start", start)
             cells[self.starts[np.isin(cells[self.starts], list(b".F")) & floor[cells[self.starts]]]] = START
         else:
-            self.starts = np.flatnonzero(cells == START)
+            self.starts = marked
         self.marks_start = len(self.starts) > 0
         if not self.marks_start:
             self.starts = np.flatnonzero(floor[cells])
@@ -171,4 +174,6 @@ def _choose_map(layout: Any, map_file: Any, shape: Any, letters: Collection[str]
         cells = np.full(checks.map_shape("shape", shape), FLOOR, np.uint8)
         cells[-1, 0], cells[0, -1] = START, GOAL
         return Map(cells, "the map")
+    if isinstance(layout, str | os.PathLike) and re.search(r"\w\.[a-z]{3,4}$", str(layout)) and os.path.isfile(layout):
+        raise ValueError(f"layout= takes the rows themselves; to read a file, pass map_file={str(layout)!r}")
     return parse_layout(DEFAULT_LAYOUT if layout is None else layout, letters)

@@ -30,7 +30,8 @@ def rollout(
     Args:
         policy: As for `evaluate_policy`; or (horizon, S) actions, one row for each step; or a planner's result.
         seed: Seeds the env and the draws of a stochastic policy.
-        max_steps: By default the env's own limit, or else 100,000 or 10 for each state, whichever is more.
+        max_steps: The env may truncate sooner. Where it has no limit, the default is 100,000 or 10 for each
+            state, whichever is more.
         options: Passed to `env.reset`.
     """
     if not isinstance(env, gym.Env) or not isinstance(env.action_space, gym.spaces.Discrete):
@@ -103,7 +104,7 @@ def _actor(
         getattr(policy, "probabilities", None) if hasattr(policy, "temperature") else getattr(policy, "policy", policy)
     )
     if isinstance(policy, np.ndarray) and policy.shape[1:] == (n_states,) and policy.dtype.kind in "iu":
-        if not is_result and policy.shape == (n_states, n_actions) and (policy.sum(axis=1) == 1).all():
+        if not is_result and policy.shape == (n_states, n_actions) and policy.max() <= 1:
             raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")
         return lambda step, state: _scheduled(policy, step, state, n_actions), len(policy)
     table = checked_table(policy, n_states, n_actions)

@@ -50,7 +50,7 @@ def write(options: Namespace, job: Job) -> None:
         job.episode.save(options.gif)
     if options.plot:
         with replacing(options.plot) as scratch:
-            _figure(job).savefig(scratch, dpi=130)
+            _figure(job).savefig(scratch, dpi=130, bbox_inches="tight")
     if options.html:
         _animation(job).save(options.html)
 

@@ -1,6 +1,7 @@
 """`gridworld solve`."""
 
 import time
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import planners
 from planners import distributed
 
 from ..env import GridWorldEnv
+from ..presets import PRESETS
 from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS
@@ -44,15 +46,18 @@ def _make_env(options: Namespace) -> Any:
     if options.seed < 0:
         raise ValueError(f"--seed must be at least 0, not {options.seed}")
     world = {name: value for name, value in vars(options).items() if name in WORLD_OPTIONS}
-    rendering = {"render_mode": "rgb_array"} if options.gif else {}
+    arguments: dict[str, Any] = {"render_mode": "rgb_array"} if options.gif else {}
+    if world.get("map_file") in PRESETS and not Path(world["map_file"]).exists():
+        raise ValueError(f"{world['map_file']}: no such file; for the preset, pass --preset {world['map_file']}")
     env_id = options.env or "gridworld_env/GridWorld-v0"
     if "GridWorld" in env_id:
-        return gym.make(env_id, **world, **rendering)  # type: ignore[arg-type]
-    for name in [*world, "plot", "html", "distributed"]:
-        if name != "max_steps" and (name in world or vars(options)[name]):
-            flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
-            raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
-    return gym.make(env_id, **rendering)  # type: ignore[arg-type]
+        return gym.make(env_id, **world, **arguments)
+    arguments["max_episode_steps"] = world.pop("max_steps", None)
+    for name in [*world, *(name for name in ("plot", "html", "distributed") if vars(options)[name])]:
+        flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
+        raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
+    with warnings.catch_warnings(record=True):  # Gymnasium's notes on versions, which its errors repeat
+        return gym.make(env_id, **arguments)
 
 
 def _solve_here(options: Namespace) -> tuple[Any, list[Answer]]:

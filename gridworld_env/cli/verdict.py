@@ -26,7 +26,7 @@ def why_no_goal(job: Job) -> str | None:
         return "this world has no goal"
     mdp = planners.MDP.from_env(env)
     if not np.isin(goals, _reachable(mdp, episode.states[0])).any():
-        return "the start is walled off from every goal"
+        return "every goal is walled off, or otherwise out of reach of the start"
 
     try:
         ends = planners.outcomes(mdp, job.solution.policy, start=episode.states[0])

@@ -27,11 +27,13 @@ def read_pixels(path: Path) -> tuple[Array, Array]:
             image: Image.Image = Image.open(file)
             if image.width * image.height > checks.MAX_CELLS:
                 raise Image.DecompressionBombError
+            if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
+                raise ValueError("32-bit pixels have no fixed white; save it with 8 or 16 bits")
             image = ImageOps.exif_transpose(image)
         except Image.DecompressionBombError:
             raise ValueError(f"{path}: the image is past the limit of {checks.MAX_CELLS:,} cells") from None
         except (OSError, ValueError, SyntaxError) as error:
-            raise ValueError(f"{path}: not an image, or cut off ({error})") from None
+            raise ValueError(f"{path}: not a readable image, or cut off ({error})") from None
     if image.mode.startswith("I"):  # 16 bits, which convert() would clip instead of scaling
         return np.asarray(image) / np.float32(257), np.full((image.height, image.width), 255, np.uint8)
     red, green, blue, alpha = (np.asarray(band) for band in image.convert("RGBA").split())

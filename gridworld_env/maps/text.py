@@ -24,11 +24,12 @@ def parse_layout(layout: Any, letters: Collection[str], source: str = "layout") 
 
 def parse_rows(lines: list[str], spellings: Mapping[str, str], source: str, first_line: int = 1) -> Array:
     """The cells of `lines`, with each character replaced by the letter that it spells."""
-    lines = [line.lstrip("\ufeff").strip() for line in lines]
+    lines = [line.lstrip("\ufeff").rstrip() for line in lines]
     filled = [number for number, line in enumerate(lines) if line]
     if not filled:
         raise ValueError(f"{source} has no rows")
-    rows = lines[filled[0] : filled[-1] + 1]
+    indented = lines[filled[0] : filled[-1] + 1]
+    rows = [line.lstrip() for line in indented]
     shape = checks.map_shape(source, (len(rows), len(rows[0])))
 
     def place(row: int) -> str:
@@ -37,6 +38,8 @@ def parse_rows(lines: list[str], spellings: Mapping[str, str], source: str, firs
     for row, text in enumerate(rows):
         if len(text) != shape[1]:
             raise ValueError(f"{place(row)} has {len(text)} cells, but row 0 has {shape[1]}")
+        if len(indented[row].expandtabs(4)) != len(indented[0].expandtabs(4)):
+            raise ValueError(f"{place(row)} is indented differently from row 0; write '.' for floor, not a space")
 
     meaning = bytes(ord(spellings.get(chr(code), "\0")) for code in range(256))
     text = "".join(rows)

@@ -44,6 +44,8 @@ class Animation:
 
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str]) -> None:
         self._env = canvas.grid_env(env)
+        if not hasattr(values, "__len__"):
+            raise ValueError("values must be an array with a row for each iteration, such as solution.history.values")
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
         if not len(values) or any(len(other) != len(values) for other in (titles, policies) if other is not None):
             raise ValueError("values must hold at least one iteration, and policies and titles one for each")

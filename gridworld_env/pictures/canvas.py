@@ -37,7 +37,7 @@ def grid_env(env: Any) -> GridWorldEnv:
 def panel_size(world: World) -> tuple[float, float]:
     """Inches for a map with its ticks and colour bar."""
     cell = min(1.0, 8.5 / world.shape[1], 6.5 / world.shape[0])
-    return max(world.shape[1] * cell, 1.5) + 1.5, max(world.shape[0] * cell, 0.8) + 0.8
+    return max(world.shape[1] * cell, 1.5) + 2.0, max(world.shape[0] * cell, 0.8) + 0.8
 
 
 def map_axes(world: World, ax: Axes | None) -> Axes:

@@ -47,7 +47,7 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
 
 def _errors(label: str, values: Any, exact: Any) -> Any:
     if np.ndim(values) != 2 or (exact is not None and np.shape(exact) != np.shape(values)[1:]):
-        raise ValueError(f"run {label!r} must have shape (iterations + 1, S), with S as in exact")
+        raise ValueError(f"run {label!r} must be (iterations + 1, S) values, such as solution.history.values")
     values = np.asarray(values, float)
     target = values[-1] if exact is None else np.asarray(exact, float)
     finite = np.isfinite(target)

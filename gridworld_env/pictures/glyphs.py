@@ -146,8 +146,12 @@ def _weights(world: World, policy: Array) -> Array:
 def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:
     block = -(-max(weights.shape[:2]) // 20)
     corners = [np.arange(0, side, block) for side in weights.shape[:2]]
-    totals = np.add.reduceat(np.add.reduceat(weights, corners[0], 0, float), corners[1], 1)
-    for row, col in np.argwhere(abs(totals @ offsets).max(axis=2) > 0.05 * totals.sum(axis=2).max()):
+    totals, floor = (
+        np.add.reduceat(np.add.reduceat(array, corners[0], 0, float), corners[1], 1)
+        for array in (weights, weights.any(axis=2))
+    )
+    has_heading = abs(totals @ offsets).max(axis=2) > 0.05 * totals.sum(axis=2)
+    for row, col in np.argwhere(has_heading & (floor > 0.6 * np.median(floor[floor > 0] if floor.any() else 0))):
         corner = np.array([row, col]) * block
         centre = (corner + np.minimum(corner + block, weights.shape[:2]) - 1) / 2
         for polygon, colour in ((ARROW + _ARROW_RIM, palette.PAPER), (ARROW, palette.AGENT)):

@@ -1,5 +1,6 @@
 """Plots over the map. Each takes plain arrays and an optional `ax`, which it returns, so they can be layered."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,12 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None) -> Axes:
 def plot_policy(env: Any, policy: Any, ax: Axes | None = None) -> Axes:
     """Arrows for (S,) actions, for every tie in an (S, A) mask, or by (S, A) probability. A dot means stay."""
     env = canvas.grid_env(env)
+    if isinstance(policy, Mapping) or callable(policy):
+        ask, acting = policy.__getitem__ if isinstance(policy, Mapping) else policy, acting_cells(env).reshape(-1)
+        decisions = np.array([ask(state) for state in np.flatnonzero(acting).tolist()])
+        policy = np.zeros((env.nS, *decisions.shape[1:]), decisions.dtype)
+        policy[np.flatnonzero(acting)] = decisions
+    policy = getattr(policy, "policy", policy)
     arrows = list(glyphs.policy_arrows(env.world, env.to_grid(policy), ax is not None and canvas.has_numbers(ax)))
     ax = canvas.map_axes(env.world, ax)
     canvas.draw_marks(ax, arrows)
@@ -86,7 +93,7 @@ def plot_trajectory(env: Any, states: Any, ax: Axes | None = None) -> Axes:
     ax = canvas.map_axes(env.world, ax)
     style: dict[str, Any] = {
         "color": canvas.rgb(palette.TRAIL),
-        "zorder": canvas.PATH,
+        "zorder": canvas.PATH if max(env.shape) <= glyphs.DETAILED_SIDE else canvas.MARKS + 0.05,
         "scalex": False,
         "scaley": False,
     }

@@ -31,17 +31,18 @@ class Ordered(Estimate):
             self._sweep(sweeps)
             return
         first = self.values.copy()
-        self._sweep(sweeps // 2)
+        self._sweep(sweeps // 2 - 1)
         if self.change <= self.goal:
             return
         second = self.values.copy()
-        self._sweep(sweeps // 2)
+        self._sweep(sweeps // 2 - 1)
         earlier, later = second - first, self.values - second
         moving = abs(earlier) > max(1e-3 * abs(earlier).max(), self.noise())
         if self.change > self.goal and moving.any():
             ratio = float((later[moving] / earlier[moving] - self.noise() / abs(earlier[moving])).min())
             if 0 < ratio < 1:
                 self.values += later * (ratio / (1 - ratio))
+                self._sweep(2)  # so that `change` speaks of the new values
 
     def warm_up(self) -> None:
         """Replaces the floor by a rough value of the policy that heads for the rewards."""

@@ -110,6 +110,8 @@ def test_a_failed_write_leaves_the_old_file(gridworld, tmp_path, monkeypatch):
         ("solve .", "Is a directory"),
         ("solve --start 1", "expected ROW,COL"),
         ("solve --start 1,1", "in a wall"),
+        ("solve --start -1,0", "off the map"),
+        ("solve cliff", "--preset cliff"),
         ("solve --gamma 2", "gamma must be"),
         ("solve --slip nan", "slip must be"),
         ("solve --moves 5", "moves must be"),

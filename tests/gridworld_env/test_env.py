@@ -148,10 +148,13 @@ def test_starts():
         env.reset(options={"start": (0, 2)})
 
 
-def test_the_start_may_be_the_goal():
-    env = make(start=(0, 3))
-    assert env.reset()[0] == 3
-    assert env.step(DOWN)[:3] == (3, 0.0, True)
+@pytest.mark.parametrize(
+    ("arguments", "state"), [({"start": (0, 3)}, 3), ({"goal": (3, 0)}, 12), ({"shape": (1, 1)}, 0)]
+)
+def test_the_start_may_be_the_goal(arguments, state):
+    env = make(**arguments)
+    assert env.initial_state_distrib[state] == 1
+    assert (env.reset()[0], env.step(DOWN)[:3]) == (state, (state, 0.0, True))
 
 
 def test_positions():
@@ -185,7 +188,7 @@ def test_a_pickle_holds_the_map_and_not_the_table():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        *[({"slip": slip}, "slip must be") for slip in (1.5, -0.1, np.nan, "a", (0.5, 0.5, 0.5), (0.1, 0.1))],
+        *[({"slip": slip}, "slip must be") for slip in (1.5, -0.1, np.nan, "a", True, (0.5, 0.5, 0.5), (0.1, 0.1))],
         *[({"moves": moves}, "moves must be") for moves in (5, "UDX", "UU", [], None)],
         ({"step_reward": np.inf}, "step_reward must be"),
         ({"max_steps": 0}, "max_steps must be"),

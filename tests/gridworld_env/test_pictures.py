@@ -100,6 +100,12 @@ def test_arrows_show_every_tie_and_scale_with_probability():
     assert tips([0, 0.2, 0.8, 0]) == [[0, pytest.approx(0.45 / 4, abs=1e-3)], [-0.45, 0]]
 
 
+def test_a_policy_draws_the_same_in_any_form():
+    env = make()
+    forms = [np.arange(16) % 4, lambda state: state % 4, {state: state % 4 for state in range(16) if state != 3}]
+    assert len({pixels(gw.plot_policy(env, form)).tobytes() for form in forms}) == 1
+
+
 def test_convergence_shows_errors_beside_the_bound():
     label = r"_cost in $ and $\oops"
     ax = gw.plot_convergence({label: [[0.0], [1.0], [1.5]]}, gamma=0.6, exact=[2.0])

@@ -125,6 +125,12 @@ def test_the_gamblers_problem(solver, least_stake):
     assert solution.policy[1:100].min() >= 1
 
 
+def test_arguments_reach_a_presets_own_letters():
+    env = make(preset="aima-4x3", goal=(0, 0), goal_reward=5, pit_reward=-7)
+    assert (env.P[0][0], env.P[7][0], len(env.P[3][0])) == ([(1.0, 12, 5.0, True)], [(1.0, 12, -7.0, True)], 3)
+    assert make(preset="four-rooms", goal_reward=10).P[100][0][0][2] == 10
+
+
 def test_four_rooms():
     """Sutton, Precup & Singh 1999, Figure 2."""
     env = make(preset="four-rooms")

@@ -71,7 +71,7 @@ def test_exit_cells_lead_to_one_extra_absorbing_state():
 
 def test_teleports():
     assert outcome(0, RIGHT, layout=["SA#a"], tiles={"A": Tile(teleport="a")}) == (3, -1, False)
-    assert outcome(0, RIGHT, layout=["SA#G"], tiles={"A": Tile(teleport=(0, 3), reward=2)}) == (3, 2, True)
+    assert outcome(0, RIGHT, layout=["SA#G"], tiles={"A": Tile(teleport=np.array([0, 3]), reward=2)}) == (3, 2, True)
 
 
 def test_a_cliff_sends_the_agent_to_any_start():

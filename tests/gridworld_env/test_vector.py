@@ -75,6 +75,12 @@ def test_max_episode_steps():
     assert [envs.step(np.full(4, 2))[3].all() for _ in range(5)] == [False, True, False, False, True]
 
 
+def test_a_goal_on_the_last_allowed_step_is_flagged_as_by_time_limit():
+    envs = make_vec(layout=["SG"], max_episode_steps=1)
+    envs.reset()
+    assert np.all(envs.step(np.full(4, 3))[2:4])
+
+
 def test_wrappers():
     envs = wrappers.DictInfoToList(
         wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(make_vec(layout=["S.G"])))
