@@ -28,8 +28,8 @@ def checked_gamma(gamma: float | None, below_one: str = "") -> float:
 
 
 def positive(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a finite number above 0, not {value!r}")
+    if not isinstance(value, Real) or not 0 < float(value) <= MAX_REWARD:
+        raise ValueError(f"{name} must be a number above 0 and at most {MAX_REWARD:g}, not {value!r}")
     return float(value)
 
 
@@ -41,7 +41,10 @@ def count(name: str, value: Any, least: int = 0) -> int:
 
 def state_values(mdp: MDP, values: Any, name: str = "values") -> Array:
     """A fresh array with a number, or -inf, for each state."""
-    array = np.array(values, np.float64)
+    try:
+        array = np.array(values, np.float64)
+    except TypeError:
+        raise ValueError(f"{name} must be an array of {mdp.n_states} numbers, not a {type(values).__name__}") from None
     if array.shape != (mdp.n_states,):
         raise ValueError(f"{name} must have shape ({mdp.n_states},), not {array.shape}")
     for state in np.flatnonzero(~(abs(array) <= MAX_REWARD**2) & (array != -np.inf))[:1]:

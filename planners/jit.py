@@ -3,8 +3,10 @@
 Numba's cache misses edits to a helper in another file, so a kernel calls only helpers from its own.
 """
 
+import atexit
 import functools
 import os
+import signal
 import sys
 import threading
 import time
@@ -22,6 +24,9 @@ _SHARE_SIZE = 100_000
 _LONG_SIZE = 10_000_000
 _interpreter_seconds_left = 0.1
 _unregistered: list[Callable[..., Any]] = []
+_unfinished: set[Future[Any]] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unfinished.clear)
 _loading = threading.Lock()
 
 
@@ -70,10 +75,27 @@ def interruptible(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
         except BaseException as error:
             outcome.set_exception(error)
 
+    _unfinished.add(outcome)
+    outcome.add_done_callback(_unfinished.discard)
     threading.Thread(target=work, daemon=True).start()
     while not wait([outcome], timeout=0.1).done:  # on Windows an endless wait would be deaf too
         pass
     return outcome.result()
+
+
+@atexit.register
+def _exit_cleanly() -> None:
+    """Shutting the interpreter down would free memory that abandoned work still uses."""
+    if _unfinished and isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        die_of_interrupt()
+    wait(_unfinished.copy())
+
+
+def die_of_interrupt() -> None:
+    """Ends the process at once, as an uncaught Ctrl-C would in the end."""
+    sys.stdout.flush()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGINT)
 
 
 def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int) -> list[T]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import gymnasium as gym
 
 from planners import ConvergenceError
+from planners.jit import die_of_interrupt
 
 from ..presets import PRESETS
 from .options import parse
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         else:
             run(options)
     except KeyboardInterrupt:
-        return 130
+        die_of_interrupt()
     except BrokenPipeError:
         return 141
     except (ValueError, OSError, ImportError, MemoryError, ConvergenceError, gym.error.Error) as error:

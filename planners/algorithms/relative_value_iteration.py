@@ -7,6 +7,7 @@ from .. import arguments
 from ..engine.bellman import back_up, magnitude, rounding
 from ..engine.bounds import Proof
 from ..engine.graph import reachable, reverse, search
+from ..engine.iterate import Iterate
 from ..engine.loop import Loop, Progress, Stopping
 from ..engine.run import finished
 from ..model.mdp import MDP, Model, as_mdp
@@ -57,7 +58,7 @@ def relative_value_iteration(
     return finished(AverageSolution(gain, values, policy, float(loop.proof.error), estimate.iterations), loop)
 
 
-class _Relative:
+class _Relative(Iterate):
     def __init__(self, mdp: MDP, start: Any) -> None:
         T, R = mdp.to_arrays()  # here an ending is an ordinary absorbing state
         closed = Rows.from_matrix(T, R.reshape(-1), mdp.n_actions, can_end=False)
@@ -68,7 +69,6 @@ class _Relative:
         self._n_real_states = mdp.n_states
         self.values = np.zeros(len(self.states))
         self.backup = back_up(self.rows, 1.0, self.values)
-        self.iterations, self.change, self.goal = 0, np.inf, 0.0
 
     def improve(self) -> None:
         """h <- Th - Th(first state), but only half way there, which damps the cycling of a periodic chain."""

@@ -40,7 +40,6 @@ def soft_value_iteration(
         stopping,
         horizon=1 / (1 - gamma),
         entries=10 * len(mdp._rows.successor),
-        calm=estimate.calm,
     )
     for sweeps in loop:
         estimate.improve(sweeps)  # V(s) <- temperature * log of the sum over a of exp(Q(s, a) / temperature)

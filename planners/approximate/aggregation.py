@@ -26,10 +26,8 @@ class Aggregation:
 
     def lift(self, solution: Solution) -> Solution:
         """Gives each state its group's value and action. `error_bound` is for the values, against the true V*."""
-        if solution.values.shape != (self.mdp.n_states,):
-            raise ValueError(
-                f"lift needs a solution of the {self.mdp.n_states} groups, not of {len(solution.values)} states"
-            )
+        if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
+            raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
         values, policy = np.where(mdp._ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
@@ -49,9 +47,9 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
 
     mdp = as_mdp(model)
     labels = np.asarray(groups)
-    if labels.shape != (mdp.n_states,) or (labels != labels).any():
+    if labels.shape != (mdp.n_states,) or labels.dtype == object or (labels != labels).any():
         raise ValueError(
-            f"groups must be {mdp.n_states} labels, one for each state and none NaN; got shape {labels.shape}"
+            f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
         )
     group = np.unique(labels, return_inverse=True)[1]
     n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._rows, mdp._endings

@@ -5,6 +5,7 @@ import numpy as np
 from ..engine.bellman import magnitude, relaxed_sweep, sweep
 from ..engine.evaluator import STEADY_BOLDNESS
 from ..engine.graph import reverse, search
+from ..engine.iterate import Iterate
 from ..engine.layout import Chain, lay_out
 from ..engine.problem import Problem, if_repeated
 from ..model.rows import EPSILON, Array, Index, Rows
@@ -14,13 +15,13 @@ _MOST_POLICY_SWEEPS = 50
 _MOST_SEARCHES = 1000
 
 
-class BlockEstimate:
+class BlockEstimate(Iterate):
     """Every rank computes the same `change` and `noise`, so all of them take the same decisions."""
 
     def __init__(self, block: Block, rows: Rows, gamma: float, bold_rounds: int = 100) -> None:
         self._bold_rounds = bold_rounds
         self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
-        self.iterations, self.change, self.goal, self._boldness = 0, np.inf, 0.0, STEADY_BOLDNESS
+        self._boldness = STEADY_BOLDNESS
         self.choice = np.zeros(block.size, Index)
         self._rank: Array | None = None
         self._places: tuple[Array, Array] | None = None

@@ -8,11 +8,12 @@ from ..model.rows import Array, Index
 from .bellman import Backup, back_up, noise_level, sweep
 from .evaluator import Evaluator, SynchronousEvaluator
 from .graph import UNREACHED
+from .iterate import Iterate
 from .layout import lay_out
 from .problem import Problem
 
 
-class Estimate:
+class Estimate(Iterate):
     """The textbook's estimate: swept in state order, in place or synchronously, and from zero."""
 
     def __init__(self, problem: Problem, in_place: bool, start: Array | None = None) -> None:
@@ -22,11 +23,8 @@ class Estimate:
         self._arrange()
         self.values = np.zeros(self.rows.n_states) if start is None else self._gather(start)
         self.choice = np.zeros(self.rows.n_states, Index)
-        self.iterations = 0
-        self.change = np.inf
-        """How far the last improvement moved a value."""
-        self.goal = 0.0
-        """The change at which the loop will look for a proof."""
+        self._has_started_over = False
+        self._next_check = 10_000 + 20 * self.rows.n_states if problem.gamma == 1 else np.inf
         self.last_backup: Backup | None = None
         """A plain backup of the current values, if one is at hand for the proof."""
 
@@ -42,6 +40,10 @@ class Estimate:
         )
         self.values = new if done % 2 else self.values
         self.iterations, self.change = self.iterations + done, max(highest, -lowest, 0.0)
+        if self.iterations >= self._next_check:  # so many sweeps may be chasing a total that is out of reach
+            self._next_check *= 4
+            self.evaluator.follow(self.choice.copy(), self.values, None)
+            self.evaluator.exactly(self.values.copy())
 
     def improve_policy(self) -> None:
         """policy(s) <- argmax over a of q(s, a), keeping the current action on a tie."""
@@ -62,19 +64,21 @@ class Estimate:
         """v <- the value of the policy."""
         evaluator, self.last_backup = self.evaluator, None
         if evaluator.follow(self.choice, self.values, self.goal / 4) or self.change > self.goal:
-            done = evaluator.exactly(self.values) if exactly else evaluator.fully(self.values, self.goal / 10)
+            done = (
+                evaluator.exactly(self.values)
+                if exactly and not self.problem.mixes_fast()
+                else evaluator.fully(self.values, self.goal / 10)
+            )
             if not done:  # its episodes are too long for float64, and any rough value will lead away from it
                 evaluator.start_over(self.values)
-                evaluator.sweep(self.values, 100)
+                evaluator.sweep(self.values, evaluator.worth_a_solve)
             self.choice = evaluator.chain.choice.copy()
 
     def evaluate_roughly(self, sweeps: int | None = None) -> None:
         """Moves v toward the value of the policy: by `sweeps` sweeps, or as far as seems to pay."""
-        if self.change <= self.goal:
+        if self.change <= max(self.goal, 2 * self.noise()):
             return
-        # With neither a cost nor a discount, actions that dawdle can tie with those that make progress.
-        can_dawdle = self.problem.gamma == 1 and self.problem.step_rewards[1] >= 0
-        self.evaluator.follow(self.choice, self.values, self.goal / 4 if can_dawdle else None)
+        self.evaluator.follow(self.choice, self.values, self.goal / 4 if self.problem.can_dawdle else None)
         if sweeps is None:
             self.evaluator.roughly(self.values, self.change, self.goal / 4)
         else:
@@ -91,6 +95,17 @@ class Estimate:
                 break
             self.values = (before + self.values) / 2
         self.iterations = iterations
+
+    def start_over(self) -> bool:
+        if self._has_started_over or self.is_hopeless():
+            return False
+        vars(self).pop("evaluator", None)
+        self.evaluator.start_over(self.values)
+        self.values[:], self.change, self.last_backup, self._has_started_over = self.problem.floor, np.inf, None, True
+        return True
+
+    def is_hopeless(self) -> bool:
+        return "evaluator" in vars(self) and self.evaluator.is_hopeless()
 
     def noise(self) -> float:
         return noise_level(self.values)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ..model.rows import Array, Rows
-from .bellman import Backup, back_up, keep_unless_better, noise_level, relaxed_sweep
+from .bellman import Backup, back_up, keep_unless_better, magnitude, noise_level, relaxed_sweep
 from .graph import UNREACHED, make_arrive
 from .layout import Chain
 from .linear import DENSE_STATES, solve_by_krylov, solve_directly
@@ -29,10 +29,13 @@ class Evaluator:
         self.problem, self.rows, self.gamma, self.chain = problem, rows, gamma, Chain(rows)
         self.stage, self.boldness, self._is_safe = Stage.BOLD, 1.0, False
         # On a flat map, this many sweeps cross it several times, and cost about as much as an exact solve.
-        self._worth_a_solve = 40 + int(4 * rows.n_states**0.5) * (rows.n_states > DENSE_STATES)
-        self._sweeps_left = self._worth_a_solve if rows.ends.any() else 40
+        self.worth_a_solve = 40 + int(4 * rows.n_states**0.5) * (rows.n_states > DENSE_STATES)
+        self._sweeps_left = self.worth_a_solve if rows.ends.any() else 40
         self._changes: list[float] = []
-        self._setbacks = 0
+        self._setbacks, self._krylov_works = 0, rows.n_states > 4 * DENSE_STATES
+        self._unsolved: list[float] = []  # the residual at each exact solve that failed, since the last that worked
+        if problem.can_dawdle:  # a value that overshoots could never come down again
+            self.stage, self.boldness, self._is_safe, self._sweeps_left = Stage.SAFE, 0.0, True, 2 * self.worth_a_solve
 
     def follow(self, choice: Array, values: Array, margin: float | None) -> int:
         """Adopts `choice`, but where it gains no more than `margin`. Returns how many actions changed."""
@@ -58,9 +61,15 @@ class Evaluator:
         """Returns False, with `values` unchanged, if the policy's episodes are too long for float64."""
         self.make_policy_end()
         solved = solve_directly(self.chain.rows, self.gamma)
-        if solved is not None:
-            values[:] = solved
-        return solved is not None
+        if solved is None:
+            self._unsolved.append(self._residual(values))
+            return False
+        values[:], self._unsolved = solved, []
+        return True
+
+    def is_hopeless(self) -> bool:
+        """Whether exact solves keep failing, and the sweeps between them get nowhere either."""
+        return len(self._unsolved) >= 4 and self._unsolved[-1] > self._unsolved[-4] / 2
 
     def fully(self, values: Array, goal: float) -> bool:
         """Brings the residual down to `goal`, or else returns False."""
@@ -71,8 +80,12 @@ class Evaluator:
                 if least <= max(goal, noise_level(values) / 2):
                     return True
             self.stage = Stage.KRYLOV
-        while self.stage is Stage.KRYLOV and len(values) > 4 * DENSE_STATES:
-            if self._by_krylov(values, goal) <= max(5 * goal, noise_level(values)):
+        # LU comes last: on a model that mixes fast it fills in completely, and there BiCGSTAB is quick.
+        attempt = values.copy()
+        while self._krylov_works:
+            goal = max(goal, noise_level(attempt) / 5)
+            if self._by_krylov(attempt, goal) <= max(5 * goal, noise_level(attempt)):
+                values[:] = attempt
                 return True
         return self.exactly(values)
 
@@ -80,28 +93,27 @@ class Evaluator:
         """Goes as far as seems to pay, given the `change` that the last improvement made."""
         self._changes.append(change)
         if self.stage is Stage.BOLD and self._sweeps_left <= 0:
-            self.stage = Stage.KRYLOV if len(values) > 4 * DENSE_STATES else Stage.SAFE
+            self.stage = Stage.KRYLOV if self._krylov_works else Stage.SAFE
             self._changes = [change]
         if self.stage is Stage.BOLD:
             self._sweeps_left -= self._sweep_roughly(values, change, goal)
             return
         if self.stage is Stage.KRYLOV:
-            if len(self._changes) <= 5 or min(self._changes[-5:]) < min(self._changes[:-5]) / 2:
+            gaining = len(self._changes) <= 5 or min(self._changes[-5:]) < min(self._changes[:-5]) / 2
+            if gaining and self._krylov_works:
                 self._by_krylov(values, max(change / 10, goal))
-            else:
-                self.stage = Stage.SAFE
-            if self.stage is Stage.KRYLOV:
                 return
+            self.stage = Stage.SAFE
         if self._sweeps_left > 0:
             count = min(10 + len(self._changes), 50)
             self._sweeps_left -= count + 6  # the improvement costs about that many
             self.sweep(values, count, goal)
-        elif self.exactly(values):
+        elif self.fully(values, goal):
             if not self._is_safe:  # the policy came from wild values, and may be far worse than the floor
                 np.maximum(values, self.problem.floor, out=values)
             self._is_safe = True
             # A slow mixer needs solve after solve; on a map, sweeps between them spread good news.
-            self._sweeps_left = self._worth_a_solve // 4
+            self._sweeps_left = self.worth_a_solve // 4
         else:
             self.start_over(values)
 
@@ -109,7 +121,7 @@ class Evaluator:
         """Earlier stages can leave values too high, and sweeps bring those down only slowly."""
         if not self._is_safe:
             values[:] = self.problem.floor
-        self.stage, self._sweeps_left, self._is_safe = Stage.SAFE, 2 * self._worth_a_solve, True
+        self.stage, self._sweeps_left, self._is_safe = Stage.SAFE, 2 * self.worth_a_solve, True
 
     def _sweep_roughly(self, values: Array, change: float, goal: float) -> int:
         """Returns how many sweeps to count against the stage."""
@@ -126,18 +138,20 @@ class Evaluator:
         return residual
 
     def _by_krylov(self, values: Array, goal: float) -> float:
-        """Returns the new residual, and moves on to the safe stage if this one does not pay."""
+        """Returns the new residual. After a setback it aims lower, and after three it is not tried again."""
         self.make_policy_end()
         chain, before = self.chain, self._residual(values)
-        boldness, limit = 0.0 if self._setbacks else min(self.boldness, 0.55), 25 + self._worth_a_solve // 14
-        solved, converged = solve_by_krylov(chain.rows, self.gamma, values, chain.overshoot, boldness, goal, limit)
+        boldness, limit = 0.0 if self._setbacks else min(self.boldness, 0.55), 25 + self.worth_a_solve // 14
+        aim = goal / 100**self._setbacks
+        solved, converged = solve_by_krylov(chain.rows, self.gamma, values, chain.overshoot, boldness, aim, limit)
         after = self._residual(solved) if np.isfinite(solved).all() else np.inf
         if after < before:
             values[:] = solved
         self._setbacks = self._setbacks + 1 if after > max(before / 2, 5 * goal) else 0
-        if not converged or self._setbacks > 2:
-            self.stage = Stage.SAFE
-        return min(before, after)
+        # Where episodes are too long for float64, a small residual means nothing.
+        too_long = noise_level(values) > 0.01 * magnitude(chain.rows.reward) > 0
+        self._krylov_works = (converged or after <= 5 * goal) and self._setbacks < 3 and not too_long
+        return np.inf if too_long else min(before, after)
 
     def _residual(self, values: Array) -> float:
         backup = back_up(self.chain.rows, self.gamma, values)

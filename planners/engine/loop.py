@@ -4,28 +4,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 
 from .. import arguments
-from ..model.rows import Array
+from ..model.rows import EPSILON, Array
 from .bounds import Proof
+from .iterate import Iterate
 
 DEFAULT_TOL = 1e-6
 MAX_HISTORY_BYTES = 2**31
 _ENTRIES_BETWEEN_LOOKS = 30_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
 Progress = bool | Literal["auto"]
-
-
-class Iterate(Protocol):
-    """What the loop needs to know of whatever is being iterated."""
-
-    iterations: int
-    change: float
-    goal: float
-
-    def noise(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -64,12 +55,11 @@ class Loop:
         horizon: float,
         entries: int,
         snapshot: Callable[[], tuple[Array, ...]] | None = None,
-        calm: Callable[[], None] = lambda: None,
     ) -> None:
         """`horizon` guesses the ratio of the error to the last change; `entries` is the work in a sweep."""
         self.estimate, self.stopping, self.failure = estimate, stopping, ""
         self.snapshots: list[tuple[Array, ...]] = []
-        self._prove, self._snapshot, self._calm = prove, snapshot, calm
+        self._prove, self._snapshot = prove, snapshot
         self._low, self._low_at, self._looks_since_low, self._stalls = np.inf, 0, 0, 0
         self._longest_batch = 1 if snapshot else max(1, _ENTRIES_BETWEEN_LOOKS // (entries + 1))
         self._wanted = estimate.goal = stopping.aim / horizon / 8
@@ -81,17 +71,21 @@ class Loop:
                 self._record()
                 report(estimate.iterations, f"change {estimate.change:.1e}")
                 noise = estimate.noise()
-                at_limit = estimate.change <= noise or self._is_stuck(noise)
+                at_limit = estimate.change <= noise or self._is_stuck(noise) or estimate.is_hopeless()
                 capped = cap is not None and estimate.iterations >= cap
                 if estimate.change <= self._wanted or at_limit or capped:
                     self.proof = self._prove(tol)
                     if self.proof.loss <= tol:
                         return
                     at_limit |= self.proof.is_final and self.proof.loss > 3 * tol
-                    if at_limit or capped:
-                        self._fall_short(at_limit)
+                    size = max(noise / (4 * EPSILON), tol)
+                    if not (at_limit or capped):
+                        self._wanted = estimate.change * min(max(tol / self.proof.loss / 2, 1e-3), 0.5)
+                    # So poor a bound is more likely the fault of a shortcut, or of wild first values, than of float64.
+                    elif capped or self.proof.loss <= 1e-6 * size or not estimate.start_over():
+                        self._fall_short(at_limit, size)
                         return
-                    self._wanted = estimate.change * min(max(tol / self.proof.loss / 2, 1e-3), 0.5)
+                    noise = estimate.noise()
                 estimate.goal = max(self._wanted, noise)
                 batch = min(max(1, estimate.iterations // 2), self._longest_batch)
                 yield batch if cap is None else min(batch, cap - estimate.iterations)
@@ -107,19 +101,19 @@ class Loop:
         if self._looks_since_low < 20 or estimate.iterations < 1.5 * self._low_at:
             return False
         self._low = np.inf
-        self._calm()
+        estimate.calm()
         self._stalls += 1
-        return estimate.change <= 2 ** (2 + self._stalls) * estimate.noise()
+        return estimate.change <= 4 * 1.4**self._stalls * estimate.noise()
 
-    def _fall_short(self, at_limit: bool) -> None:
+    def _fall_short(self, at_limit: bool, size: float) -> None:
         loss = self.proof.loss
         if not at_limit:
             self.failure = (
                 f"stopped at max_iterations={self.stopping.max_iterations} with an error bound of "
                 f"{self.proof.error:.3g}; raise max_iterations or tol"
             )
-        elif loss == np.inf:
-            self.failure = "float64 cannot certify these values: episodes can last too long; use gamma below 1"
+        elif loss > size:
+            self.failure = "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
         elif self.stopping.tol is not None:
             self.failure = f"tol={self.stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
         elif loss > DEFAULT_TOL:

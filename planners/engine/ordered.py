@@ -48,7 +48,7 @@ class Ordered(Estimate):
         """Replaces the floor by a rough value of the policy that heads for the rewards."""
         if self._is_fresh:
             self.evaluator.follow(self._first_choice(), self.values, None)
-            self.evaluator.sweep(self.values, 4, self.goal, boldness=1.0)
+            self.evaluator.sweep(self.values, 4, self.goal, self.evaluator.boldness)
 
     def _sweep(self, sweeps: int) -> None:
         super().improve(sweeps)
@@ -96,7 +96,7 @@ def make_estimate(problem: Problem, sweep: str, start: Array | None = None) -> E
         raise ValueError(f"sweep must be one of {', '.join(SWEEPS)}, not {sweep!r}")
     if sweep != "ordered":
         return Estimate(problem, sweep == "in_place", start)
-    if not problem.mixes_fast():
+    if problem.gamma == 1 or not problem.mixes_fast():
         return Ordered(problem, start)
     return Estimate(problem, True, start) if problem.rows.ends.any() else Centred(problem, start)
 

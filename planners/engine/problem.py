@@ -55,6 +55,11 @@ class Problem:
         return self.rows.step_rewards()
 
     @cached_property
+    def can_dawdle(self) -> bool:
+        """With neither a discount nor a cost, actions that get nowhere tie with those that make progress."""
+        return self.gamma == 1 and len(self.rows.reward) > self.rows.n_states and self.step_rewards[1] >= 0
+
+    @cached_property
     def floor(self) -> float:
         """A value below every state's: for certain if gamma is below 1, and otherwise most likely."""
         if self.gamma < 1:
@@ -71,7 +76,7 @@ class Problem:
     def mixes_fast(self) -> bool:
         """Whether a few steps lead to thousands of states, as on no map. Then no order is better than another."""
         rows = self.rows
-        if self.gamma == 1 or rows.n_states < 2 * _BALL_STATES:
+        if rows.n_states < 2 * _BALL_STATES:
             return False
         seen, frontier = np.zeros(rows.n_states, bool), np.array([rows.n_states // 2])
         for _ in range(_BALL_STEPS):

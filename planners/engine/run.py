@@ -44,7 +44,6 @@ class Run:
             horizon=_likely_horizon(problem),
             entries=len(problem.rows.successor) + len(problem.rows.reward),
             snapshot=self._snapshot if history else None,
-            calm=self.estimate.calm,
         )
 
     def __iter__(self) -> Iterator[int]:

@@ -75,7 +75,7 @@ def test_divergence_raises(gamma):
 
 
 def test_bad_input():
-    with pytest.raises(ValueError, match="groups must be 144 labels"):
+    with pytest.raises(ValueError, match="groups must be 144 numbers"):
         planners.aggregate(ENV, [0])
     for options, message in [
         ({"gamma": 1}, "below 1"),

@@ -185,3 +185,33 @@ def test_the_policy_crosses_a_long_maze(maps, slip):
 def test_the_policy_crosses_a_wide_field_of_pits(slip):
     env = make(layout=scatter((1500, 1500), walls=0, pits=0.03, seed=0), slip=slip)
     assert planners.rollout(env, planners.solve(env).policy, seed=0).rewards[-1] == 100
+
+
+def test_values_never_overshoot_the_prize_where_waiting_is_free():
+    letters = np.random.default_rng(2).choice(list(".#X"), (80, 80), p=[0.87, 0.1, 0.03])
+    letters[0, -1], letters[-1, 0] = "GS"
+    solution = planners.solve(make(layout=letters, slip=0.01, step_reward=0, goal_reward=1, pit_reward=0), 1)
+    assert solution.values.max() - 1 <= solution.error_bound <= 1e-6
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("length", [100, 500])
+def test_episodes_too_long_for_float64_raise(name, length):
+    env = make(layout=["G" + "." * length], moves="R", slip=(0, 0, 0.4))
+    with pytest.raises(ConvergenceError, match="too long"):
+        getattr(planners, name)(env, 1)
+    with pytest.raises(ConvergenceError, match="too long"):
+        planners.evaluate_policy(env, [0] * env.nS, 1)
+
+
+@pytest.mark.parametrize("first_value", [1e30, -1e200])
+def test_wild_first_values(solver, first_value):
+    env = make(slip=0.2)
+    assert solver(env, 1, initial_values=np.full(16, first_value)).values == pytest.approx(
+        planners.solve(env, 1).values
+    )
+
+
+def test_a_bound_larger_than_the_values_is_no_answer():
+    with pytest.raises(ConvergenceError, match="smaller gamma"):
+        planners.solve(make(layout=["S#G"], slip=0.2), 1 - 1e-16)
