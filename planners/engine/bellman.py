@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, in_parallel, kernel, prefetch
+from ..jit import helper, in_parallel, kernel
 from ..model.rows import EPSILON, Array, Index, Rows
 
 
@@ -122,40 +122,14 @@ def choose_among_ties(
 
 
 @kernel
-def fewest_steps(rows: Rows, gamma: float, values: Array, margin: float, order: Array, choice: Array) -> bool:
-    """Where moves are certain: turns the greedy `choice` into the tied action with the best and nearest ending.
-
-    One pass does it if ties lead only to states earlier in `order`. Returns whether they do.
-    """
-    arrival = np.zeros((len(values), 2))  # the ending's pay, and minus the steps to it
-    for place, state in enumerate(order):
-        if place + 16 < len(order):
-            _fetch(rows, order[place + 16], order[place + 8])
-        first = rows.first_row[state]
-        least_q, best = backup(rows, Index(first + choice[state]), gamma, values) - margin, (-np.inf, -np.inf)
-        for row in range(first, rows.first_row[state + 1]):
-            if backup(rows, row, gamma, values) >= least_q:
-                option = (rows.reward[row], -1.0)
-                if rows.first_entry[row] < rows.first_entry[row + 1]:
-                    successor = rows.successor[rows.first_entry[row]]
-                    if rows.ends[row] or arrival[successor, 1] == 0:
-                        return False
-                    option = (arrival[successor, 0], arrival[successor, 1] - 1)
-                if option > best:
-                    best, choice[state] = option, row - first
-        arrival[state, 0], arrival[state, 1] = best
-    return True
-
-
-@helper
-def _fetch(rows: Rows, later: int, sooner: int) -> None:
-    """Starts loading the rows of one state, and the entries of another whose rows have had time to arrive."""
-    entry = rows.first_entry[rows.first_row[sooner]]
-    for ahead in (0, 7):
-        prefetch(rows.first_entry, rows.first_row[later] + ahead)
-        prefetch(rows.reward, rows.first_row[later] + ahead)
-        prefetch(rows.successor, entry + ahead)
-        prefetch(rows.probability, entry + ahead)
+def mark_ties(
+    rows: Rows, gamma: float, values: Array, choice: Array, margin: float, tied: Array, states: tuple[int, int]
+) -> None:
+    """Marks the available rows whose q is no more than `margin` below that of their state's `choice`."""
+    for state in range(Index(states[0]), Index(states[1])):
+        least = backup(rows, Index(rows.first_row[state] + choice[state]), gamma, values) - margin
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            tied[row] = (backup(rows, row, gamma, values) >= least) & (rows.reward[row] > -np.inf)
 
 
 @kernel

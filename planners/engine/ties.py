@@ -1,10 +1,13 @@
 """Among actions that tie, chooses those that get to the best-paying ending soonest."""
 
+from functools import partial
+
 import numpy as np
 
+from ..jit import in_parallel, kernel, prefetch
 from ..model.mdp import MDP
 from ..model.rows import Array, Index, Rows, runs
-from .bellman import expectation, fewest_steps, row_values
+from .bellman import expectation, mark_ties
 from .graph import UNREACHED, make_arrive, reverse, search, toward
 from .ordered import solve_roughly
 from .problem import Problem
@@ -25,30 +28,33 @@ def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin:
     if not len(pays) and problem.loops is None:
         return actions
     settled = _values_rank_arrival(mdp, problem, values, pays, tol)
-    if problem.loops is None and problem.width <= 1 and not settled.any():
-        found, quickest = problem.search, greedy.copy()
-        if fewest_steps(rows, problem.gamma, values, margin, found.order, quickest):
-            return problem.expand_choice(quickest)
-    states = np.flatnonzero(~settled & ~mdp._ended)
+    unsure = ~settled & ~mdp._ended
+    states = np.flatnonzero(unsure)
     if not len(states):
         return actions
 
-    everywhere = len(states) > mdp.n_states // 2
-    own_rows = runs(rows.first_row[states], rows.first_row[states + 1])
-    q = row_values(rows if everywhere else rows.select(own_rows), problem.gamma, values)
-    q = (q[own_rows] if everywhere else q).reshape(len(states), -1)
-    # In a free loop the state's value, not its best q, is what leaving must match.
-    best = q[np.arange(len(states)), actions[states]]
-    tied = (q >= best[:, None] - margin) & (rows.reward[own_rows] > -np.inf).reshape(q.shape)
+    if len(states) < mdp.n_states // 2:  # then copying their rows is quicker than going through all
+        origin = runs(rows.first_row[states], rows.first_row[states + 1])
+        tied = np.zeros(len(rows.reward), bool)
+        tied[origin] = _tied(
+            rows.select(origin, np.full(len(states), mdp.n_actions)), problem.gamma, values, actions[states], margin
+        )
+    else:
+        tied = _tied(rows, problem.gamma, values, actions, margin)
     if problem.loops is not None:
-        tied |= problem.loops.internal[own_rows].reshape(q.shape)
-    if np.count_nonzero(tied) == len(states):
+        tied |= problem.loops.internal
+    elif problem.width <= 1 and not settled.any():
+        quickest = actions.copy()
+        if _fewest_steps(rows, tied, problem.search.order, quickest):
+            return quickest
+    tied &= unsure.repeat(mdp.n_actions)
+    origin = np.flatnonzero(tied)
+    if len(origin) == len(states):
         return actions
 
-    origin = own_rows[tied.reshape(-1)]
     renumber = np.full(mdp.n_states, -1, np.int32)
     renumber[states] = np.arange(len(states))
-    ties = rows.select(origin, tied.sum(axis=1), renumber)
+    ties = rows.select(origin, np.bincount(origin // mdp.n_actions)[states], renumber)
     # Each way out of the tied rows, with its row, chance and pay. Settled states are past all doubt.
     row = origin.searchsorted(mdp._endings.row).clip(max=len(origin) - 1)
     mine = origin[row] == mdp._endings.row
@@ -75,6 +81,42 @@ def rounded(pays: Array) -> Array:
     """To seven digits, so that equal pays compare equal."""
     fraction, exponent = np.frexp(pays)
     return np.ldexp(fraction.round(7), exponent)
+
+
+def _tied(rows: Rows, gamma: float, values: Array, actions: Array, margin: float) -> Array:
+    tied = np.empty(len(rows.reward), bool)
+    in_parallel(partial(mark_ties, rows, gamma, values, actions, margin, tied), rows.n_states, len(rows.successor))
+    return tied
+
+
+@kernel
+def _fewest_steps(rows: Rows, tied: Array, order: Array, choice: Array) -> bool:
+    """Where moves are certain: sets `choice` to the tied action with the best and nearest ending.
+
+    One pass does it if ties lead only to states earlier in `order`. Returns whether they do.
+    """
+    arrival = np.zeros((len(choice), 2))  # the ending's pay, and minus the steps to it
+    for place, state in enumerate(order):
+        if place + 16 < len(order):
+            prefetch(tied, rows.first_row[order[place + 16]])
+            prefetch(rows.first_entry, rows.first_row[order[place + 16]])
+            prefetch(rows.successor, rows.first_entry[rows.first_row[order[place + 8]]])
+            prefetch(rows.ends, rows.first_row[order[place + 8]])
+        best = (-np.inf, -np.inf)
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            if not tied[row]:
+                continue
+            if rows.first_entry[row] == rows.first_entry[row + 1]:
+                option = (rows.reward[row], -1.0)
+            else:
+                successor = rows.successor[rows.first_entry[row]]
+                if rows.ends[row] or arrival[successor, 1] == 0:
+                    return False
+                option = (arrival[successor, 0], arrival[successor, 1] - 1)
+            if option > best:
+                best, choice[state] = option, row - rows.first_row[state]
+        arrival[state, 0], arrival[state, 1] = best
+    return True
 
 
 def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
