@@ -130,13 +130,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
                     "final_info": infos,
                     "_final_info": ended.copy(),
                 }
-        return (
-            reached[0] if env._observes_index else env._encode(reached[0]),
-            rewards,
-            terminated,
-            truncated,
-            infos,
-        )
+        return (reached[0] if env._observes_index else env._encode(reached[0]), rewards, terminated, truncated, infos)
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
@@ -215,20 +209,11 @@ def _step_all(
                 success = ends and (is_goal[target] or is_goal[state])
             if steps == 0 or (same_step and (terminated or truncated)):
                 streams[i] += _INCREMENT
-                after, paid, steps = (
-                    starts[int(_uniform(streams[i]) * len(starts))],
-                    paid if steps else 0.0,
-                    0,
-                )
+                after, paid, steps = (starts[int(_uniform(streams[i]) * len(starts))], paid if steps else 0.0, 0)
             elif terminated or truncated:
                 steps = OVER
             n_ended += terminated or truncated
         copies[STATE, i], copies[STEPS, i] = after, steps
         reached[0, i], reached[1, i], rewards[i] = after, target, paid
-        flags[0, i], flags[1, i], flags[2, i], flags[3, i] = (
-            terminated,
-            truncated,
-            success,
-            terminated or truncated,
-        )
+        flags[0, i], flags[1, i], flags[2, i], flags[3, i] = (terminated, truncated, success, terminated or truncated)
     return n_ended

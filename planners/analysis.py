@@ -11,8 +11,8 @@ from .arguments import discount, start_distribution
 from .engine.components import end_components
 from .engine.graph import reachable
 from .engine.loop import Stopping
-from .engine.ordered import make_estimate
 from .engine.problem import Problem
+from .engine.strategy import make_estimate
 from .model.mdp import Model, as_mdp
 from .model.rows import EPSILON, Array, Rows
 from .policies import Policy, under_policy

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import gymnasium as gym
 
 from planners import ConvergenceError
-from planners.jit import die_of_interrupt
+from planners.threads import die_of_interrupt
 
 from ..presets import PRESETS
 from .options import parse

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..engine.bellman import magnitude, relaxed_sweep, sweep
+from ..engine.centred import WARM_UP_SWEEPS, best_paying, rough_goal
 from ..engine.evaluator import STEADY_BOLDNESS
 from ..engine.graph import reverse, search
 from ..engine.iterate import Iterate
@@ -21,7 +22,7 @@ class BlockEstimate(Iterate):
     def __init__(self, block: Block, rows: Rows, gamma: float, bold_rounds: int = 100) -> None:
         self._bold_rounds = bold_rounds
         self.block, self.link, self.gamma, self.rows = block, block.link, gamma, rows
-        self._boldness = STEADY_BOLDNESS
+        self._boldness, self._first_change = STEADY_BOLDNESS, 0.0
         self.choice = np.zeros(block.size, Index)
         self._rank: Array | None = None
         self._places: tuple[Array, Array] | None = None
@@ -32,12 +33,15 @@ class BlockEstimate(Iterate):
         if self._centred:
             self.values, self._spare = np.zeros(padded.n_states), np.zeros(padded.n_states)
             self._chain = Chain(rows)
+            self._chain.follow(best_paying(rows))
+            for _ in range(WARM_UP_SWEEPS):
+                self._sweep(self._chain.rows, self.choice)
         else:
             self._lay_out_and_warm_up(padded)
 
     def improve(self) -> None:
         self.change = self._sweep(self.rows, self.choice)
-        self.iterations += 1
+        self.iterations, self._first_change = self.iterations + 1, self._first_change or self.change
 
     def evaluate_roughly(self) -> None:
         if self.change <= self.goal:
@@ -45,9 +49,9 @@ class BlockEstimate(Iterate):
         self._chain.follow(self.choice)
         sweeps = min(4 + 2 * self.iterations, _MOST_POLICY_SWEEPS)
         if self._centred:
-            unused = np.empty_like(self.choice)
+            unused, goal = np.empty_like(self.choice), rough_goal(self.change, self._first_change, self.goal / 4)
             for _ in range(2 * sweeps):
-                if self._sweep(self._chain.rows, unused) <= max(self.goal / 4, self.change / 1000):
+                if self._sweep(self._chain.rows, unused) <= goal:
                     break
             return
         diverged = self._relax(sweeps, self._boldness) > 10 * self.change

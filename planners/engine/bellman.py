@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, in_parallel, kernel
+from ..jit import helper, kernel
 from ..model.rows import EPSILON, Array, Index, Rows
+from ..threads import in_parallel
 
 
 @helper
@@ -19,14 +20,7 @@ def backup(rows: Rows, row: int | Index, gamma: float, values: Array) -> float:
 
 @kernel
 def sweep(
-    rows: Rows,
-    gamma: float,
-    old: Array,
-    new: Array,
-    choice: Array,
-    states: tuple[int, int],
-    limit: int,
-    goal: float,
+    rows: Rows, gamma: float, old: Array, new: Array, choice: Array, states: tuple[int, int], limit: int, goal: float
 ) -> tuple[int, float, float]:
     """new(s) = max over a of q(s, a), repeated up to `limit` times or until no value moves more than `goal`.
 
@@ -152,9 +146,7 @@ def back_up(rows: Rows, gamma: float, values: Array) -> Backup:
     """One synchronous sweep into new arrays, shared among the cores."""
     new, choice = np.empty(rows.n_states), np.empty(rows.n_states, Index)
     shares = in_parallel(
-        lambda states: sweep(rows, gamma, values, new, choice, states, 1, 0.0),
-        len(new),
-        len(rows.successor) // 2,
+        lambda states: sweep(rows, gamma, values, new, choice, states, 1, 0.0), len(new), len(rows.successor) // 2
     )
     return Backup(new, choice, min(share[1] for share in shares), max(share[2] for share in shares))
 

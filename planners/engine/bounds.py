@@ -9,8 +9,8 @@ from ..model.mdp import MDP
 from ..model.rows import EPSILON, Array, Rows
 from .bellman import Backup, back_up, expectation, magnitude, rounding, row_values
 from .graph import UNREACHED, reach_rows
-from .ordered import solve_roughly
 from .problem import Problem
+from .strategy import solve_roughly
 from .ties import break_ties
 
 

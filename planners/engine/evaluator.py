@@ -170,19 +170,3 @@ class SynchronousEvaluator(Evaluator):
     def after(self, backup: Backup) -> tuple[Array, float]:
         """The next values, and the size of the step to them."""
         return backup.values, max(backup.highest, -backup.lowest)
-
-
-class CentredEvaluator(SynchronousEvaluator):
-    def after(self, backup: Backup) -> tuple[Array, float]:
-        return centred(backup, self.gamma)
-
-    def _sweep_roughly(self, values: Array, change: float, goal: float) -> int:
-        # An improvement about squares the error, so evaluating further than that is wasted.
-        goal = max(2 * goal, change * min(0.02, change / self._changes[0] / 50))
-        return 0 if self.sweep(values, 10 + 5 * len(self._changes), goal) <= goal else 20
-
-
-def centred(backup: Backup, gamma: float) -> tuple[Array, float]:
-    """The middle of MacQueen's bounds on the fixed point, and half the spread of the changes."""
-    shift = gamma / (1 - gamma) * (backup.lowest + backup.highest) / 2
-    return backup.values + shift, (backup.highest - backup.lowest) / 2

@@ -119,15 +119,7 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
 
 
 @kernel
-def _search(
-    graph: Graph,
-    gamma: float,
-    paid: float,
-    queued: Array,
-    offers: Array,
-    n_seeds: int,
-    found: Search,
-) -> int:
+def _search(graph: Graph, gamma: float, paid: float, queued: Array, offers: Array, n_seeds: int, found: Search) -> int:
     """`queued` and `offers` hold three queues in falling order: the sorted seeds, and two for other offers.
 
     With one or two distinct step costs, every offer fits at the end of a queue. A heap takes those that do not.

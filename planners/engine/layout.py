@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from ..jit import in_parallel, kernel, prefetch
+from ..jit import kernel, prefetch
 from ..model.rows import Array, Index, Rows, offsets
+from ..threads import in_parallel
 from .graph import UNREACHED
 
 _AGAINST = 7 / 16
@@ -72,21 +73,11 @@ class Chain:
 
 @kernel
 def _lay_out(
-    rows: Rows,
-    gamma: float,
-    rank: Array,
-    fold: bool,
-    width: int,
-    starts: Array,
-    out: Rows,
-    states: tuple[int, int],
+    rows: Rows, gamma: float, rank: Array, fold: bool, width: int, starts: Array, out: Rows, states: tuple[int, int]
 ) -> None:
     # Reading in order and writing all over is several times faster than the reverse.
     for state in range(Index(states[0]), Index(states[1])):
-        place, later = (
-            rank[state],
-            min(rank[min(Index(state + 8), Index(len(rank) - 1))], Index(len(starts) - 1)),
-        )
+        place, later = (rank[state], min(rank[min(Index(state + 8), Index(len(rank) - 1))], Index(len(starts) - 1)))
         for ahead in (0, 8):
             prefetch(out.probability, starts[later] + ahead)
         prefetch(out.successor, starts[later])
@@ -135,13 +126,7 @@ def _slots(rows: Rows) -> Array:
 
 @kernel
 def _repack(
-    rows: Rows,
-    choice: Array,
-    packed: Array,
-    chain: Rows,
-    overshoot: Array,
-    against: float,
-    states: tuple[int, int],
+    rows: Rows, choice: Array, packed: Array, chain: Rows, overshoot: Array, against: float, states: tuple[int, int]
 ) -> int:
     changed = 0
     for state in range(Index(states[0]), Index(states[1])):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..jit import interruptible
 from ..model.rows import Array, Rows
+from ..threads import interruptible
 from .bellman import relaxed_sweep, row_values
 
 DENSE_STATES = 100

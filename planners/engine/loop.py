@@ -79,10 +79,11 @@ class Loop:
                         return
                     at_limit |= self.proof.is_final and self.proof.loss > 3 * tol
                     size = max(noise / (4 * EPSILON), tol)
+                    # So poor a bound is more likely the fault of a shortcut, or of wild first values, than of float64.
+                    is_suspect = self.proof.loss > 1e-6 * size
                     if not (at_limit or capped):
                         self._wanted = estimate.change * min(max(tol / self.proof.loss / 2, 1e-3), 0.5)
-                    # So poor a bound is more likely the fault of a shortcut, or of wild first values, than of float64.
-                    elif capped or self.proof.loss <= 1e-6 * size or not estimate.start_over():
+                    elif capped or not (is_suspect and estimate.start_over()):
                         self._fall_short(at_limit, size)
                         return
                     noise = estimate.noise()

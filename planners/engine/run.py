@@ -12,8 +12,8 @@ from ..results import ConvergenceError, Evaluation, History, Solution
 from .bellman import back_up
 from .bounds import Proof, prove
 from .loop import Loop, Stopping
-from .ordered import make_estimate
 from .problem import Problem, first_available_where
+from .strategy import make_estimate
 
 Result = TypeVar("Result")
 

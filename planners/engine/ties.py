@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from ..jit import in_parallel, kernel, prefetch
+from ..jit import kernel, prefetch
 from ..model.mdp import MDP
 from ..model.rows import Array, Index, Rows, runs
+from ..threads import in_parallel
 from .bellman import expectation, mark_ties
 from .graph import UNREACHED, make_arrive, reverse, search, toward
-from .ordered import solve_roughly
 from .problem import Problem
+from .strategy import solve_roughly
 
 PATIENCE = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""

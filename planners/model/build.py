@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, in_parallel, kernel
+from ..jit import helper, kernel
+from ..threads import in_parallel
 from .rows import EPSILON, Array, Index, Rows, runs
 
 ROW_SUM_TOLERANCE = 1e-6
@@ -120,18 +121,14 @@ def join(parts: Iterable[Part], count: int) -> Part:
         _check_size(n_rows + len(rows.reward), n_entries + len(rows.successor))
         skip = 1 if joined else 0  # a part's first offsets repeat the last of the part before
         rows = rows._replace(
-            first_row=rows.first_row[skip:] + Index(n_rows),
-            first_entry=rows.first_entry[skip:] + Index(n_entries),
+            first_row=rows.first_row[skip:] + Index(n_rows), first_entry=rows.first_entry[skip:] + Index(n_entries)
         )
         pieces = [*rows, *endings._replace(row=endings.row + Index(n_rows)), ended]
         joined = joined or [piece[:0] for piece in pieces]
         for field, piece in enumerate(pieces):
             size = sizes[field]
             if size + len(piece) > len(joined[field]):  # spare room is free until it is written
-                old, joined[field] = (
-                    joined[field],
-                    np.empty(2 * size + len(piece) * count * 5 // 4, piece.dtype),
-                )
+                old, joined[field] = (joined[field], np.empty(2 * size + len(piece) * count * 5 // 4, piece.dtype))
                 joined[field][:size] = old[:size]
             joined[field][size : size + len(piece)] = piece
             sizes[field] += len(piece)

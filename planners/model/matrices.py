@@ -29,10 +29,6 @@ def part_from_matrices(T: Any, R: Any, available: Any, first: int = 0, total: in
     if (matrix.indptr[1:] < matrix.indptr[:-1]).any() or matrix.indptr[-1] > len(matrix.indices):
         raise ValueError("T is not a valid CSR matrix: its indptr must rise and stay within its indices")
     raw = Raw(
-        matrix.indptr,
-        matrix.indices,
-        matrix.data.astype(np.float64, copy=False),
-        np.empty(0, bool),
-        reward.ravel(),
+        matrix.indptr, matrix.indices, matrix.data.astype(np.float64, copy=False), np.empty(0, bool), reward.ravel()
     )
     return build_part(raw, n_actions, first, total)

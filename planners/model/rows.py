@@ -66,13 +66,13 @@ class Rows(NamedTuple):
         counts = np.diff(chosen.searchsorted(self.first_row))[states]
         return self.select(chosen, counts, np.where(states, states.cumsum() - 1, -1))
 
-    def matrix(self, n_columns: int | None = None) -> "csr_array":
+    def matrix(self) -> "csr_array":
         """A (rows, states) copy."""
         from scipy.sparse import csr_array
 
         index = np.int32 if len(self.successor) < 2**31 else np.int64
         parts = self.probability.copy(), self.successor.astype(index), self.first_entry.astype(index)
-        return csr_array(parts, shape=(len(self.reward), n_columns or self.n_states))
+        return csr_array(parts, shape=(len(self.reward), self.n_states))
 
     def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> "Rows":
         """The `chosen` rows, as states that own `counts` of them each (by default one).
