@@ -1,15 +1,15 @@
 """Solves one large model in a process of its own, and prints the time and peak memory as JSON."""
 
 import json
-import resource
+import re
 import sys
 import time
-
-KILOBYTE = 1 if sys.platform == "darwin" else 1024
+from pathlib import Path
 
 
 def peak_memory() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KILOBYTE
+    """From Linux's own count, since getrusage's carries over from the parent process."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def main(kind: str, size: int, gamma: float, seed: int, how: str) -> None:
