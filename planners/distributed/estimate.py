@@ -5,7 +5,7 @@ import numpy as np
 from ..engine.bellman import magnitude, relaxed_sweep, sweep
 from ..engine.centred import WARM_UP_SWEEPS, best_paying, rough_goal
 from ..engine.evaluator import STEADY_BOLDNESS
-from ..engine.graph import reverse, search
+from ..engine.graph import UNREACHED, reverse, search
 from ..engine.iterate import Iterate
 from ..engine.layout import Chain, lay_out
 from ..engine.problem import Problem, if_repeated
@@ -56,7 +56,7 @@ class BlockEstimate(Iterate):
             return
         diverged = self._relax(sweeps, self._boldness) > 10 * self.change
         if self._boldness and (diverged or self.iterations == self._bold_rounds):
-            self.values[:], self._boldness = self._floor, 0.0  # plain sweeps from the floor always converge
+            self.values[:-1], self._boldness = self._floor, 0.0  # plain sweeps from the floor always converge
 
     def noise(self) -> float:
         return 4 * EPSILON * self.link.largest(magnitude(self.values))[0]
@@ -66,14 +66,36 @@ class BlockEstimate(Iterate):
         return self.values.copy() if self._rank is None else self.values[self._rank]
 
     def all_choices(self) -> Array:
-        return self.choice if self._rank is None else self.choice[self._rank[: self.block.size]]
+        return (
+            self.choice
+            if self._rank is None
+            else np.append(self.choice, Index(0)).take(self._rank[: self.block.size], mode="clip")
+        )
 
     def release(self) -> None:
         """Frees the working copies of the model, after the last step."""
         del self.rows, self._chain
 
     def _lay_out_and_warm_up(self, padded: Rows) -> None:
-        block, states = self.block, np.arange(padded.n_states)
+        order, promise = self._search(padded)
+        size = len(order) - self.block.n_ghosts
+        self._rank = np.full(padded.n_states, UNREACHED, Index)
+        self._rank[order] = np.arange(len(order), dtype=Index)
+        laid_out = lay_out(padded, self.gamma, order, self._rank, fold=True)
+        self.rows, self.gamma = laid_out._replace(first_row=laid_out.first_row[: size + 1]), 1.0
+        self._rank[self._rank == UNREACHED] = len(order)  # ended states share one last value, which stays 0
+        self._places = self.block.places_under(self._rank)
+        self.values, self.choice = np.zeros(len(order) + 1), np.zeros(size, Index)
+        sweep(self.rows, 1.0, promise, self.values, self.choice, (0, size), 1, 0.0)
+        del order, promise
+        self.values[:-1], self._chain = self._floor, Chain(self.rows)
+        self._chain.follow(self.choice)
+        self._relax(1, 1.0)
+        self._relax(3, self._boldness)
+
+    def _search(self, padded: Rows) -> tuple[Array, Array]:
+        """The own live states, best first, and then the ghosts; and the value that the search promises for each."""
+        block, states = self.block, np.arange(padded.n_states, dtype=Index)
         graph, worth = reverse(padded, padded.reward > -np.inf), if_repeated(padded, self.gamma)
         self._floor = -self.link.largest(-worth[: block.size].min(initial=np.inf))[0]
         for _ in range(_MOST_SEARCHES):  # each carries the order over one more border between blocks
@@ -82,23 +104,13 @@ class BlockEstimate(Iterate):
             if not self.link.largest((promise > found.promise)[block.size :].any())[0]:
                 break
             worth[block.size :] = promise[block.size :]
-        del graph
-
-        order = np.append(found.order[found.order < block.size], states[block.size :])
-        self._rank = np.empty(len(order), Index)
-        self._rank[order] = states
-        self._places = block.places_under(self._rank)
-        laid_out = lay_out(padded, self.gamma, order, self._rank, fold=True)
-        self.rows, self.gamma = laid_out._replace(first_row=laid_out.first_row[: block.size + 1]), 1.0
-        self._chain, self.values = Chain(self.rows), np.full(len(order), self._floor)
-        sweep(self.rows, 1.0, promise[order], np.empty(block.size), self.choice, (0, block.size), 1, 0.0)
-        self._chain.follow(self.choice)
-        self._relax(1, 1.0)
-        self._relax(3, self._boldness)
+        own = found.order[found.order < block.size]
+        order = np.append(own[~block.ended[own]], states[block.size :])
+        return order, promise[order]
 
     def _sweep(self, rows: Rows, choice: Array) -> float:
         new = self._spare if self._centred else self.values
-        _, lowest, highest = sweep(rows, self.gamma, self.values, new, choice, (0, self.block.size), 1, 0.0)
+        _, lowest, highest = sweep(rows, self.gamma, self.values, new, choice, (0, len(choice)), 1, 0.0)
         fall, rise = self.link.largest(-lowest, highest)
         if self._centred:
             new[: self.block.size] += self.gamma / (1 - self.gamma) * (rise - fall) / 2

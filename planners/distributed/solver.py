@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import checked_gamma
-from ..engine.bellman import rounding, row_values, sweep
+from ..engine.bellman import mark_ties, rounding, sweep
 from ..engine.bounds import Proof, proof_over_horizon
 from ..engine.loop import Loop, Progress, Stopping
 from ..engine.run import finished
@@ -110,20 +110,23 @@ def _prove(block: Block, gamma: float, values: Array, tol: float) -> Proof:
         noise,
         1 / (1 - gamma),
         tol,
-        lambda margin: _break_ties(block, gamma, values, backed_up - margin, greedy),
+        lambda margin: _break_ties(block, gamma, values, margin, greedy),
     )
 
 
-def _break_ties(block: Block, gamma: float, values: Array, least_q: Array, greedy: Array) -> Array:
-    """Among the actions worth at least `least_q`, those that reach the model's best-paying ending soonest."""
+def _break_ties(block: Block, gamma: float, values: Array, margin: float, greedy: Array) -> Array:
+    """Among the actions within `margin` of the best, those that reach the model's best-paying ending soonest."""
     rows, endings, actions = block.rows, block.endings, greedy.astype(np.int64)
     pays = rounded(endings.reward)
     best_pay = block.link.largest(pays.max(initial=-np.inf))[0]
     if best_pay == -np.inf:
         return actions
-    tied = np.flatnonzero(row_values(rows, gamma, values) >= least_q[rows.owners()])
-    arrival = np.bincount(endings.row, endings.probability * (pays == best_pay), len(rows.reward)).astype(float)
-    ties = rows._replace(reward=arrival).select(tied, np.diff(tied.searchsorted(rows.first_row)))
+    is_tied = np.empty(len(rows.reward), bool)
+    mark_ties(rows, gamma, values, greedy, margin, is_tied, (0, block.size))
+    tied = np.flatnonzero(is_tied).astype(Index)
+    ties = rows.select(tied, np.diff(tied.searchsorted(rows.first_row)))
+    arrives = is_tied[endings.row] & (pays == best_pay)
+    ties.reward[:] = np.bincount(tied.searchsorted(endings.row[arrives]), endings.probability[arrives], len(tied))
 
     timing = BlockEstimate(block, ties, PATIENCE, bold_rounds=15)
     timing.goal = block.link.largest(arrival_goal(block.size))[0]

@@ -8,7 +8,7 @@ from gymnasium import wrappers
 from .build import Part, join, part_from_entries
 from .tables import part_from_table
 
-_STATES_AT_ONCE = 2**16
+_STATES_AT_ONCE = 2**14  # keeps the temporaries small
 _CHANGES_THE_MODEL = (gym.RewardWrapper, gym.ActionWrapper)
 # These override step(), and are known to pass actions and rewards through.
 _HARMLESS = (

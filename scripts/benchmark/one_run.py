@@ -35,13 +35,14 @@ def main(kind: str, size: int, gamma: float, seed: int, how: str) -> None:
         return planners.solve(data if kind == "field" else planners.MDP.from_arrays(*data), gamma)
 
     solve(load(100 if kind == "field" else 20_000))  # compiles
-    data, seconds = load(size), []
+    data, seconds, peaks = load(size), [], []
     for _ in range(3 if size < 4000 or kind == "random" else 1):
         if comm is not None:
             comm.Barrier()
         began = time.perf_counter()
         solution = solve(data)
         seconds.append(time.perf_counter() - began)
+        peaks.append(peak_memory())
         report = {
             "first_value": solution.values[0],
             "error_bound": solution.error_bound,
@@ -49,7 +50,7 @@ def main(kind: str, size: int, gamma: float, seed: int, how: str) -> None:
         }
         report["bytes_sent"] = getattr(solution, "bytes_per_exchange", 0)
         del solution
-    report |= {"seconds": min(seconds), "peak": peak_memory(), "above_bare": peak_memory() - bare}
+    report |= {"seconds": min(seconds), "peak": peaks[0], "above_bare": peaks[0] - bare}
     reports = [report] if comm is None else comm.gather(report)
     if reports:
         print(
