@@ -36,7 +36,7 @@ def main(kind: str, size: int, gamma: float, seed: int, how: str) -> None:
 
     solve(load(100 if kind == "field" else 20_000))  # compiles
     data, seconds, peaks = load(size), [], []
-    for _ in range(3 if size < 4000 or kind == "random" else 1):
+    for _ in range(7 if kind == "random" else 3 if size < 4000 else 1):
         if comm is not None:
             comm.Barrier()
         began = time.perf_counter()
