@@ -4,14 +4,14 @@ from typing import Any
 import numpy as np
 
 from .. import arguments
-from ..engine.bellman import back_up, magnitude, rounding
+from ..engine.bellman import back_up, noise_level, rounding
 from ..engine.bounds import Proof
 from ..engine.graph import reachable, reverse, search
 from ..engine.iterate import Iterate
 from ..engine.loop import Loop, Progress, Stopping
 from ..engine.run import finished
 from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import EPSILON, Array, Rows
+from ..model.rows import Array, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class _Relative(Iterate):
         self.iterations, self.change = self.iterations + 1, (self.backup.highest - self.backup.lowest) / 2
 
     def noise(self) -> float:
-        return 4 * EPSILON * max(magnitude(self.values), magnitude(self.backup.values))
+        return max(noise_level(self.values), noise_level(self.backup.values))
 
     def prove(self, tol: float) -> Proof:
         """Odoni's bounds: every gain lies between the least and the greatest of Th - h."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..engine.bellman import magnitude, relaxed_sweep, sweep
+from ..engine.bellman import noise_level, relaxed_sweep, sweep
 from ..engine.centred import WARM_UP_SWEEPS, best_paying, rough_goal
 from ..engine.evaluator import STEADY_BOLDNESS
 from ..engine.graph import UNREACHED, reverse, search
 from ..engine.iterate import Iterate
 from ..engine.layout import Chain, lay_out
 from ..engine.problem import Problem, if_repeated
-from ..model.rows import EPSILON, Array, Index, Rows
+from ..model.rows import Array, Index, Rows
 from .block import Block
 
 _MOST_POLICY_SWEEPS = 50
@@ -59,7 +59,7 @@ class BlockEstimate(Iterate):
             self.values[:-1], self._boldness = self._floor, 0.0  # plain sweeps from the floor always converge
 
     def noise(self) -> float:
-        return 4 * EPSILON * self.link.largest(magnitude(self.values))[0]
+        return self.link.largest(noise_level(self.values))[0]
 
     def all_values(self) -> Array:
         """A copy of the values of own states and ghosts, in the block's numbering."""
