@@ -13,42 +13,50 @@ def quantecon(workload: Workload, method: str) -> Run:
     from quantecon.markov import DiscreteDP
 
     def convert(T, R, gamma):
-        states, actions = np.divmod(np.arange(R.size), R.shape[1])
-        return DiscreteDP(R.ravel(), T, gamma, states, actions)
+        pairs = np.flatnonzero(R > -np.inf)
+        return DiscreteDP(R.ravel()[pairs], T[pairs], gamma, *np.divmod(pairs, R.shape[1]))
 
     convert(*random_model(20, 0.5, seed=0)).solve(method)  # compiles
     problem = convert(*workload)
     return lambda: problem.solve(method, epsilon=1e-6, max_iter=10**7).v
 
 
-def storm(workload: Workload) -> Run:
+def storm(workload: Workload, question: str = "Rmin") -> Run:
+    """At gamma 1 the `question` is Rmin or Rmax until an absorbing state, or Pmin or Pmax of taking a row that pays."""
     import stormpy
     from stormpy import datastructures, models
 
-    T, R, gamma = workload
-    entries = T.tocoo()
+    available = workload.R > -np.inf
+    T, reward, owner = workload.T[np.flatnonzero(available)], workload.R[available], available.nonzero()[0]
+    entries, n_states = T.tocoo(), len(available)
     builder = datastructures.SparseMatrixBuilder[float](force_dimensions=False, has_custom_row_grouping=True)
-    builder.add_next_values(
-        entries.row.tolist(), entries.col.tolist(), entries.data.tolist(), list(range(0, R.size, R.shape[1]))
-    )
-    labels = models.StateLabeling(len(R))
-    for label, states in (("init", [0]), ("goal", np.flatnonzero(~R.any(axis=1)).tolist())):
+    first_rows = owner.searchsorted(np.arange(n_states)).tolist()
+    builder.add_next_values(entries.row.tolist(), entries.col.tolist(), entries.data.tolist(), first_rows)
+
+    moves_on = np.bincount(entries.row, entries.col != owner[entries.row]) > 0
+    goal = np.bincount(owner, moves_on | (reward != 0)) == 0
+    if question[0] == "P":  # a target is an absorbing state that no row enters unpaid
+        goal[entries.col[(reward == 0)[entries.row] & moves_on[entries.row]]] = False
+    labels = models.StateLabeling(n_states)
+    for label, states in (("init", [0]), ("goal", np.flatnonzero(goal).tolist())):
         labels.add_label(label)
         for state in states:
             labels.add_label_to_state(label, state)
-    sign, formula = (1, f"Rmax=? [Cdiscount={gamma}]") if gamma < 1 else (-1, 'Rmin=? [F "goal"]')
-    rewards = models.SparseRewardModel[float](optional_state_action_reward_vector=(sign * R).ravel().tolist())
+    formula = f"Rmax=? [Cdiscount={workload.gamma}]" if workload.gamma < 1 else f'{question}=? [F "goal"]'
+    sign = -1 if formula[1:4] == "min" else 1
+    rewards = models.SparseRewardModel[float](optional_state_action_reward_vector=(sign * reward).tolist())
     model = models.SparseMdp[float](models.SparseModelComponents[float](builder.build(), labels, {"": rewards}))
-    question = stormpy.parse_property(formula)
+    asked = stormpy.parse_property(formula)
 
     class Answer:
         """Reads the values out only when they are pickled, after the clock has stopped."""
 
         def __init__(self) -> None:
-            self.result = stormpy.model_checking(model, question)
+            self.result = stormpy.model_checking(model, asked)
 
         def __reduce__(self):
-            return np.array, ([sign * float(self.result[state]) for state in range(len(R))],)
+            values = np.array([sign * float(self.result[state]) for state in range(n_states)])
+            return np.array, (np.where(goal, 0.0, values),)
 
     return Answer
 
@@ -58,14 +66,17 @@ def mdpsolver(workload: Workload) -> Run:
 
     T, R, gamma = workload
 
-    def nested(flat):
-        rows = [flat[first:stop] for first, stop in pairwise(T.indptr.tolist())]
-        return [rows[first : first + R.shape[1]] for first in range(0, R.size, R.shape[1])]
+    pairs = np.flatnonzero(R > -np.inf)
+    T, first_rows = T[pairs], pairs.searchsorted(np.arange(0, R.size + 1, R.shape[1]))
 
+    def split(flat, starts):
+        return [flat[first:stop] for first, stop in pairwise(starts.tolist())]
+
+    chances, columns = (split(split(flat.tolist(), T.indptr), first_rows) for flat in (T.data, T.indices))
     # A solved model restarts from its own answer, so every run needs a fresh one.
     models = [mdpsolver.model() for _ in range(3)]
     for model in models:
-        model.mdp(gamma, R.tolist(), tranMatProbs=nested(T.data.tolist()), tranMatColumns=nested(T.indices.tolist()))
+        model.mdp(gamma, split(R.ravel()[pairs].tolist(), first_rows), tranMatProbs=chances, tranMatColumns=columns)
 
     def run() -> np.ndarray:
         model = models.pop()

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 
-from gridworld_env import maze, scatter
+from gridworld_env import scatter
 from planners import MDP
 
 
@@ -54,7 +55,7 @@ def tandem_queues(places: int, gamma: float) -> Workload:
     chances = np.column_stack([np.full(4, arrival), speeds, 1 - arrival - speeds.sum(axis=1)]).clip(0)
     successors = np.column_stack([after_arrival, after_first, after_second, state]).repeat(4, axis=0)
     R = -(first + 1.5 * second)[:, None] / places - (speeds == fast).sum(axis=1) * 0.1
-    return Workload(_csr(np.tile(chances, (len(state), 1)), successors, len(state)), R, gamma)
+    return Workload(from_outcomes(np.tile(chances, (len(state), 1)), successors, len(state)), R, gamma)
 
 
 def random_model(n_states: int, gamma: float, seed: int, pieces: Sequence[int] = (0,), n_pieces: int = 1) -> Workload:
@@ -63,12 +64,12 @@ def random_model(n_states: int, gamma: float, seed: int, pieces: Sequence[int] =
     for piece in pieces:
         rng = np.random.default_rng([seed, piece])
         chances = rng.dirichlet(np.ones(10), size * 10)
-        matrices.append(_csr(chances, rng.integers(n_states, size=chances.shape, dtype=np.int32), n_states))
+        matrices.append(from_outcomes(chances, rng.integers(n_states, size=chances.shape, dtype=np.int32), n_states))
         rewards.append(rng.random((size, 10)))
     return Workload(sparse.vstack(matrices, format="csr"), np.concatenate(rewards), gamma)
 
 
-def _csr(chances: np.ndarray, successors: np.ndarray, n_states: int) -> sparse.csr_array:
+def from_outcomes(chances: np.ndarray, successors: np.ndarray, n_states: int) -> sparse.csr_array:
     starts = np.arange(0, chances.size + 1, chances.shape[1], dtype=np.int32)
     T = sparse.csr_array((chances.ravel(), successors.ravel().astype(np.int32), starts), (len(chances), n_states))
     T.sum_duplicates()
@@ -85,8 +86,21 @@ def lake(side: int, seed: int) -> Workload:
     return grid(layout, 0.999, slip=2 / 3, step_reward=0, goal_reward=1, pit_reward=0)
 
 
+def spanning_tree_maze(side: int, seed: int) -> list[str]:
+    """The minimum spanning tree of random weights. Depth-first mazes have longer paths, which slow the peers more."""
+    junction = np.arange(side**2).reshape(side, side)[::2, ::2]
+    one = np.append(junction[:-1], junction[:, :-1])
+    other = np.append(junction[1:], junction[:, 1:])
+    weights = 1 + np.random.default_rng(seed).random(len(one))
+    tree = minimum_spanning_tree(sparse.csr_matrix((weights, (one, other)), (side**2,) * 2)).tocoo()
+    cells = np.full(side**2, "#")
+    cells[junction] = cells[(tree.row + tree.col) // 2] = "."
+    cells[0], cells[-1] = "S", "G"
+    return ["".join(row) for row in cells.reshape(side, side)]
+
+
 def maze_257(seed: int) -> Workload:
-    return grid(to_last_corner(maze((257, 257), seed=seed)), 0.999, slip=0.2)
+    return grid(spanning_tree_maze(257, seed), 0.999, slip=0.2)
 
 
 WORKLOADS: dict[str, Callable[[int], Workload]] = {
