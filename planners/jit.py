@@ -1,13 +1,11 @@
-"""Turns plain Python loops into kernels.
-
-Numba's cache misses edits to a helper in another file, so a kernel calls only helpers from its own.
-"""
+"""Turns plain Python loops into kernels."""
 
 import functools
 import sys
 import threading
-import time
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -19,7 +17,7 @@ T = TypeVar("T")
 
 _TOY_SIZE = 1000  # array elements
 _LONG_SIZE = 10_000_000
-_interpreter_seconds_left = 0.1
+_interpreter_elements_left = 100_000  # a count and not a clock, so that every run takes the same path
 _unregistered: list[Callable[..., Any]] = []
 _loading = threading.Lock()
 
@@ -34,39 +32,49 @@ def prefetch(array: Any, index: Any) -> None:
     """In a kernel, starts loading `array[index]` into the cache. Any index is safe."""
 
 
+def unsigned(index: Any) -> Any:
+    """In a kernel, promises that `index` is not negative, which saves a test on each use."""
+    return index
+
+
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compiles `function` on first use; it then runs without the GIL.
 
     Loading numba takes far longer than solving a classroom example, so until something else has loaded it,
-    toy inputs run through the same code in the interpreter, for a tenth of a second in all.
+    toy inputs run through the same code in the interpreter, for a few tenths of a second in all.
     """
     compiled = functools.cache(lambda: _compile(function))
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        global _interpreter_seconds_left
+        global _interpreter_elements_left
         size = _largest_array(args[0])
         if size > _LONG_SIZE:
             return interruptible(compiled(), *args, **kwargs)
-        if size > _TOY_SIZE or _interpreter_seconds_left <= 0 or "numba" in sys.modules:
+        if size > _TOY_SIZE or _interpreter_elements_left <= 0 or "numba" in sys.modules:
             return compiled()(*args, **kwargs)
-        began = time.perf_counter()
+        _interpreter_elements_left -= size
         with np.errstate(all="ignore"):
-            result = function(*args, **kwargs)
-        _interpreter_seconds_left -= time.perf_counter() - began
-        return result
+            return function(*args, **kwargs)
 
     return call
 
 
 def _largest_array(argument: Any) -> int:
-    return max([array.size for array in argument]) if isinstance(argument, tuple) else argument.size
+    return max(map(len, argument)) if isinstance(argument, tuple) else argument.size
+
+
+@functools.cache
+def _source_digest() -> int:
+    """Numba notices edits only in a kernel's own file, though helpers and records come from others."""
+    sources = sorted(Path(__file__).parent.glob("[km]*/*.py"))
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba.extending
 
-    from . import prefetch as _  # noqa: F401
+    from . import intrinsics as _  # noqa: F401
 
     with _loading:
         while _unregistered:
@@ -74,6 +82,7 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
             numba.extending.register_jitable(forceinline=True, _nrt=False)(_unregistered.pop())
     # No fastmath: it breaks infinities. No parallel=True: its thread pools break under fork or threads.
     options = {"nogil": True, "error_model": "numpy"}
+    function.__qualname__ = f"{function.__name__}_{_source_digest():x}"  # numba names its cache files by this
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # no folder can be written, so compile in every process

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import arguments
-from .engine.bellman import back_up, row_values
-from .engine.run import greedy
+from .kernels.bellman import bellman_operator, row_values
 from .model.mdp import MDP, Model, as_mdp
 from .model.rows import Array
 from .policies import Policy, under_policy
@@ -15,18 +14,22 @@ from .policies import Policy, under_policy
 def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
     """(S, A): r(s, a) + gamma * E[values(s')], where an ending is worth 0; -inf for unavailable actions."""
     mdp, gamma, values = _checked(model, gamma, values)
-    return row_values(mdp._rows, gamma, values).reshape(mdp.n_states, -1)
+    return mdp._part.by_action(row_values(mdp._part.rows, gamma, values), -np.inf)
 
 
 def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy = None) -> Array:
     """(S,): the best q in each state, or with a `policy` its mean q."""
     mdp, gamma, values = _checked(model, gamma, values)
-    return back_up((mdp if policy is None else under_policy(mdp, policy))._rows, gamma, values).values
+    return bellman_operator((mdp if policy is None else under_policy(mdp, policy))._part.rows, gamma, values).values
 
 
 def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Array:
     """(S,): the first action with the best q in each state. Unlike the planners, it does not look into ties."""
     return greedy(*_checked(model, gamma, values))
+
+
+def greedy(mdp: MDP, gamma: float, values: Array) -> Array:
+    return mdp._part.actions(bellman_operator(mdp._part.rows, gamma, values).choice)
 
 
 def _checked(model: Model, gamma: float | None, values: Any) -> tuple[MDP, float, Array]:

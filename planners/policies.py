@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .model.build import ROW_SUM_TOLERANCE, Endings, expected_rewards
+from .model.build import ROW_SUM_TOLERANCE, Endings, Part
 from .model.mdp import MDP
-from .model.rows import Array, Index, Rows
+from .model.rewards import RewardError, expected_rewards
+from .model.rows import Array, Index
 
 Policy = Any
 """(S,) actions, (S, A) probabilities, or a dict or function from a state to an action or to probabilities."""
@@ -65,49 +66,43 @@ def as_table(mdp: MDP, policy: Policy) -> Array:
     if isinstance(policy, Mapping) or callable(policy):
         first_available = mdp.available.argmax(axis=1).tolist()
         ask = policy.get if isinstance(policy, Mapping) else policy
-        states = zip(range(mdp.n_states), mdp._ended.tolist(), first_available, strict=True)
+        states = zip(range(mdp.n_states), mdp._part.ended.tolist(), first_available, strict=True)
         decisions = [action if ended else ask(state) for state, ended, action in states]
         policy = decisions
         if not all(isinstance(decision, int | np.integer) for decision in decisions):
             policy = [_chances(decision, state, mdp.n_actions) for state, decision in enumerate(decisions)]
     table = checked_table(policy, mdp.n_states, mdp.n_actions)
-    if mdp._rows.reward.min() == -np.inf:
-        table[mdp._ended] = (
-            mdp.available.argmax(axis=1) if table.ndim == 1 else mdp.available / mdp.available.sum(1, keepdims=True)
-        )[mdp._ended]
-        taken = _rows_and_weights(mdp, table)[0]
-        for row in taken[mdp._rows.reward[taken] == -np.inf][:1]:
-            state, action = divmod(int(row), mdp.n_actions)
+    if len(mdp._part.action) < mdp.n_states * mdp.n_actions:
+        available, ended = mdp.available, mdp._part.ended
+        table[ended] = (available.argmax(1) if table.ndim == 1 else available / available.sum(1, keepdims=True))[ended]
+        taken = table[:, None] == np.arange(mdp.n_actions) if table.ndim == 1 else table > 0
+        for state, action in np.argwhere(taken & ~available)[:1]:
             raise ValueError(f"the policy takes action {action} in state {state}, where it is not available")
     return table
 
 
+def as_choice(mdp: MDP, actions: Array) -> Array:
+    """From an available action in each state, to the place of its row among the state's own."""
+    part = mdp._part
+    if len(part.action) == mdp.n_states * mdp.n_actions:
+        return actions.astype(Index)
+    return (np.flatnonzero(part.action == part.rows.per_row(actions)) - part.rows.first_row[:-1]).astype(Index)
+
+
 def under_policy(mdp: MDP, policy: Policy) -> MDP:
     """The model with one action in each state: following the policy."""
-    taken, weight = _rows_and_weights(mdp, as_table(mdp, policy))
-    rows = mdp._rows.select(taken)
-    if len(taken) > mdp.n_states:
-        first = taken.searchsorted(mdp._rows.first_row)
-        mixed = Rows(
-            np.arange(mdp.n_states + 1, dtype=Index),
-            rows.first_entry[first],
-            rows.successor,
-            np.maximum(rows.probability * rows.per_entry(weight), np.finfo(float).tiny),
-            expected_rewards(weight, rows.reward, first),
-            np.logical_or.reduceat(rows.ends, first[:-1]),
-        )
-        moves = mixed.matrix()
-        moves.sum_duplicates()  # different actions mostly share their successors
-        rows = Rows.from_matrix(moves, mixed.reward, 1, mixed.ends)
-    row, state, probability, reward = mdp._endings
-    place = taken.searchsorted(row).clip(max=len(taken) - 1)
-    mine = taken[place] == row
-    endings = Endings(row[mine] // mdp.n_actions, state[mine], (probability * weight[place])[mine], reward[mine])
-    return MDP(rows, endings, mdp._ended, mdp.gamma, mdp.initial_state_distrib)
-
-
-def _rows_and_weights(mdp: MDP, table: Array) -> tuple[Array, Array]:
+    part, table = mdp._part, as_table(mdp, policy)
+    rows, endings, error = part.rows, part.endings, part.reward_error
     if table.ndim == 1:
-        return mdp._rows.first_row[:-1] + table, np.ones(len(table))
-    taken = np.flatnonzero(table)
-    return taken, table.reshape(-1)[taken]
+        choice = as_choice(mdp, table)
+        chain, weight = rows.select(rows.chosen(choice)), rows.mask(choice)
+    else:
+        weight = table.reshape(-1) if table.size == len(part.action) else table.reshape(-1)[part.pairs()]
+        reward, mixing_error = expected_rewards(weight, rows.reward, rows.first_row, rows.ends)
+        chain = rows.mixed(weight, reward)
+        free_error = mixing_error.on_free_steps and mixing_error.on_free_steps + error.anywhere
+        error = RewardError(error.anywhere + mixing_error.anywhere, max(error.on_free_steps, free_error))
+    row, state, probability, pay = (array[weight[endings.row] > 0] for array in endings)
+    endings = Endings(rows.owners(row), state, probability * weight[row], pay)
+    action = np.zeros(mdp.n_states, np.uint8)
+    return MDP(Part(chain, endings, part.ended, action, 1, error), mdp.gamma, mdp.initial_state_distrib)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .engine.bellman import rounding, row_values
+from .kernels.bellman import magnitude, row_values
 from .model.mdp import MDP
-from .model.rows import Array
+from .model.rows import EPSILON, Array
 
 
 class ConvergenceError(RuntimeError):
@@ -30,6 +30,18 @@ class History:
     """(iterations,): the largest change in a value that each iteration made."""
 
 
+@dataclass(frozen=True)
+class Stats:
+    method: str
+    """The function that was called."""
+    seconds: float
+    """From the call to the result, reading the model included."""
+    backups: float
+    """The rows backed up, over the model's rows: the work, in units of one `bellman_backup`."""
+    rungs: tuple[str, ...]
+    """The methods that worked on the values, in order."""
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation:
     values: Array
@@ -39,12 +51,14 @@ class Evaluation:
     gamma: float
     iterations: int
     history: History | None = None
+    stats: Stats | None = None
     _mdp: MDP = field(repr=False)
 
     @cached_property
     def q(self) -> Array:
         """(S, A): the value of taking each action first; -inf where it is unavailable."""
-        return row_values(self._mdp._rows, self.gamma, self.values).reshape(len(self.values), -1)
+        part = self._mdp._part
+        return part.by_action(row_values(part.rows, self.gamma, self.values), -np.inf)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles what was left for first use, in place of the far larger model that it comes from."""
@@ -70,7 +84,7 @@ class Solution(Evaluation):
     @cached_property
     def optimal_actions(self) -> Array:
         """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
-        doubt = 2 * (self.error_bound + rounding(self._mdp._rows.widest(), self.values))
+        doubt = 2 * (self.error_bound + (self._mdp._part.rows.widest() + 4) * EPSILON * magnitude(self.values))
         possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
         possible[np.arange(len(possible)), self.policy] = True
         return possible

@@ -2,12 +2,15 @@
 
 import atexit
 import functools
+import math
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -52,12 +55,36 @@ def die_of_interrupt() -> None:
     signal.raise_signal(signal.SIGINT)
 
 
+def thread_limit() -> int:
+    """NUMBA_NUM_THREADS, or else the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(os.environ.get("NUMBA_NUM_THREADS", min(cores, _cpu_quota()))))
+
+
+@functools.cache
+def _cpu_quota(folder: Path = Path("/sys/fs/cgroup")) -> float:
+    """The cores' worth of time that a container grants, under either version of Linux's control groups."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+            quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+            return math.ceil(quota / period) if quota > 0 else math.inf
+    return math.inf
+
+
+def within_thread_limit() -> AbstractContextManager[Any]:
+    """Holds BLAS, which starts threads of its own, to `thread_limit`."""
+    if thread_limit() >= (os.cpu_count() or 1):
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(thread_limit(), user_api="blas")
+
+
 def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int) -> list[T]:
     """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads."""
     if size < 2 * _SHARE_SIZE:
         return [work((0, count))]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shares = max(1, min(int(os.environ.get("NUMBA_NUM_THREADS", cores)), size // _SHARE_SIZE))
+    shares = min(thread_limit(), int(size) // _SHARE_SIZE)
     first, *others = ((count * share // shares, count * (share + 1) // shares) for share in range(shares))
     started = [_pool(os.getpid()).submit(work, share) for share in others]
     return [work(first), *(share.result() for share in started)]

@@ -48,7 +48,7 @@ def why_no_goal(job: Job) -> str | None:
 
 
 def _best_ending(env: object) -> float:
-    return float(planners.MDP.from_env(env)._endings.reward.max(initial=-np.inf))
+    return float(planners.MDP.from_env(env)._part.endings.reward.max(initial=-np.inf))
 
 
 def _reachable(mdp: planners.MDP, start: int) -> np.typing.NDArray[np.int32]:

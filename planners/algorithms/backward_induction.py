@@ -1,14 +1,18 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import arguments
-from ..engine.bellman import choose_among_ties, magnitude, row_values
-from ..engine.loop import Progress, progress_bar
-from ..engine.ties import PATIENCE, rounded
+from ..engine.problem import pose
+from ..engine.ties import exits, rounded
+from ..kernels.arrival import arrive_one_step_sooner, no_arrivals
+from ..kernels.bellman import near_best
 from ..model.mdp import Model, as_mdp
-from ..model.rows import EPSILON, Array
+from ..model.rows import Array
+from ..stopping import Progress, progress_bar
+from ..threads import in_parallel
 
 MAX_PLAN_ENTRIES = 2**29
 
@@ -33,7 +37,7 @@ def backward_induction(
 ) -> Plan:
     """Plans for episodes of at most `horizon` steps, after which each state is worth its `final_values` or 0."""
     mdp, horizon = as_mdp(model), arguments.count("horizon", horizon)
-    gamma, rows = arguments.discount(mdp, gamma), mdp._rows
+    gamma, part, rows = arguments.discount(mdp, gamma), mdp._part, mdp._part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
         raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
     values, policy = np.zeros((horizon + 1, mdp.n_states)), np.empty((horizon, mdp.n_states), np.int32)
@@ -42,19 +46,17 @@ def backward_induction(
         if values[horizon].min() == -np.inf:
             raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
 
-    # Ties go to the action that reaches the best-paying ending soonest, or failing that any ending.
-    pays = rounded(mdp._endings.reward)
-    prize = mdp._endings.probability * np.where(pays == pays.max(initial=-np.inf), 1.0, 1e-9)
-    arrival = rows._replace(reward=np.bincount(mdp._endings.row, prize, len(rows.reward)).astype(float))
-    promptness, spare = np.zeros(mdp.n_states), np.zeros(mdp.n_states)
-
-    error, rounding = 0.0, (rows.widest() + 4) * EPSILON
+    problem, endings = pose(rows, gamma), part.endings
+    ways_out = exits(len(rows.reward), endings.row, endings.probability, rounded(endings.reward))
+    later, sooner, error = no_arrivals(mdp.n_states), no_arrivals(mdp.n_states), 0.0
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
-            q = row_values(rows, gamma, values[t + 1])  # V_t(s) <- max over a of Q_t(s, a)
-            noise = rounding * magnitude(values[t + 1])
-            choose_among_ties(arrival, PATIENCE, promptness, spare, q, 2 * noise, values[t], policy[t])
-            promptness, spare = spare, promptness
-            error = gamma * error + noise + EPSILON * magnitude(values[t])
+            backup = problem.backup(values[t + 1])  # V_t(s) <- max over a of Q_t(s, a)
+            roundoff = max(map(problem.roundoff, (values[t + 1], backup.values))) + part.reward_error.anywhere
+            tied = near_best(rows, gamma, values[t + 1], backup.values, 2 * roundoff)
+            break_ties = partial(arrive_one_step_sooner, rows, tied, ways_out, later, sooner, backup.choice)
+            in_parallel(break_ties, mdp.n_states, len(rows.successor))
+            values[t], policy[t], later, sooner = backup.values, part.actions(backup.choice), sooner, later
+            error = gamma * error + roundoff
             report(horizon - t, "")
     return Plan(values, policy, error, gamma)

@@ -1,11 +1,17 @@
+from functools import partial
 from typing import Any
 
-from ..arguments import count, discount
-from ..engine.loop import Progress, Stopping
-from ..engine.problem import prepare
-from ..engine.run import Run
-from ..model.mdp import Model, as_mdp
+from ..arguments import count
+from ..engine import tuning
+from ..engine.attempt import Rung
+from ..engine.direct import direct
+from ..engine.driver import LADDER
+from ..engine.krylov import krylov
+from ..engine.sweeps import sweeps
+from ..model.mdp import Model
 from ..results import Solution
+from ..stopping import Progress, Stopping
+from .run import Run
 
 
 def modified_policy_iteration(
@@ -24,17 +30,17 @@ def modified_policy_iteration(
 
     `evaluation_sweeps` fixes their number. By default each evaluation goes as far as seems to pay.
     """
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
+    run = Run("modified_policy_iteration", model, Stopping(tol, max_iterations, progress))
+    ladder = fastest(sweep, history)
     if evaluation_sweeps is not None:
-        evaluation_sweeps = count("evaluation_sweeps", evaluation_sweeps)
-    run = Run(mdp, prepare(mdp, discount(mdp, gamma)), stopping, sweep, initial_values, history)
-    return improve_and_evaluate(run, evaluation_sweeps).solution()
+        ladder = partial(sweeps, kind=sweep, evaluation_sweeps=count("evaluation_sweeps", evaluation_sweeps)), direct
+    problem = run.pose(gamma)
+    return run.solution(problem, ladder, run.start(problem, sweep, initial_values), history)
 
 
-def improve_and_evaluate(run: Run, evaluation_sweeps: int | None = None) -> Run:
-    if evaluation_sweeps is None:
-        run.estimate.warm_up()
-    for _ in run:
-        run.estimate.improve()  # V(s) <- max over a of Q(s, a), and policy(s) <- that a
-        run.estimate.evaluate_roughly(evaluation_sweeps)  # V(s) <- Q(s, policy(s)), several times
-    return run
+def fastest(sweep: str, history: bool) -> tuple[Rung, ...]:
+    """The whole ladder, or where the user wants to see whole sweeps, those for as long as they pay."""
+    if sweep == "ordered" and not history:
+        return LADDER
+    whole = partial(sweeps, kind=sweep, evaluation_sweeps=tuning.EVALUATION_SWEEPS, patience=tuning.STALL_ROUNDS)
+    return whole, krylov, direct

@@ -1,12 +1,14 @@
+from dataclasses import replace
 from typing import Any
 
-from ..arguments import discount
-from ..engine.loop import Progress, Stopping
-from ..engine.problem import prepare
-from ..engine.run import Run
-from ..model.mdp import MDP, Model, as_mdp
+from ..engine.direct import direct
+from ..engine.driver import LADDER
+from ..model.mdp import Model
 from ..policies import Policy, under_policy
 from ..results import Evaluation
+from ..stopping import Progress, Stopping
+from .run import Run, finished
+from .value_iteration import optimality_sweeps
 
 METHODS = ("auto", "sweeps", "exact")
 
@@ -33,30 +35,24 @@ def evaluate_policy(
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
     if method == "auto" and (sweep != "ordered" or history or max_iterations is not None):
         method = "sweeps"
-    return evaluate_within(mdp, policy, discount(mdp, gamma), stopping, method, sweep, initial_values, history)
+    run = Run("evaluate_policy", model, Stopping(tol, max_iterations, progress))
+    return evaluate(run, policy, gamma, method, sweep, initial_values, history)
 
 
-def evaluate_within(
-    mdp: MDP,
+def evaluate(
+    run: Run,
     policy: Policy,
-    gamma: float,
-    stopping: Stopping,
+    gamma: float | None,
     method: str = "auto",
     sweep: str = "ordered",
     initial_values: Any = None,
     history: bool = False,
 ) -> Evaluation:
-    chain = under_policy(mdp, policy)  # has one action, so an optimality sweep of it is an evaluation sweep
-    problem = prepare(chain, gamma)
-    problem.width += mdp.n_actions  # allows for the rounding in mixing the actions' rows
-    run = Run(chain, problem, stopping, sweep, initial_values, history)
-    if method == "exact":
-        run.estimate.evaluate(exactly=True)  # V <- (I - gamma P)^-1 r
-    for sweeps in run:
-        if method == "auto":
-            run.estimate.evaluate()
-        run.estimate.improve(sweeps)  # V(s) <- the mean of Q(s, a) under the policy
-    return run.evaluation(mdp)
+    chain = under_policy(run.mdp, policy)  # has one action, so its optimal values are the policy's
+    problem = run.pose(gamma, chain)
+    problem = replace(problem, mixed=run.mdp.n_actions)
+    ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
+    outcome, fields = run.drive(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
+    return finished(Evaluation(stats=run.stats(), **fields), outcome)

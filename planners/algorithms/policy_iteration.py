@@ -1,12 +1,22 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ..arguments import discount
-from ..engine.loop import Progress, Stopping
-from ..engine.problem import prepare
-from ..engine.run import Run
-from ..model.mdp import Model, as_mdp
-from ..policies import Policy, as_table
+import numpy as np
+
+from ..engine import tuning
+from ..engine.attempt import Attempt, Budget
+from ..engine.direct import direct
+from ..engine.driver import Work
+from ..engine.problem import Problem, pose
+from ..kernels.bellman import keep_unless_better
+from ..model.mdp import Model
+from ..model.rows import Array
+from ..policies import Policy, as_choice, as_table
 from ..results import Solution
+from ..stopping import Progress, Stopping
+from .run import Run
 
 
 def policy_iteration(
@@ -26,16 +36,41 @@ def policy_iteration(
     A stochastic `initial_policy` starts from its likeliest actions. At gamma 1, where the first policy would
     never end, it is first pointed toward an ending.
     """
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
-    problem, first = prepare(mdp, discount(mdp, gamma)), None
+    run = Run("policy_iteration", model, Stopping(tol, max_iterations, progress))
+    problem = run.pose(gamma)
+    values = run.start(problem, sweep, initial_values).values
     if initial_policy is not None:
-        table = as_table(mdp, initial_policy)
-        first = problem.collapse_choice(table if table.ndim == 1 else table.argmax(axis=1))
-    run = Run(mdp, problem, stopping, sweep, initial_values, history, records_policies=True)
+        table = as_table(run.mdp, initial_policy)
+        choice = as_choice(run.mdp, table if table.ndim == 1 else table.argmax(axis=1))
+        choice = choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
+    else:
+        optimistic = problem.ordering().optimistic if sweep == "ordered" and initial_values is None else None
+        choice = problem.backup(values if optimistic is None else optimistic).choice
+    choice = problem.proper(choice)
+    first = Attempt(_evaluate(run.work, problem, choice, problem.start()), choice=choice)
+    return run.solution(problem, (partial(howard, work=run.work), direct), first, history)
 
-    run.estimate.adopt(first)
-    run.estimate.evaluate()  # V <- the value of the policy
-    for _ in run:
-        run.estimate.improve_policy()  # policy(s) <- argmax over a of Q(s, a)
-        run.estimate.evaluate()
-    return run.solution()
+
+def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iterator[Attempt]:
+    """Howard's policy iteration (Puterman, section 6.4), until no action changes."""
+    assert start.choice is not None
+    values, choice = start.values, start.choice
+    while True:
+        backup = problem.backup(values)
+        greedy, margin = backup.choice.copy(), max(budget.tolerance, problem.roundoff(values)) / 2
+        keep_unless_better(problem.rows, problem.gamma, values, choice, greedy, margin)  # so that ties cannot cycle
+        if np.array_equal(greedy, choice):
+            yield Attempt(values, backup.residual, len(problem.rows.reward), backup=backup, choice=choice)
+            return
+        choice = greedy  # policy(s) <- argmax over a of Q(s, a)
+        values = _evaluate(work, problem, choice, values)  # V <- the value of the policy
+        yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
+
+
+def _evaluate(work: Work, problem: Problem, choice: Array, values: Array) -> Array:
+    chain = problem.chain(values, choice)
+    if chain.n_states <= tuning.DENSE_STATES:
+        return work.settle(replace(problem, rows=chain), 0.0, values, (direct,)).values
+    if problem.width <= 1 and problem.lost is None:
+        return work.settle(pose(chain, problem.gamma, problem.ended), 0.0, values).values
+    return work.settle(replace(problem, rows=chain), 0.0, values).values

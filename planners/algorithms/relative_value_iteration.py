@@ -1,17 +1,25 @@
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import arguments
-from ..engine.bellman import back_up, noise_level, rounding
-from ..engine.bounds import Proof
-from ..engine.graph import reachable, reverse, search
-from ..engine.iterate import Iterate
-from ..engine.loop import Loop, Progress, Stopping
-from ..engine.run import finished
-from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import Array, Rows
+from ..engine import tuning
+from ..engine.attempt import Attempt, Budget, has_stalled
+from ..engine.certificate import Certificate
+from ..engine.driver import Work, drive
+from ..engine.problem import Problem, pose
+from ..engine.ties import break_ties
+from ..kernels.bellman import SweepResult, row_values
+from ..kernels.graph import reachable, reverse, search
+from ..model.build import Part
+from ..model.mdp import Model
+from ..model.rows import Array
+from ..results import Stats
+from ..stopping import Progress, Stopping
+from .run import Run, finished
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,7 @@ class AverageSolution:
     error_bound: float
     """Proven, for `gain`."""
     iterations: int
+    stats: Stats
 
 
 def relative_value_iteration(
@@ -40,66 +49,75 @@ def relative_value_iteration(
     Only the states that `start` can reach count: by default the env's start, or else every state.
     Raises `ValueError` if their gains differ.
     """
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
-    estimate = _Relative(mdp, start)
-    loop = Loop(estimate, estimate.prove, stopping, horizon=0.5, entries=len(estimate.rows.successor))
-    for _ in loop:
-        estimate.improve()
-        if estimate.iterations >= 16 and estimate.iterations.bit_count() == 1:
-            estimate.refuse_unequal_gains(stopping.aim)
+    run = Run("relative_value_iteration", model, Stopping(tol, max_iterations, progress))
+    mdp, endings, inside = run.mdp, run.mdp._part.endings, np.ones(run.mdp.n_states, bool)
+    if start is not None or mdp.initial_state_distrib is not None:
+        inside = reachable(mdp._part.rows, arguments.start_distribution(mdp, start) > 0)
+        last = endings.state[inside[mdp._part.rows.owners(endings.row)]]
+        inside[last[mdp._part.ended[last]]] = True
+    part, states = mdp._part.within(inside), np.flatnonzero(inside)
+    problem, can_end = pose(part.rows, 1.0, part.ended), bool(part.rows.ends.any())
+    problem = replace(problem, ordering=pose(part.rows, tuning.PROXIMAL_DISCOUNT, part.ended).ordering)
 
-    values, policy = np.full(mdp.n_states, np.nan), mdp.available.argmax(axis=1)
-    real = estimate.states < mdp.n_states
-    values[estimate.states[real]], policy[estimate.states[real]] = (
-        estimate.values[real],
-        loop.proof.policy()[real],
-    )
-    gain = (estimate.backup.lowest + estimate.backup.highest) / 2
-    return finished(AverageSolution(gain, values, policy, float(loop.proof.error), estimate.iterations), loop)
-
-
-class _Relative(Iterate):
-    def __init__(self, mdp: MDP, start: Any) -> None:
-        T, R = mdp.to_arrays()  # here an ending is an ordinary absorbing state
-        closed = Rows.from_matrix(T, R.reshape(-1), mdp.n_actions, can_end=False)
-        everywhere = start is None and mdp.initial_state_distrib is None
-        seeds = np.arange(mdp.n_states) if everywhere else np.flatnonzero(arguments.start_distribution(mdp, start))
-        inside = reachable(closed, seeds)
-        self.rows, self.states = closed.restricted(np.ones(R.size, bool), inside), np.flatnonzero(inside)
-        self._n_real_states = mdp.n_states
-        self.values = np.zeros(len(self.states))
-        self.backup = back_up(self.rows, 1.0, self.values)
-
-    def improve(self) -> None:
-        """h <- Th - Th(first state), but only half way there, which damps the cycling of a periodic chain."""
-        self.values = (self.values + self.backup.values) / 2
-        self.values -= self.values[0]
-        self.backup = back_up(self.rows, 1.0, self.values)
-        self.iterations, self.change = self.iterations + 1, (self.backup.highest - self.backup.lowest) / 2
-
-    def noise(self) -> float:
-        return max(noise_level(self.values), noise_level(self.backup.values))
-
-    def prove(self, tol: float) -> Proof:
+    def gains(backup: SweepResult) -> tuple[float, float]:
         """Odoni's bounds: every gain lies between the least and the greatest of Th - h."""
-        error = (self.backup.highest - self.backup.lowest) / 2 + rounding(
-            self.rows.widest(), self.values, self.backup.values
-        )
-        return Proof(error, 2 * error, self.backup.choice.copy)
+        return (min(backup.lowest, 0), max(backup.highest, 0)) if can_end else (backup.lowest, backup.highest)
 
-    def refuse_unequal_gains(self, tol: float) -> None:
-        """The same bounds hold for each state, taken over just the states that it can reach."""
-        rows, step = self.rows, self.backup.values - self.values
-        states, greedy = np.arange(len(step)), np.zeros(len(rows.reward), bool)
-        greedy[rows.first_row[:-1] + self.backup.choice] = True
-        at_most = search(reverse(rows, rows.reward > -np.inf), states, step, paid=False).promise
-        at_least = -search(reverse(rows, greedy), states, -step, paid=False).promise
-        if at_least.max() - at_most.min() > max(tol / 4, 4 * rounding(rows.widest(), self.values, self.backup.values)):
-            rich, poor = (
-                f"state {state}" if state < self._n_real_states else "the end of the episode"
-                for state in self.states[[at_least.argmax(), at_most.argmin()]]
-            )
-            raise ValueError(
-                f"there is no single gain: it is at least {at_least.max():.6g} from {rich} and at most "
-                f"{at_most.min():.6g} from {poor}; pass a start= that reaches just one, or use solve with a discount"
-            )
+    def roundoff(values: Array, backup: SweepResult) -> float:
+        return max(map(problem.roundoff, (values, backup.values))) + part.reward_error.anywhere
+
+    def vanishing_discount(_: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
+        values, gain, residuals = start.values, 0.0, list[float]()
+        while not has_stalled(residuals, tuning.STALL_ROUNDS):
+            values = _proximal_step(problem, values, gain, budget.tolerance, run.work)
+            values = values if can_end else values - values[0]
+            backup = problem.backup(values)
+            least, most = gains(backup)
+            gain = 0.0 if can_end else (least + most) / 2
+            residuals.append((most - least) / 2)
+            yield Attempt(values, residuals[-1], len(part.action), backup=backup)
+            _refuse_unequal_gains(part, states, values, backup, max(budget.tolerance, 4 * roundoff(values, backup)))
+
+    def certify(attempt: Attempt, tol: float) -> Certificate:
+        backup = attempt.backup or problem.backup(attempt.values)
+        least, most = gains(backup)
+        error = (most - least) / 2 + roundoff(attempt.values, backup)
+        margin = min(error, max(tol / 2 - error, 0))  # the bound grows by it, and so still covers the policy
+        ties = partial(break_ties, part, problem, attempt.values, backup, margin, tol, run.work.solver)
+        return Certificate(error + margin / 2, 2 * error + margin, ties)
+
+    first = Attempt(np.zeros(len(states)))
+    outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)
+    values, policy = np.full(mdp.n_states, np.nan), mdp.available.argmax(axis=1)
+    values[states], policy[states] = outcome.values - outcome.values[0], part.actions(outcome.certificate.choice())
+    gain, error = sum(gains(problem.backup(outcome.values))) / 2, float(outcome.certificate.error)
+    return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats()), outcome)
+
+
+def _proximal_step(problem: Problem, values: Array, gain: float, tolerance: float, work: Work) -> Array:
+    """Adds the optimal values, under a slight discount, of a model that pays each row's advantage less the gain."""
+    rows = problem.rows
+    shaped = rows._replace(reward=row_values(rows, 1.0, values) - rows.per_row(values) - gain)
+    return values + work.settle(pose(shaped, tuning.PROXIMAL_DISCOUNT, problem.ended), tolerance / 2).values
+
+
+def _refuse_unequal_gains(part: Part, states: Array, values: Array, backup: SweepResult, margin: float) -> None:
+    """Odoni's bounds hold for each state too, taken over just the states that it can reach."""
+    rows, step, greedy = part.rows, backup.values - values, part.rows.mask(backup.choice)
+
+    def highest_within_reach(keep: Array, numbers: Array) -> Array:
+        ending = rows.owners(np.flatnonzero(keep & rows.ends))
+        numbers[ending] = numbers[ending].clip(min=0)
+        highest = search(reverse(rows, keep), numbers, step=0.0).value
+        return np.append(highest, 0.0) if rows.ends.any() else highest
+
+    at_most, at_least = highest_within_reach(rows.reward > -np.inf, step.copy()), -highest_within_reach(greedy, -step)
+    if at_least.max() - at_most.min() > margin:
+        rich, poor = (
+            f"state {states[place]}" if place < len(states) else "the end of the episode"
+            for place in (at_least.argmax(), at_most.argmin())
+        )
+        raise ValueError(
+            f"there is no single gain: it is at least {at_least.max() + 0:.6g} from {rich} and at most "
+            f"{at_most.min():.6g} from {poor}; pass a start= that reaches just one, or use solve with a discount"
+        )

@@ -1,17 +1,15 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .. import arguments
-from ..engine.bellman import rounding, row_values, soft_sweep
-from ..engine.bounds import Proof
-from ..engine.loop import Loop, Progress, Stopping
-from ..engine.ordered import Ordered
-from ..engine.problem import prepare
-from ..engine.run import finished
-from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import EPSILON, Array
+from ..engine.attempt import Attempt
+from ..engine.driver import LADDER
+from ..model.mdp import Model
+from ..model.rows import Array
 from ..results import Evaluation
+from ..stopping import Progress, Stopping
+from .run import Run, finished
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,52 +29,18 @@ def soft_value_iteration(
     progress: Progress = False,
 ) -> SoftSolution:
     """Maximises reward plus `temperature` times the policy's entropy. Ended states are worth 0."""
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
-    gamma = arguments.discount(mdp, gamma, below_one="soft_value_iteration")
-    estimate = _Soft(mdp, gamma, arguments.positive("temperature", temperature))
-    loop = Loop(
-        estimate,
-        estimate.prove,
-        stopping,
-        horizon=1 / (1 - gamma),
-        entries=10 * len(mdp._rows.successor),
-    )
-    for sweeps in loop:
-        estimate.improve(sweeps)  # V(s) <- temperature * log of the sum over a of exp(Q(s, a) / temperature)
-    solution = SoftSolution(
-        values=estimate.all_values(),
-        probabilities=loop.proof.policy(),
-        temperature=estimate.temperature,
-        error_bound=float(loop.proof.error),
-        gamma=gamma,
-        iterations=estimate.iterations,
-        _mdp=mdp,
-    )
-    return finished(solution, loop)
+    run = Run("soft_value_iteration", model, Stopping(tol, max_iterations, progress))
+    part, temperature = run.mdp._part, arguments.positive("temperature", temperature)
+    hard = run.pose(arguments.discount(run.mdp, gamma, below_one="soft_value_iteration"))
+    # V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)
+    problem = replace(hard, temperature=temperature, mixed=part.n_actions)
+    spare = part.rows.per_row(part.ended)  # with one row left, an ended state earns no entropy
+    spare[part.rows.first_row[:-1]] = False
+    posed = replace(problem, rows=part.rows._replace(reward=np.where(spare, -np.inf, part.rows.reward)))
 
-
-class _Soft(Ordered):
-    _folds_self_loops = False  # the closed form holds only for a hard maximum
-
-    def __init__(self, mdp: MDP, gamma: float, temperature: float) -> None:
-        super().__init__(prepare(mdp, gamma))
-        self.mdp, self.temperature = mdp, temperature
-
-    def prove(self, tol: float) -> Proof:
-        rows, gamma, values = self.problem.rows, self.problem.gamma, self.all_values()
-        q = row_values(rows, gamma, values).reshape(len(values), -1)
-        best = q.max(axis=1, keepdims=True)
-        with np.errstate(over="ignore", under="ignore"):
-            weights = np.exp((q - best) / self.temperature)
-        total = weights.sum(axis=1, keepdims=True)
-        backed_up = np.where(self.mdp._ended, 0.0, (best + self.temperature * np.log(total))[:, 0])
-        noise = rounding(self.problem.width, values, backed_up) + 4 * q.shape[1] * EPSILON * self.temperature
-        error = (abs(backed_up - values).max() + noise) / (1 - gamma)
-        return Proof(error, error, lambda: weights / total)
-
-    def noise(self) -> float:
-        return super().noise() + 4 * EPSILON * self.temperature
-
-    def _sweep(self, sweeps: int) -> None:
-        done, self.change = soft_sweep(self.rows, self.gamma, self.temperature, self.values, sweeps, self.goal)
-        self.iterations += done
+    lower = posed.start()
+    entropy = (posed.backup(lower).values - lower)[~part.ended].min(initial=np.inf) / (1 - problem.gamma)
+    outcome, fields = run.drive(posed, LADDER, Attempt(posed.start(lower + max(entropy, 0))), history=False)
+    probabilities = part.by_action(problem.soft_policy(outcome.values), 0.0)
+    solution = SoftSolution(probabilities=probabilities, temperature=temperature, stats=run.stats(), **fields)
+    return finished(solution, outcome)

@@ -1,11 +1,14 @@
+from functools import partial
 from typing import Any
 
-from ..arguments import discount
-from ..engine.loop import Progress, Stopping
-from ..engine.problem import prepare
-from ..engine.run import Run
-from ..model.mdp import Model, as_mdp
+from ..engine.attempt import Rung
+from ..engine.direct import direct
+from ..engine.sweeps import macqueen, sweeps
+from ..engine.window import components, window
+from ..model.mdp import Model
 from ..results import Solution
+from ..stopping import Progress, Stopping
+from .run import Run
 
 
 def value_iteration(
@@ -36,8 +39,14 @@ def value_iteration(
         ValueError: The model or an argument is bad, or at gamma 1 a total is unbounded or undefined.
         ConvergenceError: An explicit `tol` cannot be met, or `max_iterations` was reached.
     """
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
-    run = Run(mdp, prepare(mdp, discount(mdp, gamma)), stopping, sweep, initial_values, history)
-    for sweeps in run:
-        run.estimate.improve(sweeps)  # V(s) <- max over a of Q(s, a)
-    return run.solution()
+    run = Run("value_iteration", model, Stopping(tol, max_iterations, progress))
+    problem = run.pose(gamma)
+    return run.solution(problem, optimality_sweeps(sweep, history), run.start(problem, sweep, initial_values), history)
+
+
+def optimality_sweeps(sweep: str, history: bool) -> tuple[Rung, ...]:
+    """V(s) <- max over a of Q(s, a), and nothing else unless rounding or endless episodes keep that from settling."""
+    whole = partial(sweeps, kind=sweep), direct
+    if sweep != "ordered" or history:
+        return whole
+    return partial(macqueen, evaluates=False), components, partial(window, policy_sweeps=0), *whole

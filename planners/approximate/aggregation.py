@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..arguments import checked_gamma
-from ..engine.bounds import prove
-from ..engine.loop import DEFAULT_TOL
-from ..engine.problem import prepare
-from ..engine.run import greedy
+from ..engine.attempt import Attempt
+from ..engine.certificate import certify
+from ..engine.driver import Work
+from ..engine.problem import pose
 from ..model.build import part_from_entries
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array
+from ..operators import greedy
 from ..results import Solution
+from ..stopping import DEFAULT_TOL
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +31,16 @@ class Aggregation:
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
-        values, policy = np.where(mdp._ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
+        values, policy = np.where(mdp._part.ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
+        certificate = certify(mdp._part, pose(mdp._part.rows, gamma), Work().solver, Attempt(values), DEFAULT_TOL)
         return Solution(
             values=values,
             policy=np.where(possible, policy, greedy(mdp, gamma, values)),
-            error_bound=float(prove(mdp, prepare(mdp, gamma), values, DEFAULT_TOL).error),
+            error_bound=float(certificate.error),
             gamma=gamma,
             iterations=solution.iterations,
+            stats=solution.stats,
             _mdp=mdp,
         )
 
@@ -52,11 +56,11 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
         )
     group = np.unique(labels, return_inverse=True)[1]
-    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._rows, mdp._endings
+    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._part.rows, mdp._part.endings
 
-    live_group = np.bincount(group, ~mdp._ended) > 0
-    member = np.flatnonzero(mdp.available & ~mdp._ended[:, None])
-    merged = group[member // n_actions] * n_actions + member % n_actions
+    live_group = np.bincount(group, ~mdp._part.ended) > 0
+    member = np.flatnonzero(rows.per_row(~mdp._part.ended))
+    merged = (rows.per_row(group) * n_actions + mdp._part.action)[member]
     size = (n_groups * n_actions, len(rows.reward))
     mean = sparse.csr_array((1 / np.bincount(merged)[merged], (merged, member)), size)
 
@@ -76,10 +80,10 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
         (np.ones(len(over)), (over, n_groups + over // n_actions)), (size[0], 2 * n_groups)
     )
     counts = np.diff(T.indptr).astype(np.int64)
-    reward = (mean @ np.where(rows.reward > -np.inf, rows.reward, 0.0)).repeat(counts)
+    reward = (mean @ rows.reward).repeat(counts)
     successor = (T.indices % n_groups).astype(np.int32)
     part = part_from_entries(
         (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
     )
     starts = None if mdp.initial_state_distrib is None else np.bincount(group, mdp.initial_state_distrib)
-    return Aggregation(MDP(*part, mdp.gamma, starts), group, mdp)
+    return Aggregation(MDP(part, mdp.gamma, starts), group, mdp)

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from .. import arguments
-from ..engine.bellman import back_up, magnitude
-from ..engine.bounds import prove
-from ..engine.loop import Progress, Stopping, progress_bar
-from ..engine.problem import prepare
+from ..algorithms.run import Run
+from ..engine.attempt import checked
+from ..engine.certificate import certify
 from ..engine.ties import break_ties
-from ..model.mdp import MDP, Model, as_mdp
+from ..kernels.bellman import bellman_operator, magnitude
+from ..model.mdp import MDP, Model
 from ..model.rows import EPSILON, Array
 from ..results import ConvergenceError, Solution
+from ..stopping import Progress, Stopping, progress_bar
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,22 +47,23 @@ def fitted_value_iteration(
         regressor: Anything with `fit(X, y)` and `predict(X)`; it is copied. By default, least squares.
         sample: The states to fit on, or how many to draw with `seed`. By default all.
     """
-    mdp, stopping = as_mdp(model), Stopping(tol, max_iterations, progress)
+    run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations, progress))
+    mdp, part, stopping = run.mdp, run.mdp._part, run.stopping
     gamma = arguments.discount(mdp, gamma, below_one="fitted_value_iteration")
     features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
     regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
-    rows = mdp._rows.select(
-        np.flatnonzero(fitted.repeat(mdp.n_actions)), np.full(np.count_nonzero(fitted), mdp.n_actions)
-    )
+    rows = part.rows.select(np.flatnonzero(part.rows.per_row(fitted)), np.diff(part.rows.first_row)[fitted])
     watched = fitted.copy()
     watched[rows.successor] = True
     fitted_features, watched_features = features[fitted], features[watched]
 
     values, changes = np.zeros(mdp.n_states), list[float]()
-    judge = _Judge(gamma, magnitude(mdp._rows.reward) / (1 - gamma), stopping)
+    judge = _Judge(gamma, magnitude(part.rows.reward) / (1 - gamma), stopping)
     with progress_bar(progress) as report:
         while (failure := judge.verdict(changes, magnitude(values))) is None:
-            regressor.fit(fitted_features, back_up(rows, gamma, values).values)  # V <- the fit to max Q
+            regressor.fit(
+                fitted_features, bellman_operator(rows, gamma, values).values[: rows.n_states]
+            )  # the fit to max Q
             predicted = np.ravel(regressor.predict(watched_features))
             if not np.isfinite(predicted).all():
                 raise ConvergenceError("fitted value iteration diverged: the regressor predicts NaN or infinity")
@@ -70,15 +72,18 @@ def fitted_value_iteration(
             report(len(changes), f"change {changes[-1]:.1e}")
 
     if changes:
-        values = np.where(mdp._ended, 0.0, np.ravel(regressor.predict(features)))
-    problem, margin = prepare(mdp, gamma), stopping.aim * (1 - gamma) / 2
+        values = np.where(part.ended, 0.0, np.ravel(regressor.predict(features)))
+    problem, margin, solver = run.pose(gamma), stopping.aim * (1 - gamma) / 2, run.work.solver
+    run.work.backups, attempt = len(changes) * len(rows.reward), checked(problem, values)
+    assert attempt.backup is not None
     solution = FittedSolution(
         values=values,
-        policy=break_ties(mdp, problem, values, back_up(mdp._rows, gamma, values).choice, margin, stopping.aim),
-        error_bound=float(prove(mdp, problem, values, stopping.aim).error),
+        policy=part.actions(break_ties(part, problem, values, attempt.backup, margin, stopping.aim, solver)),
+        error_bound=float(certify(part, problem, solver, attempt, stopping.aim).error),
         gamma=gamma,
         iterations=len(changes),
         regressor=regressor,
+        stats=run.stats(),
         _mdp=mdp,
     )
     if failure:
@@ -159,13 +164,13 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
 
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
-    live = np.flatnonzero(~mdp._ended)
+    live = np.flatnonzero(~mdp._part.ended)
     if isinstance(sample, Integral):
         sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
         raise ValueError(f"sample must be a count, or a list of states from 0 to {mdp.n_states - 1}")
-    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
+    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._part.ended
     if not chosen.any():
         raise ValueError("there is nothing to fit: the episode is already over in every sampled state")
     return chosen

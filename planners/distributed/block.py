@@ -1,5 +1,6 @@
 """One rank's block of states, and the copies that it keeps of values that other ranks own."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,58 +9,75 @@ from ..jit import kernel
 from ..model.build import MAX_INDEX, Endings, Part, inferred_pays
 from ..model.envs import part_from_env, unwrap
 from ..model.matrices import part_from_matrices
-from ..model.rows import Array, Index
+from ..model.rows import NOWHERE, Array, Index
 from .link import Link
 
 
-class Block:
-    """Successors are renumbered: first the rank's own states, then its ghosts, the others that its rows reach."""
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """The engine's `Team`, over MPI. Both lists of places are grouped by the rank at the other end."""
 
-    def __init__(self, source: Any, link: Link) -> None:
-        self.link = link
-        (self.rows, self.endings, self.ended), self._bounds = _read(source, link)
-        self.states = range(*self._bounds[link.comm.rank : link.comm.rank + 2])
-        self.size = len(self.states)
+    link: Link
+    sent: Array  # the places of the own states that others keep as ghosts
+    counts_out: Array
+    received: Array  # the places of the ghosts
+    counts_in: Array
 
-        # Only the touched pages of these two take memory.
-        place, ghosts = np.zeros(self._bounds[-1], Index), np.empty(len(self.rows.successor), Index)
-        ghosts = ghosts[: _renumber(self.rows.successor, self.states.start, self.size, place, ghosts)]
-        self.n_ghosts = len(ghosts)
-        by_owner = np.argsort(ghosts)
-        self._slots = self.size + by_owner
-        self._counts_in = np.diff(ghosts[by_owner].searchsorted(self._bounds))
-        one_each = np.ones(link.comm.size, int)
-        self._counts_out = link.swap(self._counts_in, one_each, one_each)
-        self._wanted = link.swap(ghosts[by_owner], self._counts_in, self._counts_out).astype(int) - self.states.start
-        self.bytes_per_exchange = 8 * len(self._wanted)
-        self._recognise_remote_endings()
+    @property
+    def size(self) -> int:
+        return self.link.comm.size
 
-    def with_ghosts(self, own: Array) -> Array:
-        values = np.append(own, np.zeros(self.n_ghosts))
-        self.exchange(values)
-        return values
+    @property
+    def n_ghosts(self) -> int:
+        return len(self.received)
 
-    def exchange(self, values: Array, places: tuple[Array, Array] | None = None) -> None:
-        """Refreshes the ghosts in `values`. `places` is from `places_under`, for values in another order."""
-        wanted, slots = places or (self._wanted, self._slots)
-        values[slots] = self.link.swap(values.take(wanted), self._counts_out, self._counts_in)
+    def exchange(self, values: Array) -> None:
+        values[self.received] = self.link.swap(values.take(self.sent), self.counts_out, self.counts_in)
 
-    def places_under(self, rank: Array) -> tuple[Array, Array]:
-        return rank[self._wanted].astype(int), rank[self._slots].astype(int)
+    def largest(self, *numbers: Any) -> list[float]:
+        return self.link.largest(*numbers)
 
-    def _recognise_remote_endings(self) -> None:
-        """Matrices have no flags, so that a move ends the episode may show only on another rank."""
-        ended = self.with_ghosts(self.ended) > 0
-        if not ended[self.size :].any():
-            return
-        rows = self.rows
-        entry = np.flatnonzero(ended[rows.successor])
-        row = rows.first_entry.searchsorted(entry, side="right") - 1
-        found = row, rows.successor[entry], rows.probability[entry]
-        row, state, probability = map(np.concatenate, zip(self.endings[:3], found, strict=True))
-        renumber = np.where(ended, -1, np.arange(len(ended)))
-        self.rows = rows.select(np.arange(len(rows.reward)), np.diff(rows.first_row), renumber)
-        self.endings = Endings(row, state, probability, inferred_pays(self.rows, row, state, probability))
+    def total(self, *numbers: Any) -> list[float]:
+        return self.link.total(*numbers)
+
+    def renumbered(self, number: Array) -> "Ranks":
+        def kept(places: Array, counts: Array) -> tuple[Array, Array]:
+            stays = number[places] != NOWHERE
+            other_end = np.arange(self.size).repeat(counts)[stays]
+            return number[places][stays].astype(int), np.bincount(other_end, minlength=self.size)
+
+        return Ranks(self.link, *kept(self.sent, self.counts_out), *kept(self.received, self.counts_in))
+
+
+def read_block(source: Any, link: Link) -> tuple[Part, range, Ranks]:
+    """This rank's rows and states. Successors are renumbered: first its own states, and then its ghosts."""
+    part, bounds = _read(source, link)
+    states = range(*bounds[link.comm.rank : link.comm.rank + 2])
+    # Only the touched pages of these two take memory.
+    place, ghosts = np.zeros(bounds[-1], Index), np.empty(len(part.rows.successor), Index)
+    ghosts = ghosts[: _renumber(part.rows.successor, states.start, len(states), place, ghosts)]
+    by_owner, one_each = np.argsort(ghosts), np.ones(link.comm.size, int)
+    counts_in = np.diff(ghosts[by_owner].searchsorted(bounds))
+    counts_out = link.swap(counts_in, one_each, one_each)
+    sent = link.swap(ghosts[by_owner], counts_in, counts_out).astype(int) - states.start
+    team = Ranks(link, sent, counts_out, len(states) + by_owner, counts_in)
+    return _with_remote_endings(part, team), states, team
+
+
+def _with_remote_endings(part: Part, team: Ranks) -> Part:
+    """Matrices have no flags, so that a move ends the episode may show only on another rank."""
+    ended = np.append(part.ended, np.zeros(team.n_ghosts, bool))
+    team.exchange(ended)
+    if not ended[len(part.ended) :].any():
+        return part
+    entry = np.flatnonzero(ends := ended[part.rows.successor])
+    row = part.rows.first_entry.searchsorted(entry, side="right") - 1
+    found = row, part.rows.successor[entry], part.rows.probability[entry]
+    row, state, probability = map(np.concatenate, zip(part.endings[:3], found, strict=True))
+    rows = part.rows.without_entries(ends)
+    return part._replace(
+        rows=rows, endings=Endings(row, state, probability, inferred_pays(rows, row, state, probability))
+    )
 
 
 def _read(source: Any, link: Link) -> tuple[Part, Array]:

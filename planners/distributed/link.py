@@ -24,9 +24,7 @@ class Link:
     """Every exchange begins with a roll call, which is where a rank that has failed tells the others."""
 
     def __init__(self, comm: Any) -> None:
-        from mpi4py import MPI
-
-        self.comm, self._maximum = comm, MPI.MAX
+        self.comm = comm
         self._shared: BaseException | None = None
 
     @contextmanager
@@ -41,10 +39,11 @@ class Link:
 
     def largest(self, *numbers: Any) -> list[float]:
         """Each number's maximum over the ranks."""
-        self._roll_call()
-        result = np.empty(len(numbers))
-        self.comm.Allreduce(np.array(numbers, float), result, self._maximum)
-        return result.tolist()
+        return self._from_each(numbers).max(axis=0).tolist()
+
+    def total(self, *numbers: Any) -> list[float]:
+        """Each number's sum over the ranks. All add in the same order, and so get the same bits."""
+        return self._from_each(numbers).sum(axis=0).tolist()
 
     def from_all(self, item: Any) -> list[Any]:
         self._roll_call()
@@ -57,13 +56,19 @@ class Link:
         self.comm.Alltoallv([outgoing, counts_out], [incoming, counts_in])
         return incoming
 
-    def _roll_call(self, error: Exception | None = None) -> None:
-        failed = np.empty(1)
-        self.comm.Allreduce(np.array([float(error is not None)]), failed, self._maximum)
-        if failed[0]:
+    def _from_each(self, numbers: tuple[Any, ...]) -> Array:
+        return self._roll_call(numbers=numbers)[:, 1 : 1 + len(numbers)]
+
+    def _roll_call(self, error: Exception | None = None, numbers: tuple[Any, ...] = ()) -> Array:
+        """Every roll call has the same size, with room for a few numbers."""
+        answer, answers = np.zeros(4), np.empty((self.comm.size, 4))
+        answer[: 1 + len(numbers)] = error is not None, *numbers
+        self.comm.Allgather(answer, answers)
+        if answers[:, 0].any():
             kinds = (ValueError, OSError, MemoryError, ImportError)
             kind = next((kind for kind in kinds if isinstance(error, kind)), RuntimeError)
             reports = self.comm.allgather(None if error is None else (kind, str(error) or type(error).__name__))
             rank, (kind, message) = next((rank, report) for rank, report in enumerate(reports) if report)
             self._shared = kind(message if reports.count(reports[rank]) == len(reports) else f"rank {rank}: {message}")
             raise self._shared from error
+        return answers

@@ -1,152 +1,126 @@
-"""A model and a discount, made fit for iteration."""
+"""A model and a discount, posed so that the Bellman equation has one solution, which sweeps reach from any start."""
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
-from ..jit import kernel
-from ..model.mdp import MDP
-from ..model.rows import Array, Index, Rows, runs
-from .components import sure_to_end
-from .graph import UNREACHED, Graph, Search, reverse, search
-from .loops import FreeLoops, collapse_free_loops, refuse_paying_loops
+from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, magnitude, row_values
+from ..kernels.components import strong_components
+from ..model.rows import EPSILON, Array, Index, Rows
+from . import ssp, tuning
+from .ordering import Ordering, Shape, from_search, order_states, shape_of
+from .reachability import make_arrive
+from .team import ALONE, Team
 
-_BALL_STATES, _BALL_STEPS = 4000, 7
 
-
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """Rows whose Bellman equation has one solution, to which sweeps converge from any start.
+    rows: Rows
+    gamma: float
+    ended: Array  # (states,) worth 0
+    width: int  # the most entries in a row
+    ordering: Callable[[], Ordering]  # found on first use, since some rungs need none
+    team: Team = ALONE
+    lost: Array | None = None  # (states,) worth -inf; None if no policy can go on forever, or gamma is below 1
+    collapse: ssp.Collapse | None = None  # how `rows` came from the original ones
+    temperature: float | None = None  # of a soft maximum over actions
+    mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
 
-    At gamma 1 that takes free loops to be collapsed (see `prepare`), and leaves out the `lost` states.
-    """
+    def backup(self, values: Array) -> SweepResult:
+        """The Bellman operator, with the extremes of its changes over the whole team."""
+        result = bellman_operator(self.rows, self.gamma, values, self.temperature)
+        self.team.exchange(result.values)
+        fall, rise = self.team.largest(-result.lowest, result.highest)
+        return result._replace(lowest=-fall, highest=rise)
 
-    def __init__(self, rows: Rows, gamma: float, ended: Array | None = None, loops: FreeLoops | None = None) -> None:
-        self.original, self.gamma, self.loops = rows, gamma, loops
-        self.rows = rows if loops is None else loops.rows
-        self.ended = np.zeros(rows.n_states, bool) if ended is None else ended
-        if loops is not None:
-            self.ended = self.collapse(self.ended)
+    def roundoff(self, values: Array) -> float:
+        """Bounds the float64 error of a backup of values this large, whose chances may not add up to exactly 1."""
+        size = self.team.largest(magnitude(values))[0] + 4 * (self.temperature or 0)
+        return (self.width + self.mixed + 4) * EPSILON * size
 
-    @cached_property
-    def search(self) -> Search:
-        """The states that need solving, ordered outward from the best rewards."""
-        graph = reverse(self.rows, self.rows.reward > -np.inf)
-        found = self._search(graph, self.rows)
-        if self.gamma == 1:
-            keep = sure_to_end(self.rows, self.ended, graph, found.rank != UNREACHED)
-            if keep is not None:
-                safe = self.rows._replace(reward=np.where(keep, self.rows.reward, -np.inf))
-                found = self._search(reverse(self.rows, keep), safe)
-        return found
+    def start(self, values: Array | float | None = None) -> Array:
+        """First values: those given, or a lower bound. At gamma 1 that bound is only a likely one."""
+        start = np.full(self.rows.n_states + self.team.n_ghosts, self._floor() if values is None else values)
+        start[: len(self.ended)][self.ended] = 0
+        if self.lost is not None:
+            start[self.lost] = -np.inf
+        self.team.exchange(start)
+        return start
 
-    @cached_property
-    def lost(self) -> Array:
-        """The states worth -inf: whatever the agent does there, it may go on losing forever."""
-        if self.gamma < 1:
-            return np.zeros(self.rows.n_states, bool)
-        return (self.search.rank == UNREACHED) & ~self.ended
+    def chain(self, values: Array, choice: Array) -> Rows:
+        """The one row a state of the policy `choice`, or with a temperature, of the soft policy for `values`."""
+        if self.temperature is None:
+            return self.rows.select(self.rows.chosen(choice))
+        weight = self.soft_policy(values)
+        earned = np.where(weight > 0, self.rows.reward, 0.0) - self.temperature * np.log(weight + (weight == 0))
+        return self.rows.mixed(weight, np.add.reduceat(weight * earned, self.rows.first_row[:-1]))
 
-    @cached_property
-    def width(self) -> int:
-        return self.rows.widest()
+    def soft_policy(self, values: Array) -> Array:
+        """The chance of each row, in proportion to exp(q / temperature)."""
+        rows, q = self.rows, row_values(self.rows, self.gamma, values)
+        with np.errstate(over="ignore", under="ignore"):
+            weight = np.exp((q - rows.per_row(np.maximum.reduceat(q, rows.first_row[:-1]))) / self.temperature)
+        return weight / rows.per_row(np.add.reduceat(weight, rows.first_row[:-1]))
 
-    @cached_property
-    def step_rewards(self) -> tuple[float, float]:
-        return self.rows.step_rewards()
-
-    @cached_property
-    def can_dawdle(self) -> bool:
-        """With neither a discount nor a cost, actions that get nowhere tie with those that make progress."""
-        return self.gamma == 1 and len(self.rows.reward) > self.rows.n_states and self.step_rewards[1] >= 0
-
-    @cached_property
-    def floor(self) -> float:
-        """A value below every state's: for certain if gamma is below 1, and otherwise most likely."""
-        if self.gamma < 1:
-            return float(if_repeated(self.rows, self.gamma)[~self.ended].min(initial=np.inf))
-        cheapest = self.rows.reward.min(initial=0.0, where=self.rows.reward > -np.inf)
-        return 10 * float(min(cheapest, self.search.promise[self.search.order].min(initial=0.0)))
-
-    def take_promise(self) -> Array:
-        """The search's values, which are then forgotten, since a large solve needs the room."""
-        _, promise = self.floor, self.search.promise  # the floor is worked out from them
-        self.search = self.search._replace(promise=np.empty(0))
-        return promise
-
-    def mixes_fast(self) -> bool:
-        """Whether a few steps lead to thousands of states, as on no map. Then no order is better than another."""
-        rows = self.rows
-        if rows.n_states < 2 * _BALL_STATES:
-            return False
-        seen, frontier = np.zeros(rows.n_states, bool), np.array([rows.n_states // 2])
-        for _ in range(_BALL_STEPS):
-            entries = runs(*(rows.first_entry[rows.first_row[frontier + end]] for end in (0, 1)))
-            frontier = rows.successor[entries]
-            frontier = frontier[~seen[frontier]]
-            seen[frontier] = True
-            if len(frontier) > _BALL_STATES // 4 and np.count_nonzero(seen) >= _BALL_STATES:
-                return True
-            frontier = np.unique(frontier)
-        return False
+    def proper(self, choice: Array) -> Array:
+        """`choice`, pointed toward an ending wherever it would otherwise lose forever."""
+        if self.lost is None:
+            return choice
+        safe = row_values(self.rows, 1.0, self.start(0.0)) > -np.inf
+        return make_arrive(self.rows, safe, self.rows.ends, choice)
 
     def expand(self, values: Array) -> Array:
         """From the states of `rows` to the original ones."""
-        return values if self.loops is None else values[self.loops.group]
-
-    def collapse(self, values: Array) -> Array:
-        if self.loops is None:
-            return values
-        collapsed = np.empty(self.rows.n_states, values.dtype)
-        collapsed[self.loops.group] = values
-        return collapsed
+        return values if self.collapse is None else values[self.collapse.group]
 
     def expand_choice(self, choice: Array) -> Array:
-        actions = choice if self.loops is None else self.loops.expand_choice(self.original, choice)
-        return first_available_where(self.original, self.expand(self.lost | self.ended), actions)
+        return choice if self.collapse is None else self.collapse.expand_choice(choice)
 
-    def collapse_choice(self, actions: Array) -> Array:
-        return actions.astype(Index) if self.loops is None else self.loops.collapse_choice(self.original, actions)
-
-    def _search(self, graph: Graph, rows: Rows) -> Search:
-        worth = if_repeated(rows, self.gamma)
-        seeds = np.flatnonzero((worth > -np.inf) & ~self.ended)
-        found = search(graph, seeds, worth[seeds], self.gamma)
-        if self.width > 1 and not rows.ends.any():  # an endless random walk follows no best path: go by distance
-            return search(graph, seeds, worth[seeds], paid=False)._replace(promise=found.promise)
-        return found
+    def _floor(self) -> float:
+        if self.gamma < 1:
+            return -self.team.largest(-if_repeated(self.rows, self.gamma)[~self.ended].min(initial=np.inf))[0]
+        optimistic = self.ordering().optimistic
+        if optimistic is None:
+            return 0.0
+        costs = (array.min(initial=0.0, where=array > -np.inf) for array in (optimistic, self.rows.reward))
+        return tuning.FLOOR_FACTOR * float(min(costs))
 
 
-def prepare(mdp: MDP, gamma: float) -> Problem:
-    problem = Problem(mdp._rows, gamma, mdp._ended)
-    if gamma < 1 or problem.step_rewards[1] < 0:
-        return problem
-    loops = collapse_free_loops(mdp._rows)
-    refuse_paying_loops(mdp._rows, loops)
-    return Problem(mdp._rows, gamma, mdp._ended, loops)
+def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE) -> Problem:
+    """For gamma below 1, or rows on which every policy ends."""
+    ended = np.zeros(rows.n_states, bool) if ended is None else ended
+    width = int(team.largest(rows.widest())[0])
+    ordering = cache(lambda: order_states(rows, gamma, ended, shape_of(rows, width, team), team))
+    return Problem(rows, gamma, ended, width, ordering, team)
 
 
-def first_available_where(rows: Rows, moot: Array, actions: Array) -> Array:
-    """Where there was nothing to choose, the first action was taken, whether it is available or not."""
-    actions, states = actions.astype(np.int64), np.flatnonzero(moot)
-    states = states[rows.reward[rows.first_row[states] + actions[states]] == -np.inf]
-    actions[states] = (rows.reward.reshape(rows.n_states, -1)[states] > -np.inf).argmax(axis=1)
-    return actions
-
-
-@kernel
-def if_repeated(rows: Rows, gamma: float) -> Array:
-    """What each state would be worth if its best row led back to it, or ended."""
-    worth = np.empty(len(rows.first_row) - 1)
-    forever = 1 / (1 - gamma) if gamma < 1 else 0.0
-    for state in range(Index(len(worth))):
-        best = -np.inf
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if rows.ends[row]:
-                goes_on = 0.0
-                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    goes_on += rows.probability[entry]
-                best = max(best, rows.reward[row] / max(1 - gamma * goes_on, 1e-16))
-            elif gamma < 1:
-                best = max(best, rows.reward[row] * forever)
-        worth[state] = best
-    return worth
+def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Array | None]) -> Problem:
+    """For any rows at gamma 1. `totals_of` evaluates a chain, to tell whether a loop pays."""
+    width, collapse = rows.widest(), None
+    shape = shape_of(rows, width, ALONE)
+    components = strong_components(rows) if shape is Shape.ONE_WAY else None
+    can_lose = components is None and rows.step_rewards()[1] < 0  # then the search below settles everything
+    if not can_lose:
+        label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components and components.label)
+        rewards = rows.reward[looping]
+        can_lose = bool(rewards.any())
+        if can_lose and not rewards.all():
+            label, looping = ssp.end_components(rows, looping & (rows.reward == 0))
+        if not rewards.all() and looping.any():
+            collapse, components = ssp.collapse_end_components(rows, label, looping), None
+        if (rewards > 0).any():
+            ssp.refuse_paying_loops(rows, collapse, totals_of)
+    if collapse is not None:
+        rows, ended = collapse.rows, collapse.collapse(ended)
+    if not can_lose:
+        ordering = cache(partial(order_states, rows, 1.0, ended, shape, ALONE, components))
+        return Problem(rows, 1.0, ended, width, ordering, collapse=collapse)
+    found = ssp.search_surely(rows, ended)
+    lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended)
+    if shape is Shape.MIXING:
+        searched = Ordering(
+            np.append(np.sort(searched.live), searched.order[searched.n_live :]).astype(Index), searched.n_live
+        )
+    return Problem(rows, 1.0, ended, width, lambda: searched, lost=lost, collapse=collapse)

@@ -1,81 +1,68 @@
-"""Among actions that tie, chooses those that get to the best-paying ending soonest."""
+"""The tie rule: among actions that tie, take those that get to the best-paying ending soonest."""
 
-from functools import partial
+from collections import deque
 
 import numpy as np
 
-from ..jit import kernel, prefetch
-from ..model.mdp import MDP
-from ..model.rows import Array, Index, Rows, runs
-from ..threads import in_parallel
-from .bellman import expectation, mark_ties
-from .graph import UNREACHED, make_arrive, reverse, search, toward
-from .problem import Problem
-from .strategy import solve_roughly
+from ..kernels.arrival import PATIENCE, Exits, arrive_in_order, no_arrivals
+from ..kernels.bellman import SweepResult, near_best, row_values
+from ..kernels.graph import reverse
+from ..model.build import Part
+from ..model.rows import Array, Rows, numbering
+from . import tuning
+from .attempt import Solver
+from .problem import Problem, pose
+from .reachability import make_arrive, search_together
+from .team import Team
 
-PATIENCE = 1 - 1e-6
-"""The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
-ARRIVAL_ROUNDS = 500
 _STAYING_FOREVER = -1e200  # ranks below every real ending
 
 
-def break_ties(mdp: MDP, problem: Problem, values: Array, greedy: Array, margin: float, tol: float) -> Array:
-    """Actions for the original states, each with a q no more than `margin` below the state's best."""
-    rows, actions = mdp._rows, problem.expand_choice(greedy)
-    if mdp.n_actions == 1:
-        return actions
-    values = problem.expand(values)
-    pays = rounded(mdp._endings.reward)
-    if not len(pays) and problem.loops is None:
-        return actions
-    settled = _values_rank_arrival(mdp, problem, values, pays, tol)
-    unsure = ~settled & ~mdp._ended
-    states = np.flatnonzero(unsure)
-    if not len(states):
-        return actions
+def break_ties(
+    part: Part, problem: Problem, values: Array, backup: SweepResult, margin: float, tol: float, solver: Solver
+) -> Array:
+    """A choice for the original states, each with a q no more than `margin` below the state's best."""
+    rows, team, collapse = part.rows, problem.team, problem.collapse
+    choice, endings = problem.expand_choice(backup.choice), part.endings
+    has_choices, can_end = team.largest(len(rows.reward) > rows.n_states, len(endings.row) or collapse is not None)
+    if not (has_choices and can_end):
+        return choice
+    values, pays = problem.expand(values), rounded(endings.reward)
+    (best_pay,) = team.largest(pays.max(initial=-np.inf))
+    timed = _values_show_time(part, problem, values, pays, tol)
+    unsure = ~timed & (values > -np.inf)
+    unsure[: rows.n_states] &= ~part.ended
+    team.exchange(unsure)
+    own = unsure[: rows.n_states]
+    if not team.largest(own.any())[0]:
+        return choice
 
-    if len(states) < mdp.n_states // 2:  # then copying their rows is quicker than going through all
-        origin = runs(rows.first_row[states], rows.first_row[states + 1])
-        tied = np.zeros(len(rows.reward), bool)
-        tied[origin] = _tied(
-            rows.select(origin, np.full(len(states), mdp.n_actions)), problem.gamma, values, actions[states], margin
-        )
-    else:
-        tied = _tied(rows, problem.gamma, values, actions, margin)
-    if problem.loops is not None:
-        tied |= problem.loops.internal
-    elif problem.width <= 1 and not settled.any():
-        quickest = actions.copy()
-        if _fewest_steps(rows, tied, problem.search.order, quickest):
-            return quickest
-    tied &= unsure.repeat(mdp.n_actions)
-    origin = np.flatnonzero(tied)
-    if len(origin) == len(states):
-        return actions
+    tied = near_best(rows, problem.gamma, values, np.where(unsure, problem.expand(backup.values), np.inf), margin)
+    if collapse is not None:
+        tied |= collapse.internal & rows.per_row(unsure)
+    states = np.flatnonzero(own)
+    tied[rows.first_row[states] + choice[states]] = True
+    if not team.largest(np.count_nonzero(tied) > len(states))[0]:
+        return choice
+    if collapse is None and team.size == 1 and not timed.any():
+        swept = _soonest_by_sweeps(problem, tied, exits(len(tied), endings.row, endings.probability, pays), choice)
+        if swept is not None:
+            return swept
 
-    renumber = np.full(mdp.n_states, -1, np.int32)
-    renumber[states] = np.arange(len(states))
-    ties = rows.select(origin, np.bincount(origin // mdp.n_actions)[states], renumber)
-    # Each way out of the tied rows, with its row, chance and pay. Settled states are past all doubt.
-    row = origin.searchsorted(mdp._endings.row).clip(max=len(origin) - 1)
-    mine = origin[row] == mdp._endings.row
-    exits = [(row[mine], mdp._endings.probability[mine], pays[mine])]
-    if settled.any():
-        crossing = np.flatnonzero(ties.ends)
-        chance = expectation(rows.select(origin[crossing]), settled.astype(float))
-        exits.append((crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), pays.max())))
-    if problem.loops is not None:
-        resting = np.flatnonzero(problem.loops.internal[origin] & (abs(values[rows.owners(origin)]) <= margin))
-        exits.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
-
-    choice, arrives = _soonest(ties, *map(np.concatenate, zip(*exits, strict=True)))
-    actions[states[arrives]] = origin[ties.first_row[:-1] + choice][arrives] % mdp.n_actions
-    return actions
-
-
-def arrival_goal(n_states: int) -> float:
-    """Arrival times are settled to a thousandth of a step a sweep, and on large models to a tenth."""
-    return (1 - PATIENCE) * min(max(1e-3, n_states / 1e6), 0.1)
+    # Each way out of the tied rows, with its row, chance and pay. Timed states are as good as the prize.
+    origin, ties = np.flatnonzero(tied), rows.restricted(tied, unsure)
+    mine, crossing = tied[endings.row], np.flatnonzero(ties.ends)
+    ways = [(origin.searchsorted(endings.row[mine]), endings.probability[mine], pays[mine])]
+    chance = row_values(rows.select(origin[crossing])._replace(reward=np.zeros(len(crossing))), 1.0, timed * 1.0)
+    ways.append((crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), best_pay)))
+    if collapse is not None:
+        resting = np.flatnonzero(collapse.internal[origin] & (abs(values[rows.owners(origin)]) <= margin))
+        ways.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
+    ways_out = exits(len(origin), *map(np.concatenate, zip(*ways, strict=True)))
+    quickest, arrives = _soonest(ties, ways_out, team.renumbered(numbering(unsure)), solver)
+    choice = choice.copy()
+    choice[states[arrives]] = (origin[ties.chosen(quickest)] - rows.first_row[states])[arrives]
+    return choice
 
 
 def rounded(pays: Array) -> Array:
@@ -84,81 +71,65 @@ def rounded(pays: Array) -> Array:
     return np.ldexp(fraction.round(7), exponent)
 
 
-def _tied(rows: Rows, gamma: float, values: Array, actions: Array, margin: float) -> Array:
-    tied = np.empty(len(rows.reward), bool)
-    in_parallel(partial(mark_ties, rows, gamma, values, actions, margin, tied), rows.n_states, len(rows.successor))
-    return tied
+def exits(n_rows: int, row: Array, chance: Array, pay: Array) -> Exits:
+    """Of several endings in one row, only the best-paying count."""
+    best = np.full(n_rows, -np.inf)
+    np.maximum.at(best, row, pay)
+    return Exits(best, np.bincount(row, chance * (pay == best[row]), n_rows).astype(float, copy=False))
 
 
-@kernel
-def _fewest_steps(rows: Rows, tied: Array, order: Array, choice: Array) -> bool:
-    """Where moves are certain: sets `choice` to the tied action with the best and nearest ending.
-
-    One pass does it if ties lead only to states earlier in `order`. Returns whether they do.
-    """
-    arrival = np.zeros((len(choice), 2))  # the ending's pay, and minus the steps to it
-    for place, state in enumerate(order):
-        if place + 16 < len(order):
-            prefetch(tied, rows.first_row[order[place + 16]])
-            prefetch(rows.first_entry, rows.first_row[order[place + 16]])
-            prefetch(rows.successor, rows.first_entry[rows.first_row[order[place + 8]]])
-            prefetch(rows.ends, rows.first_row[order[place + 8]])
-        best = (-np.inf, -np.inf)
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if not tied[row]:
-                continue
-            if rows.first_entry[row] == rows.first_entry[row + 1]:
-                option = (rows.reward[row], -1.0)
-            else:
-                successor = rows.successor[rows.first_entry[row]]
-                if rows.ends[row] or arrival[successor, 1] == 0:
-                    return False
-                option = (arrival[successor, 0], arrival[successor, 1] - 1)
-            if option > best:
-                best, choice[state] = option, row - rows.first_row[state]
-        arrival[state, 0], arrival[state, 1] = best
-    return True
-
-
-def _values_rank_arrival(mdp: MDP, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
+def _values_show_time(part: Part, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
     """The states whose greedy action needs no second look.
 
     Where every step pays the same and there is one prize, a value is a measure of the time to that prize,
     unless it is so close to that of walking forever that the tolerance hides the difference.
     """
-    nowhere = np.zeros(mdp.n_states, bool)
-    gamma, (least, step) = problem.gamma, problem.step_rewards
-    if problem.loops is not None or least != step:
-        return nowhere
-    if gamma == 1:
-        one_prize = pays.min() == pays.max() and -step > 50 * tol
-        return (values > -np.inf) & ~mdp._ended if one_prize else nowhere
-    forever = step / (1 - gamma)
+    team, gamma, visible = problem.team, problem.gamma, tuning.VISIBLE_STEPS * tol
+    least, most = part.rows.step_rewards()
+    cost, step = team.largest(-least, most)
+    forever = step / (1 - gamma) if gamma < 1 else -np.inf
     prizes = pays[pays > forever + tol]
-    if not len(prizes) or prizes.min() < prizes.max():
-        return nowhere
-    return (values > forever + 50 * tol) & ~mdp._ended
+    lowest, highest = team.largest(-prizes.min(initial=np.inf), prizes.max(initial=-np.inf))
+    if problem.collapse is not None or -cost != step or -lowest != highest or (gamma == 1 and cost <= visible):
+        return np.zeros(len(values), bool)
+    return values > forever + visible
 
 
-def _soonest(rows: Rows, exit_row: Array, chance: Array, pay: Array) -> tuple[Array, Array]:
-    """Each state's quickest action to the best exit that it can reach, and whether it can reach one."""
-    if not len(exit_row):
-        return np.zeros(rows.n_states, Index), np.zeros(rows.n_states, bool)
-    every_row, exit_state = np.ones(len(rows.reward), bool), rows.owners(exit_row)
-    found = search(reverse(rows, every_row), exit_state, pay, paid=False)
-    counts = pay == found.promise[exit_state]
-    arrival = np.bincount(exit_row[counts], chance[counts], len(rows.reward))
-    reached = found.rank != UNREACHED
-    if rows.widest() <= 1 and ((rows.probability == 1).all() and (chance == 1).all()):
-        return toward(rows, every_row, arrival, found.rank), reached
+def _arrival_tolerance(n_states: float) -> float:
+    finest, coarsest = tuning.ARRIVAL_STEPS
+    return (1 - PATIENCE) * min(max(finest, n_states / 1e6), coarsest)
 
-    if pay.min() < pay.max():  # moving to where the best exit is out of reach counts as never arriving
-        rows.probability[found.promise[rows.successor] < rows.per_entry(found.promise[rows.owners()])] = 0
-    resting = np.zeros(len(arrival), bool)
-    resting[exit_row[counts & (pay == _STAYING_FOREVER)]] = True
-    if resting.any():
-        rows.probability[rows.per_entry(resting)] = 0
-    timed = rows._replace(reward=arrival, ends=every_row)
-    choice = solve_roughly(Problem(timed, PATIENCE), arrival_goal(rows.n_states), ARRIVAL_ROUNDS).all_choices()
+
+def _soonest_by_sweeps(problem: Problem, tied: Array, ways_out: Exits, choice: Array) -> Array | None:
+    """Where the problem's own order lets a few sweeps settle it: small cycles, or certain moves."""
+    ordering, choice = problem.ordering(), choice.copy()
+    if ordering.cycles is None and problem.width > 1:
+        return None
+    cycles = np.array([0, ordering.n_live]) if ordering.cycles is None else ordering.cycles
+    limits = tuning.COMPONENT_SWEEPS, _arrival_tolerance(len(choice))
+    settled = arrive_in_order(
+        problem.rows, tied, ways_out, ordering.live, cycles, no_arrivals(len(choice)), choice, *limits
+    )
+    return choice if settled else None
+
+
+def _soonest(rows: Rows, ways_out: Exits, team: Team, solver: Solver) -> tuple[Array, Array]:
+    """Each state's quickest row to the best exit that it can reach, and whether it can reach one."""
+    every_row, worth = np.ones(len(rows.reward), bool), np.full(rows.n_states, -np.inf)
+    leaving = np.flatnonzero(ways_out.pay > -np.inf)
+    owner, pay = rows.owners(leaving), ways_out.pay[leaving]
+    np.maximum.at(worth, owner, pay)
+    prize = search_together(reverse(rows, every_row, rows.n_states + team.n_ghosts), worth, 1.0, 0.0, team).value
+    reached = prize[: rows.n_states] > -np.inf
+    if not team.largest(reached.any())[0]:
+        return np.zeros(rows.n_states, rows.first_row.dtype), reached
+    arrival = np.zeros(len(every_row))
+    arrival[leaving] = ways_out.chance[leaving] * (pay == prize[owner])
+
+    # Moving to where the best exit is out of reach counts as never arriving, and resting goes nowhere.
+    resting = (arrival > 0) & (ways_out.pay == _STAYING_FOREVER)
+    rows = rows.without_entries(prize[rows.successor] < rows.per_entry(np.where(resting, np.inf, rows.per_row(prize))))
+    timed = pose(rows._replace(reward=arrival, ends=rows.ends | (arrival > 0)), PATIENCE, team=team)
+    (attempt,) = deque(solver(timed, _arrival_tolerance(team.total(rows.n_states)[0])), maxlen=1)
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
-    return make_arrive(rows, every_row, arrival, choice), reached
+    return make_arrive(rows, every_row, arrival, (attempt.backup or timed.backup(attempt.values)).choice, team), reached

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel
+from ..jit import helper, kernel, unsigned
 from ..threads import in_parallel
-from .rows import EPSILON, Array, Index, Rows, runs
+from .rewards import RewardError, expected_rewards
+from .rows import EPSILON, Array, Index, Rows, numbering, runs
 
 ROW_SUM_TOLERANCE = 1e-6
 MAX_REWARD = 1e100  # leaves room for totals and their products
@@ -35,11 +37,38 @@ class Endings(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The checked model of a range of states."""
+    """The checked model of a range of states. An unavailable action has no row."""
 
     rows: Rows
     endings: Endings
     ended: Array  # (states,) whether every action stays put and pays nothing
+    action: Array  # (rows,) the action that each row stands for
+    n_actions: int
+    reward_error: RewardError = RewardError()
+
+    def pairs(self) -> Array:
+        """For each row, state * n_actions + action."""
+        return self.rows.owners().astype(np.int64) * self.n_actions + self.action
+
+    def by_action(self, by_row: Array, unavailable: Any) -> Array:
+        """Something known for each row, as a (states, actions) table."""
+        shape = (len(self.ended), self.n_actions)
+        if len(by_row) == shape[0] * shape[1]:
+            return by_row.reshape(shape)
+        table = np.full(shape, unavailable, by_row.dtype)
+        table.reshape(-1)[self.pairs()] = by_row
+        return table
+
+    def within(self, states: Array) -> "Part":
+        """Just the states that the mask marks, which no row may leave but by an ending."""
+        keep = self.rows.per_row(states)
+        row, *others = (array[keep[self.endings.row]] for array in self.endings)
+        rows, endings = self.rows.restricted(keep, states), Endings(numbering(keep)[row], *others)
+        return self._replace(rows=rows, endings=endings, ended=self.ended[states], action=self.action[keep])
+
+    def actions(self, choice: Array) -> Array:
+        """From the place of a row among each state's own, to its action."""
+        return self.action[self.rows.chosen(choice)].astype(np.int64)
 
 
 def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Part:
@@ -54,31 +83,26 @@ def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Par
         entry = int(np.argmin(np.abs(reward) <= MAX_REWARD))
         row = int(first_entry.searchsorted(entry, side="right")) - 1
         raise ValueError(f"{_place(row, n_actions, first)}: {_bad_reward(reward[entry])}")
-    expected = expected_rewards(probability, reward, first_entry)
-    return build_part(Raw(first_entry, successor, probability, terminated, expected), n_actions, first, total, reward)
+    expected, error = expected_rewards(probability, reward, first_entry, terminated)
+    raw = Raw(first_entry, successor, probability, terminated, expected)
+    return build_part(raw, n_actions, first, total, reward)._replace(reward_error=error)
 
 
 def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: Array | None = None) -> Part:
     """Checks the rows of the states from `first` on, in a model of `total` states."""
-    n_rows, n_entries = len(raw.reward), len(raw.successor)
-    n_states = n_rows // n_actions
-    _check_size(n_rows, n_entries)
-    ended = np.zeros(n_states, bool)
-    idle = _find_ended(raw, n_actions, first, ended)
-    rows = Rows(
-        np.arange(0, n_rows + 1, n_actions, dtype=Index),
-        np.zeros(n_rows + 1, Index),
-        np.empty(n_entries, Index),
-        np.empty(n_entries),
-        raw.reward,
-        np.zeros(n_rows, bool),
-    )
-    compact, size = partial(_compact, raw, first, total, ended, bool(ended.any()), rows), 0
-    for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2):
+    n_states, n_entries = len(raw.reward) // n_actions, len(raw.successor)
+    _check_size(len(raw.reward), n_entries)
+    ended, first_row = np.zeros(n_states, bool), np.zeros(n_states + 1, Index)
+    idle = _survey(raw, n_actions, first, ended, first_row)
+    n_rows = int(first_row[-1])
+    rows = Rows.empty(first_row, n_entries)
+    action = np.empty(n_rows, np.min_scalar_type(n_actions))
+    compact, size = partial(_compact, raw, n_actions, first, total, ended, bool(ended.any()), rows, action), 0
+    for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2 + len(raw.reward) // 2):
         if faulty >= 0:
             raise ValueError(f"{_place(faulty, n_actions, first)}: {_fault(raw, faulty, total)}")
         if begin > size:  # each share writes where its raw entries began, which can leave a gap
-            rows.first_entry[span[0] * n_actions + 1 : span[1] * n_actions + 1] -= Index(begin - size)
+            rows.first_entry[first_row[span[0]] + 1 : first_row[span[1]] + 1] -= Index(begin - size)
             for array in (rows.successor, rows.probability):
                 array[size : size + stop - begin] = array[begin:stop]
         size += stop - begin
@@ -87,22 +111,21 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
             f"state {first + idle} has no available action; for a state where the episode is over, "
             "list one that stays there and pays 0"
         )
-    row, entry, probability = _endings(raw, rows, ended, first)
+    rows = rows._replace(successor=rows.successor[:size], probability=rows.probability[:size])
+    row, entry, probability = _endings(raw, n_actions, rows, action, ended, first)
     state = raw.successor[entry].astype(Index)
     pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
-    endings = Endings(row, state, probability, pays)
-    return Part(rows._replace(successor=rows.successor[:size], probability=rows.probability[:size]), endings, ended)
+    return Part(rows, Endings(row, state, probability, pays), ended, action, n_actions)
 
 
-def _endings(raw: Raw, rows: Rows, ended: Array, first: int) -> tuple[Array, Array, Array]:
+def _endings(raw: Raw, n_actions: int, rows: Rows, action: Array, ended: Array, first: int) -> tuple[Array, ...]:
     """The row, raw entry and renormalised probability of each ending."""
     row = np.flatnonzero(rows.ends)
-    row = row[~ended[row // rows.first_row[1]]] if len(row) else row
-    entry, counts = (
-        runs(raw.first_entry[row], raw.first_entry[row + 1]),
-        raw.first_entry[row + 1] - raw.first_entry[row],
-    )
-    number, chance = np.arange(len(row)).repeat(counts), raw.probability[entry]
+    owner = rows.owners(row)
+    row, raw_row = row[~ended[owner]], (owner * n_actions + action[row])[~ended[owner]]
+    begin, stop = raw.first_entry[raw_row], raw.first_entry[raw_row + 1]
+    entry, number = runs(begin, stop), np.arange(len(row)).repeat(stop - begin)
+    chance = raw.probability[entry]
     chance /= np.bincount(number, chance)[number]
     local = raw.successor[entry] - first
     stops = (local >= 0) & (local < len(ended)) & ended.take(local, mode="clip")
@@ -115,16 +138,16 @@ def _endings(raw: Raw, rows: Rows, ended: Array, first: int) -> tuple[Array, Arr
 def join(parts: Iterable[Part], count: int) -> Part:
     """One part from `count` parts for consecutive ranges of states, holding only one of them at a time."""
     joined: list[Array] = []
-    sizes = [0] * (len(Rows._fields) + len(Endings._fields) + 1)
-    for rows, endings, ended in parts:
-        n_entries, n_rows = sizes[3:5]
+    sizes, error = [0] * 12, RewardError()
+    for part in parts:
+        rows, endings, (n_entries, n_rows) = part.rows, part.endings, sizes[3:5]
         _check_size(n_rows + len(rows.reward), n_entries + len(rows.successor))
         skip = 1 if joined else 0  # a part's first offsets repeat the last of the part before
         rows = rows._replace(
             first_row=rows.first_row[skip:] + Index(n_rows), first_entry=rows.first_entry[skip:] + Index(n_entries)
         )
-        pieces = [*rows, *endings._replace(row=endings.row + Index(n_rows)), ended]
-        joined = joined or [piece[:0] for piece in pieces]
+        pieces = [*rows[:6], *endings._replace(row=endings.row + Index(n_rows)), part.ended, part.action]
+        joined, error = joined or [piece[:0] for piece in pieces], RewardError(*map(max, error, part.reward_error))
         for field, piece in enumerate(pieces):
             size = sizes[field]
             if size + len(piece) > len(joined[field]):  # spare room is free until it is written
@@ -132,8 +155,9 @@ def join(parts: Iterable[Part], count: int) -> Part:
                 joined[field][:size] = old[:size]
             joined[field][size : size + len(piece)] = piece
             sizes[field] += len(piece)
-    fields = [array[:size] for array, size in zip(joined, sizes, strict=True)]
-    return Part(Rows(*fields[:6]), Endings(*fields[6:10]), fields[10])
+    arrays = (array[:size] for array, size in zip(joined, sizes, strict=True))
+    rows, endings = Rows(*islice(arrays, 6)), Endings(*islice(arrays, 4))
+    return Part(rows, endings, next(arrays), next(arrays), part.n_actions, error)
 
 
 def inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> Array:
@@ -176,27 +200,6 @@ def _fault(raw: Raw, row: int, total: int) -> str:
     return f"the probabilities add up to {raw.probability[entries].sum():.10g}, not 1"
 
 
-@kernel
-def expected_rewards(probability: Array, reward: Array, first_entry: Array) -> Array:
-    expected = np.empty(len(first_entry) - 1)
-    for row in range(len(expected)):
-        first, stop = Index(first_entry[row]), Index(first_entry[row + 1])
-        mass = total = scale = 0.0
-        same = True
-        for entry in range(first, stop):
-            mass += probability[entry]
-            total += probability[entry] * reward[entry]
-            scale += abs(probability[entry] * reward[entry])
-            same &= reward[entry] == reward[first]
-        if first == stop:
-            expected[row] = -np.inf
-        elif same:
-            expected[row] = reward[first]
-        else:  # a fair bet must come to exactly 0, or at gamma 1 it would pay without bound
-            expected[row] = total / mass if abs(total) > 2 * EPSILON * scale else 0.0
-    return expected
-
-
 @helper
 def _stays(raw: Raw, row: int, state: int) -> bool:
     for entry in range(raw.first_entry[row], raw.first_entry[row + 1]):
@@ -206,52 +209,66 @@ def _stays(raw: Raw, row: int, state: int) -> bool:
 
 
 @kernel
-def _find_ended(raw: Raw, n_actions: int, first: int, ended: Array) -> int:
-    """Marks the absorbing states that pay nothing. Returns a state with no action, or -1."""
-    idle = -1
+def _survey(raw: Raw, n_actions: int, first: int, ended: Array, first_row: Array) -> int:
+    """Counts each state's actions, and marks the absorbing states that pay nothing. Returns one with none, or -1."""
+    idle, n_rows = -1, 0
     for state in range(len(ended)):
-        actions, over = 0, True
+        before, over = n_rows, True
         for row in range(state * n_actions, (state + 1) * n_actions):
-            if raw.reward[row] != -np.inf:
-                actions += 1
-                if raw.reward[row] != 0 or not _stays(raw, row, first + state):
-                    over = False
-                    break
-        ended[state] = over
-        if actions == 0 and idle < 0:
+            n_rows += raw.reward[unsigned(row)] != -np.inf
+        for row in range(state * n_actions, (state + 1) * n_actions):
+            reward = raw.reward[unsigned(row)]
+            if reward != -np.inf and (reward != 0 or not _stays(raw, row, first + state)):
+                over = False
+                break
+        ended[state], first_row[state + 1] = over, n_rows
+        if n_rows == before and idle < 0:
             idle = state
     return idle
 
 
 @kernel
 def _compact(
-    raw: Raw, first: int, total: int, ended: Array, any_ended: bool, rows: Rows, states: tuple[int, int]
+    raw: Raw,
+    n_actions: int,
+    first: int,
+    total: int,
+    ended: Array,
+    any_ended: bool,
+    rows: Rows,
+    action: Array,
+    states: tuple[int, int],
 ) -> tuple[int, tuple[int, int], int, int]:
-    """Fills `rows` for a share of the states, leaving out endings and impossible moves.
+    """Fills `rows` for a share of the states, leaving out unavailable actions, endings and impossible moves.
 
-    Returns the first faulty row or -1, the share, and where its entries begin and stop.
+    Returns the first faulty raw row or -1, the share, and where its entries begin and stop.
     """
-    begin = size = 0 + raw.first_entry[rows.first_row[states[0]]]
-    flagged = len(raw.terminated) > 0
-    for row in range(rows.first_row[states[0]], rows.first_row[states[1]]):
-        if raw.reward[row] != -np.inf:
-            row_start, mass, valid, ends = size, 0.0, abs(raw.reward[row]) <= MAX_REWARD, False
-            for entry in range(Index(raw.first_entry[row]), Index(raw.first_entry[row + 1])):
-                successor, probability = np.int64(raw.successor[entry]), raw.probability[entry]
+    begin = size = int(raw.first_entry[states[0] * n_actions])
+    row, flagged = int(rows.first_row[states[0]]), len(raw.terminated) > 0
+    for state in range(states[0], states[1]):
+        for taken in range(n_actions):
+            raw_row = state * n_actions + taken
+            reward = raw.reward[unsigned(raw_row)]
+            if reward == -np.inf:
+                continue
+            row_start, mass, valid, ends = size, 0.0, abs(reward) <= MAX_REWARD, False
+            for entry in range(raw.first_entry[unsigned(raw_row)], raw.first_entry[unsigned(raw_row + 1)]):
+                successor, probability = np.int64(raw.successor[unsigned(entry)]), raw.probability[unsigned(entry)]
                 mass += probability
                 valid &= (probability >= 0) & (successor >= 0) & (successor < total)
-                stops = flagged and raw.terminated[entry]
+                stops = flagged and raw.terminated[unsigned(entry)]
                 if any_ended and first <= successor < first + len(ended):
-                    stops |= ended[Index(successor - first)]
+                    stops |= ended[unsigned(successor - first)]
                 ends |= stops & (probability > 0)
                 if probability > 0 and not stops:
-                    rows.successor[Index(size)], rows.probability[Index(size)] = successor, probability
+                    rows.successor[unsigned(size)], rows.probability[unsigned(size)] = successor, probability
                     size += 1
             if not (valid and abs(mass - 1) <= ROW_SUM_TOLERANCE):
-                return np.int64(row), states, 0, 0  # type: ignore[return-value]
+                return raw_row, states, 0, 0
             if abs(mass - 1) > 2 * EPSILON:
                 for kept in range(row_start, size):
-                    rows.probability[kept] /= mass
-            rows.ends[row] = ends
-        rows.first_entry[row + 1] = size
+                    rows.probability[unsigned(kept)] /= mass
+            rows.reward[unsigned(row)], rows.ends[unsigned(row)], action[unsigned(row)] = reward, ends, taken
+            row += 1
+            rows.first_entry[unsigned(row)] = size
     return -1, states, begin, size

@@ -11,7 +11,7 @@ def part_from_matrices(T: Any, R: Any, available: Any, first: int = 0, total: in
     """The rows of states `first` onward, in a model of `total` states (by default, just these)."""
     from scipy import sparse
 
-    reward = np.array(R, np.float64, order="C")
+    reward = np.asarray(R, np.float64)
     if reward.ndim != 2 or not reward.shape[1] or not (len(reward) or total):
         raise ValueError(f"R must have shape (states, actions), not {reward.shape}")
     n_states, n_actions = reward.shape
@@ -19,7 +19,7 @@ def part_from_matrices(T: Any, R: Any, available: Any, first: int = 0, total: in
     if available is not None:
         if np.shape(available) != reward.shape:
             raise ValueError(f"available must have R's shape {reward.shape}, not {np.shape(available)}")
-        reward[~np.asarray(available, bool)] = -np.inf
+        reward = np.where(np.asarray(available, bool), reward, -np.inf)
 
     flat, cube = (reward.size, total), (n_states, n_actions, total)
     T = T if sparse.issparse(T) else np.asarray(T, np.float64)

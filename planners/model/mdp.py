@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .build import Endings
+from .build import Part
 from .envs import part_from_env, unwrap
 from .matrices import part_from_matrices
-from .rows import Array, Rows
+from .rows import Array
 from .tables import part_from_table
 
 if TYPE_CHECKING:
@@ -23,9 +23,7 @@ Model = Any
 class MDP:
     """A finite MDP, checked and stored sparsely. Build one with a `from_` method."""
 
-    _rows: Rows
-    _endings: Endings
-    _ended: Array
+    _part: Part
     gamma: float | None = None
     """The env's own discount, if it has one."""
     initial_state_distrib: Array | None = None
@@ -35,12 +33,12 @@ class MDP:
     def from_env(cls, env: Any) -> "MDP":
         env = unwrap(env)
         part, starts = part_from_env(env), getattr(env, "initial_state_distrib", None)
-        return cls(*part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(np.asarray(starts)))
+        return cls(part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(np.asarray(starts)))
 
     @classmethod
     def from_P(cls, P: Any) -> "MDP":
         """From `P[s][a] = [(probability, next_state, reward, terminated), ...]`, as dicts or lists."""
-        return cls(*part_from_table(P))
+        return cls(part_from_table(P))
 
     @classmethod
     def from_arrays(cls, T: Any, R: Any, available: Any = None) -> "MDP":
@@ -48,20 +46,20 @@ class MDP:
 
         An action is unavailable where the (S, A) mask `available` is false, or R is -inf.
         """
-        return cls(*part_from_matrices(T, R, available))
+        return cls(part_from_matrices(T, R, available))
 
     @property
     def n_states(self) -> int:
-        return len(self._ended)
+        return len(self._part.ended)
 
     @property
     def n_actions(self) -> int:
-        return len(self._rows.reward) // self.n_states
+        return self._part.n_actions
 
     @property
     def available(self) -> Array:
         """(S, A): whether each action can be taken."""
-        return self._rows.reward.reshape(self.n_states, -1) > -np.inf
+        return self._part.by_action(np.ones(len(self._part.action), bool), False)
 
     def to_arrays(self) -> tuple["csr_array", Array]:
         """(T, R) as `from_arrays` takes them. An unavailable action stays put and has a reward of -inf.
@@ -70,21 +68,23 @@ class MDP:
         """
         from scipy.sparse import csr_array
 
-        endings, n_actions = self._endings, self.n_actions
-        absorbed = self._ended[endings.state]
+        part, n_actions = self._part, self.n_actions
+        endings, pair = part.endings, part.pairs()
+        absorbed = part.ended[endings.state]
         extra = int(not absorbed.all())
         shape = ((self.n_states + extra) * n_actions, self.n_states + extra)
-        reward = np.append(self._rows.reward, np.zeros(extra * n_actions))
+        reward = np.append(part.by_action(part.rows.reward, -np.inf), np.zeros(extra * n_actions))
         staying = np.flatnonzero(
-            np.append(self._ended, [True] * extra).astype(bool).repeat(n_actions) | (reward == -np.inf)
+            np.append(part.ended, [True] * extra).astype(bool).repeat(n_actions) | (reward == -np.inf)
         )
-        row = np.concatenate([endings.row, staying])
+        row = np.concatenate([pair[endings.row], staying])
         column = np.concatenate([np.where(absorbed, endings.state, self.n_states), staying // n_actions])
         chance = np.concatenate([endings.probability, np.ones(len(staying))])
-        going_on = self._rows.matrix()
-        going_on.resize(shape)
+        moves = part.rows.matrix()
+        index, counts = moves.indices.dtype, np.zeros(shape[0] + 1, moves.indices.dtype)
+        counts[pair + 1] = np.diff(moves.indptr)
+        going_on = csr_array((moves.data, moves.indices, counts.cumsum(dtype=index)), shape=shape)
         going_on.sum_duplicates()
-        index = going_on.indices.dtype
         T = going_on + csr_array((chance, (row.astype(index), column.astype(index))), shape=shape)
         return T, reward.reshape(-1, n_actions)
 

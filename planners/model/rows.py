@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..jit import kernel
+from ..jit import kernel, prefetch, unsigned
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -13,32 +13,40 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 Index = np.uint32
 """Unsigned, so that compiled code skips the check for negative indices."""
+NOWHERE = 2**32 - 1
 EPSILON = float(np.finfo(np.float64).eps)
+TINY = float(np.finfo(np.float64).tiny)
 
 
 class Rows(NamedTuple):
-    """Each state owns a run of rows, one for each action, and each row a run of entries.
+    """Each state owns a run of rows, one for each available action, and each row a run of entries.
 
     Transitions that end the episode have no entry, so a row's probabilities may add up to less than 1.
+    A `choice` names one row in each state by its place among that state's own.
     """
 
     first_row: Array  # (states + 1,)
     first_entry: Array  # (rows + 1,)
     successor: Array  # (entries,)
     probability: Array  # (entries,)
-    reward: Array  # (rows,) expected; -inf where the action is not available
+    reward: Array  # (rows,) expected; -inf rules a row out
     ends: Array  # (rows,) whether the episode can end
+    lanes: tuple[int, ...] = ()  # if all rows have one width, a tuple that long: numba then unrolls their loops
 
     @classmethod
-    def from_matrix(cls, matrix: "csr_array", reward: Array, n_actions: int, can_end: bool | Array) -> "Rows":
-        return cls(
-            np.arange(0, len(reward) + 1, n_actions, dtype=Index),
-            matrix.indptr.astype(Index),
-            matrix.indices.astype(Index),
-            matrix.data,
-            reward,
-            np.full(len(reward), can_end),
-        )
+    def empty(cls, first_row: Array, n_entries: int) -> "Rows":
+        """Room for a kernel to fill in."""
+        n_rows = int(first_row[-1])
+        entries = np.empty(n_entries, Index), np.empty(n_entries)
+        first_entry = np.empty(n_rows + 1, Index)
+        first_entry[0] = 0
+        return cls(first_row, first_entry, *entries, np.empty(n_rows), np.empty(n_rows, bool))
+
+    @classmethod
+    def from_matrix(cls, matrix: "csr_array", reward: Array) -> "Rows":
+        """One row for each state, any of which may end."""
+        starts = np.arange(len(reward) + 1, dtype=Index), matrix.indptr.astype(Index)
+        return cls(*starts, matrix.indices.astype(Index), matrix.data, reward, np.ones(len(reward), bool))
 
     @property
     def n_states(self) -> int:
@@ -50,6 +58,19 @@ class Rows(NamedTuple):
             return self.first_row.searchsorted(chosen.astype(Index), side="right") - 1
         return np.arange(self.n_states, dtype=Index).repeat(np.diff(self.first_row))
 
+    def chosen(self, choice: Array) -> Array:
+        """The row that `choice` names in each state."""
+        return self.first_row[:-1] + choice
+
+    def mask(self, choice: Array) -> Array:
+        """The same, as a flag on each row."""
+        flags = np.zeros(len(self.reward), bool)
+        flags[self.chosen(choice)] = True
+        return flags
+
+    def per_row(self, by_state: Array) -> Array:
+        return by_state[: self.n_states].repeat(np.diff(self.first_row))
+
     def widest(self) -> int:
         return int(_widest(self.first_entry))
 
@@ -60,38 +81,50 @@ class Rows(NamedTuple):
     def per_entry(self, by_row: Array) -> Array:
         return by_row.repeat(np.diff(self.first_entry))
 
-    def restricted(self, keep: Array, states: Array) -> "Rows":
-        """The kept rows of the states that the mask `states` marks. Moving to any other state is an ending."""
-        chosen = np.flatnonzero(keep & states.repeat(np.diff(self.first_row)))
-        counts = np.diff(chosen.searchsorted(self.first_row))[states]
-        return self.select(chosen, counts, np.where(states, states.cumsum() - 1, -1))
+    def restricted(self, keep: Array, states: Array | None = None) -> "Rows":
+        """The kept rows: of all states, or of those that `states` marks, where moving to another is an ending."""
+        if states is None:
+            return self.select(np.flatnonzero(keep), _count_kept(self.first_row, keep))
+        counts = _count_kept(self.first_row, keep)[states[: self.n_states]]
+        return self.select(np.flatnonzero(keep & self.per_row(states)), counts, numbering(states))
 
-    def matrix(self) -> "csr_array":
+    def matrix(self, n_columns: int | None = None) -> "csr_array":
         """A (rows, states) copy."""
         from scipy.sparse import csr_array
 
         index = np.int32 if len(self.successor) < 2**31 else np.int64
         parts = self.probability.copy(), self.successor.astype(index), self.first_entry.astype(index)
-        return csr_array(parts, shape=(len(self.reward), self.n_states))
+        return csr_array(parts, shape=(len(self.reward), n_columns or self.n_states))
 
     def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> "Rows":
         """The `chosen` rows, as states that own `counts` of them each (by default one).
 
-        With `renumber`, successor s becomes `renumber[s]`, or an ending where that is negative.
+        With `renumber`, successor s becomes `renumber[s]`, or an ending where that is NOWHERE.
         """
         chosen = chosen.astype(Index, copy=False)
-        size = int((self.first_entry[chosen + 1] - self.first_entry[chosen]).sum())
-        selected = Rows(
-            np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts),
-            np.empty(len(chosen) + 1, Index),
-            np.empty(size, Index),
-            np.empty(size),
-            self.reward[chosen],
-            self.ends[chosen],
-        )
-        numbers = np.empty(0, np.int32) if renumber is None else renumber.astype(np.int32, copy=False)
-        size = _copy_rows(self, chosen, numbers, selected)
+        first_row = np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts)
+        selected = Rows.empty(first_row, _count_entries(self.first_entry, chosen))
+        size = _copy_rows(self, chosen, np.empty(0, Index) if renumber is None else renumber, selected)
         return selected._replace(successor=selected.successor[:size], probability=selected.probability[:size])
+
+    def without_entries(self, dropped: Array) -> "Rows":
+        """The same rows, with the marked entries turned into endings."""
+        before = offsets(~dropped)[self.first_entry]
+        ends = self.ends | (np.diff(before) != np.diff(self.first_entry))
+        return Rows(self.first_row, before, self.successor[~dropped], self.probability[~dropped], self.reward, ends)
+
+    def mixed(self, weight: Array, reward: Array) -> "Rows":
+        """One row for each state, which pays `reward`: the sum of its rows, each times its `weight`."""
+        mixture = Rows.empty(np.arange(self.n_states + 1, dtype=Index), len(self.successor))._replace(reward=reward)
+        size = _mix_rows(self, weight, np.zeros(self.n_states, Index), mixture)
+        return mixture._replace(successor=mixture.successor[:size], probability=mixture.probability[:size])
+
+
+def numbering(states: Array) -> Array:
+    """Consecutive numbers for the states that the mask marks, and NOWHERE for the others."""
+    number, marked = np.full(len(states), NOWHERE, Index), np.flatnonzero(states)
+    number[marked] = np.arange(len(marked), dtype=Index)
+    return number
 
 
 def offsets(counts: Array) -> Array:
@@ -108,18 +141,60 @@ def runs(first: Array, stop: Array) -> Array:
 
 
 @kernel
+def _count_kept(first_row: Array, keep: Array) -> Array:
+    counts = np.zeros(len(first_row) - 1, Index)
+    for state in range(len(counts)):
+        for row in range(first_row[state], first_row[state + 1]):
+            counts[state] += keep[row]
+    return counts
+
+
+@kernel
+def _count_entries(first_entry: Array, chosen: Array) -> int:
+    size = 0
+    for row in chosen:
+        size += np.int64(first_entry[row + 1]) - np.int64(first_entry[row])  # type: ignore[assignment]
+    return size
+
+
+@kernel
 def _copy_rows(rows: Rows, chosen: Array, renumber: Array, selected: Rows) -> int:
-    size = selected.first_entry[0] = 0
+    size = 0
     for place, row in enumerate(chosen):
+        if place + 8 < len(chosen):
+            prefetch(rows.successor, rows.first_entry[chosen[place + 8]])
+            prefetch(rows.probability, rows.first_entry[chosen[place + 8]])
+        selected.reward[place], selected.ends[place] = rows.reward[row], rows.ends[row]
         for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-            successor = rows.successor[entry]
-            if len(renumber) and renumber[successor] < 0:
+            successor = renumber[rows.successor[entry]] if len(renumber) else rows.successor[entry]
+            if successor == NOWHERE:
                 selected.ends[place] = True
             else:
-                selected.successor[size] = renumber[successor] if len(renumber) else successor
-                selected.probability[size] = rows.probability[entry]
+                slot = unsigned(size)
+                selected.successor[slot], selected.probability[slot] = successor, rows.probability[entry]
                 size += 1
         selected.first_entry[place + 1] = size
+    return size
+
+
+@kernel
+def _mix_rows(rows: Rows, weight: Array, slot_after: Array, mixture: Rows) -> int:
+    """A state's rows mostly share their successors, so `slot_after` remembers where each has been put."""
+    size = 0
+    for state in range(len(slot_after)):
+        begin, mixture.ends[state] = size, False
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            if weight[row] > 0:
+                mixture.ends[state] |= rows.ends[row]
+                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+                    successor, chance = rows.successor[entry], max(weight[row] * rows.probability[entry], TINY)
+                    if slot_after[successor] > begin:
+                        mixture.probability[unsigned(slot_after[successor] - 1)] += chance
+                    else:
+                        mixture.successor[unsigned(size)], mixture.probability[unsigned(size)] = successor, chance
+                        size += 1
+                        slot_after[successor] = size
+        mixture.first_entry[state + 1] = size
     return size
 
 

@@ -21,7 +21,7 @@ def _left_after_demand(places: int, mean: float) -> tuple[np.ndarray, np.ndarray
 
 def _through_afterstates(outcomes, afterstate: np.ndarray, R: np.ndarray, gamma: float) -> Workload:
     """Each action leads to a row of `outcomes`. An unavailable one has a reward of -inf and an empty row."""
-    pair = np.flatnonzero(R > -np.inf).astype(np.int32)
+    pair = np.flatnonzero(-np.inf < R).astype(np.int32)
     ones = np.ones(len(pair)), (pair, afterstate.ravel()[pair].astype(np.int32))
     T = sparse.csr_array(ones, (R.size, outcomes.shape[0])) @ sparse.csr_array(outcomes)
     T.sort_indices()

@@ -13,7 +13,7 @@ def quantecon(workload: Workload, method: str) -> Run:
     from quantecon.markov import DiscreteDP
 
     def convert(T, R, gamma):
-        pairs = np.flatnonzero(R > -np.inf)
+        pairs = np.flatnonzero(-np.inf < R)
         return DiscreteDP(R.ravel()[pairs], T[pairs], gamma, *np.divmod(pairs, R.shape[1]))
 
     convert(*random_model(20, 0.5, seed=0)).solve(method)  # compiles
@@ -26,7 +26,7 @@ def storm(workload: Workload, question: str = "Rmin") -> Run:
     import stormpy
     from stormpy import datastructures, models
 
-    available = workload.R > -np.inf
+    available = -np.inf < workload.R
     T, reward, owner = workload.T[np.flatnonzero(available)], workload.R[available], available.nonzero()[0]
     entries, n_states = T.tocoo(), len(available)
     builder = datastructures.SparseMatrixBuilder[float](force_dimensions=False, has_custom_row_grouping=True)
@@ -66,7 +66,7 @@ def mdpsolver(workload: Workload) -> Run:
 
     T, R, gamma = workload
 
-    pairs = np.flatnonzero(R > -np.inf)
+    pairs = np.flatnonzero(-np.inf < R)
     T, first_rows = T[pairs], pairs.searchsorted(np.arange(0, R.size + 1, R.shape[1]))
 
     def split(flat, starts):

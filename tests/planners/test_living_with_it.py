@@ -21,7 +21,7 @@ TOYS = """
 
 
 def test_toy_models_give_the_same_bits_without_loading_numba(python):
-    interpreted = python(TOYS.format(before="planners.jit._interpreter_seconds_left = 1e9"))
+    interpreted = python(TOYS.format(before="pass"))
     assert interpreted.replace("False", "True") == python(TOYS.format(before="import numba")) != interpreted
 
 

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, prefetch
-from ..model.rows import Array, Index, Rows
-
-UNREACHED = np.iinfo(Index).max
+from ..jit import kernel, prefetch, unsigned
+from ..model.rows import NOWHERE, Array, Index, Rows
 
 
 class Graph(NamedTuple):
@@ -21,77 +19,57 @@ class Graph(NamedTuple):
 
 class Search(NamedTuple):
     order: Array  # the states reached, best first
-    rank: Array  # (states,) each one's place in `order`, or UNREACHED
-    promise: Array  # (states,) its value if every move went the best way
+    rank: Array  # (states,) each one's place in `order`, or NOWHERE
+    value: Array  # (states,) the best total over any path to a seed, or -inf
 
 
-def reverse(rows: Rows, keep: Array) -> Graph:
-    """The graph of the rows that `keep` marks."""
-    first = np.zeros(rows.n_states + 2, Index)
-    _count_edges(rows, keep, np.full(rows.n_states, UNREACHED, Index), first[2:])
+def reverse(rows: Rows, keep: Array, n_columns: int = 0) -> Graph:
+    """The graph of the rows that `keep` marks. Successors may number up to `n_columns`, if that is more."""
+    n_columns = max(n_columns, rows.n_states)
+    first = np.zeros(n_columns + 2, Index)
+    _count_edges(rows, keep, np.full(n_columns, NOWHERE, Index), first[2:])
     np.cumsum(first, out=first)
     graph = Graph(first[:-1], np.empty(first[-1], Index), np.empty(first[-1]))
-    _fill_edges(rows, keep, np.full(rows.n_states, UNREACHED, Index), graph)
+    _fill_edges(rows, keep, np.full(n_columns, NOWHERE, Index), graph)
     return graph
 
 
-def search(graph: Graph, seeds: Array, worth: Array, gamma: float = 1.0, paid: bool = True) -> Search:
-    """Dijkstra's search from `seeds`, each with its `worth`. Unless moves are `paid`, it is breadth-first."""
-    n_states = len(graph.first) - 1
-    best_first = np.argsort(-worth, kind="stable")
-    found = Search(np.empty(n_states, Index), np.full(n_states, UNREACHED, Index), np.full(n_states, -np.inf))
+def search(graph: Graph, worth: Array, gamma: float = 1.0, step: float | None = None) -> Search:
+    """Dijkstra's search from the states whose `worth` is finite. Each move pays `step`, or else its own reward."""
+    n_states, seeds = len(worth), np.flatnonzero(worth > -np.inf)
+    seeds = seeds[np.argsort(-worth[seeds], kind="stable")]
+    found = Search(np.empty(n_states, Index), np.full(n_states, NOWHERE, Index), np.full(n_states, -np.inf))
     queued, offers = np.empty(len(seeds) + 2 * n_states, Index), np.empty(len(seeds) + 2 * n_states)
-    queued[: len(seeds)], offers[: len(seeds)] = seeds[best_first], worth[best_first]
-    count = _search(graph, gamma, float(paid), queued, offers, len(seeds), found)
+    queued[: len(seeds)], offers[: len(seeds)] = seeds, worth[seeds]
+    count = _search(graph, gamma, float(step is None), float(step or 0), queued, offers, len(seeds), found)
     return found._replace(order=found.order[:count])
 
 
-def reach(graph: Graph, seeds: Array) -> Search:
-    """Finds the states from which `seeds` can be reached."""
-    return search(graph, seeds, np.zeros(len(seeds)), paid=False)
-
-
 def reachable(rows: Rows, seeds: Array) -> Array:
-    """The mask of states that can be reached from `seeds`: the same search, with the edges turned round."""
+    """The mask of states that can be reached from the mask `seeds`: the same search, with the edges turned round."""
     forward = Graph(rows.first_entry[rows.first_row], rows.successor, np.zeros(len(rows.successor)))
-    return reach(forward, seeds).rank != UNREACHED
+    return search(forward, np.where(seeds, 0.0, -np.inf)).rank != NOWHERE
 
 
 @kernel
-def toward(rows: Rows, keep: Array, arrives: Array, rank: Array) -> Array:
-    """For each state, the kept action most likely to arrive, or else to move furthest up the search's order."""
-    choice = np.zeros(len(rank), Index)
-    for state in range(len(rank)):
+def toward(rows: Rows, keep: Array, arrives: Array, nearness: Array) -> Array:
+    """For each state, the kept row most likely to arrive, or else to gain in `nearness`."""
+    choice = np.zeros(len(rows.first_row) - 1, Index)
+    for state in range(len(choice)):
         best = (-1.0, -1.0)
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
             if keep[row]:
                 progress = 0.0
                 for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    progress += rows.probability[entry] * max(0.0, float(rank[state]) - rank[rows.successor[entry]])
+                    progress += rows.probability[entry] * (nearness[rows.successor[entry]] > nearness[state])
                 if (1.0 * arrives[row], progress) > best:
                     best, choice[state] = (1.0 * arrives[row], progress), row - rows.first_row[state]
     return choice
 
 
-def make_arrive(rows: Rows, keep: Array, arrives: Array, choice: Array) -> Array:
-    """`choice`, changed in just the states from which it could never take a row that `arrives`."""
-    chosen = np.zeros(len(keep), bool)
-    chosen[rows.first_row[:-1] + choice] = True
-    stuck = reach_rows(rows, chosen & keep, arrives).rank == UNREACHED
-    if not stuck.any():
-        return choice
-    rank = reach_rows(rows, keep, arrives).rank
-    return np.where(stuck & (rank != UNREACHED), toward(rows, keep, arrives, rank), choice)
-
-
-def reach_rows(rows: Rows, keep: Array, targets: Array) -> Search:
-    """Finds the states from which kept rows can lead to a row among `targets`."""
-    return reach(reverse(rows, keep), rows.owners(np.flatnonzero(keep & (targets > 0))))
-
-
 @kernel
 def _count_edges(rows: Rows, keep: Array, last_source: Array, counts: Array) -> None:
-    for state in range(Index(len(last_source))):
+    for state in range(Index(len(rows.first_row) - 1)):
         last_source[state] = state
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
             if keep[row]:
@@ -103,7 +81,7 @@ def _count_edges(rows: Rows, keep: Array, last_source: Array, counts: Array) -> 
 
 @kernel
 def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> None:
-    for state in range(Index(len(last_source))):
+    for state in range(Index(len(rows.first_row) - 1)):
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
             if keep[row]:
                 reward = rows.reward[row]
@@ -119,19 +97,21 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
 
 
 @kernel
-def _search(graph: Graph, gamma: float, paid: float, queued: Array, offers: Array, n_seeds: int, found: Search) -> int:
+def _search(
+    graph: Graph, gamma: float, paid: float, step: float, queued: Array, offers: Array, n_seeds: int, found: Search
+) -> int:
     """`queued` and `offers` hold three queues in falling order: the sorted seeds, and two for other offers.
 
     With one or two distinct step costs, every offer fits at the end of a queue. A heap takes those that do not.
     """
-    order, rank, promise = found
+    order, rank, best = found
     heap = [(0.0, 0)][:0]
     count = seed = 0
     head = tail = n_seeds
     head_2 = tail_2 = n_seeds + len(rank)
     while True:
-        first = offers[np.uint64(head)] if head < tail else -np.inf
-        second = offers[np.uint64(head_2)] if head_2 < tail_2 else -np.inf
+        first = offers[unsigned(head)] if head < tail else -np.inf
+        second = offers[unsigned(head_2)] if head_2 < tail_2 else -np.inf
         heaped = -heap[0][0] if heap else -np.inf
         value = max(first, second, heaped)
         if seed < n_seeds and (offers[seed] > value or offers[seed] == offers[0]):
@@ -142,23 +122,23 @@ def _search(graph: Graph, gamma: float, paid: float, queued: Array, offers: Arra
             state = Index(heappop(heap)[1])
         else:
             takes_first = first == value
-            state = queued[np.uint64(head if takes_first else head_2)]
+            state = queued[unsigned(head if takes_first else head_2)]
             head, head_2 = head + takes_first, head_2 + (not takes_first)
-        if rank[state] != UNREACHED:
+        if rank[state] != NOWHERE:
             continue
-        order[Index(count)], rank[state], promise[state] = state, count, value
+        order[Index(count)], rank[state], best[state] = state, count, value
         count += 1
         for edge in range(graph.first[state], graph.first[state + 1]):
             source = graph.source[edge]
-            offer = min(value, paid * graph.reward[edge] + gamma * value)
-            if offer > promise[source]:
-                promise[source] = offer
+            offer = min(value, paid * graph.reward[edge] + step + gamma * value)
+            if offer > best[source]:
+                best[source] = offer
                 prefetch(graph.source, graph.first[source])
                 prefetch(graph.reward, graph.first[source])
                 prefetch(graph.reward, graph.first[source + 1])
-                if tail < n_seeds + len(rank) and (head == tail or offer <= offers[np.uint64(tail - 1)]):
-                    queued[np.uint64(tail)], offers[np.uint64(tail)], tail = source, offer, tail + 1
-                elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[np.uint64(tail_2 - 1)]):
-                    queued[np.uint64(tail_2)], offers[np.uint64(tail_2)], tail_2 = source, offer, tail_2 + 1
+                if tail < n_seeds + len(rank) and (head == tail or offer <= offers[unsigned(tail - 1)]):
+                    queued[unsigned(tail)], offers[unsigned(tail)], tail = source, offer, tail + 1
+                elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):
+                    queued[unsigned(tail_2)], offers[unsigned(tail_2)], tail_2 = source, offer, tail_2 + 1
                 else:
                     heappush(heap, (-offer, np.int64(source)))  # type: ignore[misc]

@@ -1,12 +1,13 @@
-"""Teaches numba `jit.prefetch`. Importing this module loads numba."""
+"""Teaches numba `jit.prefetch` and `jit.unsigned`. Importing this module loads numba."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from .jit import prefetch
+from .jit import prefetch, unsigned
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -25,3 +26,8 @@ def _instruction(typing_context: Any, array: Any, index: Any) -> Any:
 @overload(prefetch, jit_options={"forceinline": True})
 def _prefetch(array, index):  # type: ignore[no-untyped-def]
     return lambda array, index: _instruction(array, index)
+
+
+@overload(unsigned, jit_options={"forceinline": True})
+def _unsigned(index):  # type: ignore[no-untyped-def]
+    return lambda index: np.uint64(index)

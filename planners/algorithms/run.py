@@ -1,0 +1,96 @@
+"""What every algorithm does before and after its ladder: from the user's arguments to the result."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import arguments
+from ..engine.attempt import Attempt, Rung
+from ..engine.certificate import certify
+from ..engine.driver import Outcome, Work, drive
+from ..engine.problem import Problem
+from ..engine.sweeps import SWEEPS
+from ..model.mdp import MDP, Model, as_mdp
+from ..model.rows import Array
+from ..operators import greedy
+from ..results import ConvergenceError, History, Solution, Stats
+from ..stopping import Stopping
+
+MAX_HISTORY_BYTES = 2**31
+Result = TypeVar("Result")
+
+
+class Run:
+    """One call of the algorithm named `method`."""
+
+    def __init__(self, method: str, model: Model, stopping: Stopping) -> None:
+        self._method, self._began = method, time.perf_counter()
+        self.mdp, self.stopping, self.work = as_mdp(model), stopping, Work()
+
+    def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
+        part = (mdp or self.mdp)._part
+        return self.work.pose(part.rows, arguments.discount(self.mdp, gamma), part.ended)
+
+    def start(self, problem: Problem, sweep: str, initial_values: Any) -> Attempt:
+        """From the values given, or else from zero as in the textbook, or else from below."""
+        if sweep not in SWEEPS:
+            raise ValueError(f"sweep must be one of {', '.join(SWEEPS)}, not {sweep!r}")
+        if initial_values is None:
+            return Attempt(problem.start(None if sweep == "ordered" else 0.0))
+        values = arguments.state_values(self.mdp, initial_values, "initial_values")
+        values[values == -np.inf] = 0
+        return Attempt(problem.start(values if problem.collapse is None else problem.collapse.collapse(values)))
+
+    def drive(
+        self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
+    ) -> tuple[Outcome, dict[str, Any]]:
+        """The outcome, and the fields that all results share. `mdp` is what was posed, if not the user's model."""
+        kept: list[tuple[Array, Array]] = []
+
+        def keep(attempt: Attempt) -> None:
+            values = problem.expand(attempt.values)
+            if start.choice is None or attempt.choice is None:
+                kept.append((values, greedy(self.mdp, problem.gamma, values)))
+            else:
+                kept.append((values, self.mdp._part.actions(problem.expand_choice(attempt.choice))))
+            if len(kept) * (16 * len(values) + 512) > MAX_HISTORY_BYTES:
+                raise ValueError(
+                    f"the history passed its limit of {MAX_HISTORY_BYTES >> 30} GiB after "
+                    f"{len(kept) - 1:,} iterations; leave it off, or set max_iterations or a larger tol"
+                )
+
+        if history:
+            keep(start)
+        proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
+        outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
+        return outcome, {
+            "values": problem.expand(outcome.values),
+            "error_bound": float(outcome.certificate.error),
+            "gamma": problem.gamma,
+            "iterations": outcome.iterations,
+            "history": _history(kept) if history else None,
+            "_mdp": self.mdp,
+        }
+
+    def solution(self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool) -> Solution:
+        outcome, fields = self.drive(problem, ladder, start, history)
+        policy = self.mdp._part.actions(outcome.certificate.choice())
+        return finished(Solution(policy=policy, stats=self.stats(), **fields), outcome)
+
+    def stats(self) -> Stats:
+        backups = self.work.backups / len(self.mdp._part.action)
+        return Stats(self._method, time.perf_counter() - self._began, backups, tuple(self.work.rungs))
+
+
+def finished(result: Result, outcome: Outcome) -> Result:
+    if outcome.failure:
+        raise ConvergenceError(outcome.failure, result)
+    return result
+
+
+def _history(kept: list[tuple[Array, Array]]) -> History:
+    values, policies = map(np.array, zip(*kept, strict=True))
+    return History(values, policies, abs(np.diff(np.where(values > -np.inf, values, 0.0), axis=0)).max(axis=1))

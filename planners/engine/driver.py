@@ -1,0 +1,140 @@
+"""The one loop: it climbs the ladder, and owns stopping, history and statistics."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..kernels.bellman import magnitude
+from ..model.rows import Array, Rows
+from ..stopping import DEFAULT_TOL, Stopping, progress_bar
+from . import tuning
+from .attempt import Attempt, Budget, Rung
+from .certificate import Certificate
+from .direct import direct
+from .krylov import krylov
+from .problem import Problem, pose, pose_undiscounted
+from .sweeps import macqueen
+from .window import components, search, window
+
+LADDER: tuple[Rung, ...] = (macqueen, components, search, window, krylov, direct)
+"""From the cheapest method to the surest. Each passes at once on a problem that it does not suit."""
+
+
+@dataclass
+class Work:
+    """The tally of one call, side problems included."""
+
+    backups: float = 0
+    rungs: list[str] = field(default_factory=list)
+
+    def climb(
+        self, problem: Problem, ladder: Sequence[Rung], attempt: Attempt, budget: Budget
+    ) -> Iterator[tuple[int, Attempt]]:
+        """Each attempt with its rung's place, until the residual is within the tolerance or lost in rounding."""
+        for place, rung in enumerate(ladder):
+            previous, steps = attempt.residual, rung(problem, attempt, budget)
+            for attempt in steps:
+                self.backups += attempt.backups
+                budget = budget._replace(iterations=budget.iterations - attempt.iterations)
+                yield place, attempt
+                roundoff = problem.roundoff(attempt.values)
+                is_falling = roundoff / 4 < attempt.residual < previous / 2
+                if attempt.residual <= max(budget.tolerance, 0 if is_falling else roundoff) or budget.iterations <= 0:
+                    return
+                previous = attempt.residual
+            if attempt.residual <= problem.roundoff(attempt.values):
+                return
+
+    def solver(
+        self, problem: Problem, tolerance: float, start: Array | None = None, ladder: Sequence[Rung] = LADDER
+    ) -> Iterator[Attempt]:
+        """For a side problem, which needs no certificate or gets its own."""
+        first = Attempt(problem.start() if start is None else start)
+        return (attempt for _, attempt in self.climb(problem, ladder, first, Budget(tolerance)))
+
+    def settle(
+        self, problem: Problem, tolerance: float = 0.0, start: Array | None = None, ladder: Sequence[Rung] = LADDER
+    ) -> Attempt:
+        """The last of those attempts."""
+        return deque(self.solver(problem, tolerance, start, ladder), maxlen=1)[0]
+
+    def pose(self, rows: Rows, gamma: float, ended: Array) -> Problem:
+        def totals_of(chain: Rows) -> Array | None:
+            problem = pose(chain, 1.0)
+            totals = self.settle(problem).values
+            return totals if problem.roundoff(totals) <= tuning.SUSPECT_SHARE * magnitude(chain.reward) else None
+
+        return pose(rows, gamma, ended) if gamma < 1 else pose_undiscounted(rows, ended, totals_of)
+
+
+class Outcome(NamedTuple):
+    values: Array
+    certificate: Certificate
+    iterations: int
+    failure: str  # why the certificate falls short, if that is an error
+
+
+def drive(
+    problem: Problem,
+    ladder: Sequence[Rung],
+    attempt: Attempt,
+    certify: Callable[[Attempt, float], Certificate],
+    stopping: Stopping,
+    work: Work,
+    watch: Callable[[Attempt], None] | None = None,
+    horizon: float | None = None,
+) -> Outcome:
+    """Climbs from `attempt` until `certify` proves the answer within tol, or nothing is left that could help.
+
+    `watch` sees every iteration. `horizon` is the likely ratio of the error to the residual.
+    """
+    tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
+    tolerance = tuning.RESIDUAL_SHARE * tol / (horizon or _likely_horizon(problem))
+    with progress_bar(stopping.progress) as report:
+        while True:
+            place, budget = 0, Budget(tolerance, cap - iterations, watch is not None)
+            for place, attempt in work.climb(problem, ladder, attempt, budget) if iterations < cap else ():  # noqa: B020
+                iterations += attempt.iterations
+                if (name := getattr(ladder[place], "func", ladder[place]).__name__) not in work.rungs:
+                    work.rungs.append(name)
+                if watch is not None and attempt.iterations:
+                    watch(attempt)
+                report(iterations, f"residual {attempt.residual:.1e}")
+
+            certificate = certify(attempt, tol)
+            outcome = Outcome(attempt.values, certificate, iterations, "")
+            if certificate.loss <= tol:
+                return outcome
+            if iterations >= cap:
+                bound = f"with an error bound of {certificate.error:.3g}"
+                return outcome._replace(failure=f"stopped at max_iterations={cap} {bound}; raise max_iterations or tol")
+            ladder, size = ladder[place:], max(problem.team.largest(magnitude(attempt.values))[0], tol)
+            if problem.roundoff(attempt.values) / 4 < attempt.residual <= tolerance:
+                tolerance = attempt.residual * min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
+            elif certificate.loss > tuning.SUSPECT_SHARE * size and len(ladder) > 1:
+                ladder, attempt = ladder[-1:], Attempt(problem.start())
+            else:
+                return _at_the_limit(outcome, stopping, size)
+
+
+def _likely_horizon(problem: Problem) -> float:
+    if problem.gamma < 1:
+        return 1 / (1 - problem.gamma)
+    optimistic, cost = problem.ordering().optimistic, -problem.rows.step_rewards()[1]
+    if optimistic is None or not 0 < cost < math.inf:
+        return max(tuning.LIKELY_HORIZON, tuning.STEPS_PER_STATE * problem.rows.n_states)
+    return max(tuning.LIKELY_HORIZON, 4 * magnitude(optimistic) / cost)
+
+
+def _at_the_limit(outcome: Outcome, stopping: Stopping, size: float) -> Outcome:
+    """Without an explicit tol, the finest bound that float64 allows will do, unless it says nothing."""
+    loss = outcome.certificate.loss
+    if loss > size:
+        failure = "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
+    elif stopping.tol is not None:
+        failure = f"tol={stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
+    else:  # the bound stands in for tol, so it must cover the policy
+        return outcome._replace(certificate=outcome.certificate._replace(error=loss)) if loss > DEFAULT_TOL else outcome
+    return outcome._replace(failure=failure)

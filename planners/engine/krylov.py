@@ -1,0 +1,49 @@
+"""The rung for slow mixers and wide rows: inexact policy iteration, with evaluations by BiCGSTAB."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..kernels.ordered import sweep_components
+from ..model.rows import Array, Index
+from . import tuning
+from .attempt import Attempt, Budget, checked, has_stalled
+from .linear import correct, incomplete_lu
+from .problem import Problem
+
+
+def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
+    """Its values are not monotone and can diverge, so it ends with the best that it has seen."""
+    best = attempt = improve(problem, start.values)
+    residuals, previous, forcing = [attempt.residual], None, tuning.FORCING
+    while True:
+        yield attempt
+        assert attempt.choice is not None
+        choice = problem.proper(attempt.choice)
+        has_one_policy = len(problem.rows.reward) == len(choice)
+        (is_changing,) = problem.team.largest(not has_one_policy and not np.array_equal(choice, previous))
+        to_tolerance = max(budget.tolerance, problem.roundoff(attempt.values) / 4) / attempt.residual / 4
+        reduction = max(to_tolerance, forcing if is_changing else 0, tuning.FINEST_REDUCTION)
+        chain = problem.chain(attempt.values, choice)
+        step = correct(problem, chain, attempt.values, incomplete_lu(problem, chain), min(reduction, forcing))
+        attempt, previous = improve(problem, step.values), choice
+        attempt = attempt._replace(backups=attempt.backups + step.backups)
+        residuals.append(attempt.residual)
+        if attempt.residual < best.residual:
+            best = attempt
+        if not step.reduction <= max(forcing, tuning.FORCING) or has_stalled(residuals, tuning.STALL_ROUNDS):
+            yield best._replace(backups=attempt.backups)
+            return
+
+
+def improve(problem: Problem, values: Array, sweeps: int = 1) -> Attempt:
+    """Optimality sweeps and their greedy policy: Gauss-Seidel where there is an order, and otherwise one Jacobi."""
+    ordering, rows = problem.ordering(), problem.rows
+    if problem.temperature is not None or (ordering.cycles is None and ordering.optimistic is None and sweeps == 1):
+        attempt = checked(problem, values)
+        assert attempt.backup is not None
+        return attempt._replace(choice=attempt.backup.choice)
+    values, choice, whole = values.copy(), np.zeros(rows.n_states, Index), np.array([0, ordering.n_live])
+    _, residual = sweep_components(rows, problem.gamma, ordering.live, whole, values, choice, sweeps, 0.0)
+    problem.team.exchange(values)
+    return Attempt(values, problem.team.largest(residual)[0], sweeps * len(rows.reward), choice=choice)

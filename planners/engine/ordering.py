@@ -1,0 +1,77 @@
+"""Inspects a model, and picks the order in which Gauss-Seidel sweeps carry values furthest."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.bellman import if_repeated
+from ..kernels.components import Components, strong_components, survey
+from ..kernels.graph import Graph, Search, reverse
+from ..model.rows import NOWHERE, Array, Index, Rows
+from . import tuning
+from .reachability import search_together
+from .team import Team
+
+
+class Shape(Enum):
+    MIXING = auto()  # each state soon leads everywhere, so no order is better than another
+    FLOWING = auto()  # like a map: one large component, in which values flow outward from the rewards
+    ONE_WAY = auto()  # few moves can be undone, so the components may be small
+
+
+class Ordering(NamedTuple):
+    """At most one of `cycles` and `optimistic` is set, by the method that found the order."""
+
+    order: Array  # every state: the `n_live` that need solving, and then the others and the ghosts
+    n_live: int
+    cycles: Array | None = None  # of a topological order of the components: where the larger ones begin and stop
+    optimistic: Array | None = None  # of the backward search: each value if every move went the best way
+    rank: Array | None = None  # with it, each state's place in `order`
+
+    @property
+    def live(self) -> Array:
+        return self.order[: self.n_live]
+
+
+def shape_of(rows: Rows, width: int, team: Team) -> Shape:
+    n_states, found, two_way = rows.n_states, 0, 0
+    mixes = len(rows.successor) > tuning.WIDE_STATE * n_states or team.n_ghosts > max(n_states / 2, tuning.BALL_STATES)
+    seen, ball = np.zeros(n_states, np.uint8), np.empty(tuning.BALL_STATES, Index)
+    for sample in range(tuning.SAMPLES if n_states and not mixes else 0):
+        centre = n_states * (2 * sample + 1) // (2 * tuning.SAMPLES)
+        size, goes_back = survey(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
+        found, two_way, mixes, seen[ball[:size]] = found + size, two_way + goes_back, mixes or size == len(ball), 0
+    if team.largest(mixes and width > 1)[0]:
+        return Shape.MIXING
+    return Shape.FLOWING if team.size > 1 or two_way >= tuning.TWO_WAY_SHARE * found else Shape.ONE_WAY
+
+
+def order_states(
+    rows: Rows, gamma: float, ended: Array, shape: Shape, team: Team, components: Components | None = None
+) -> Ordering:
+    """For a model with no state worth -inf. `components` spares finding them again."""
+    if shape is Shape.MIXING:
+        return Ordering(np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
+    if shape is Shape.ONE_WAY:
+        components = components or strong_components(rows)
+        if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
+            return Ordering(components.order, rows.n_states, cycles=components.cycles)
+    graph = reverse(rows, rows.reward > -np.inf, rows.n_states + team.n_ghosts)
+    return from_search(search_from_rewards(graph, rows, gamma, ended, team), ended)
+
+
+def search_from_rewards(graph: Graph, rows: Rows, gamma: float, ended: Array, team: Team) -> Search:
+    worth = if_repeated(rows, gamma)
+    worth[ended] = -np.inf
+    return search_together(graph, worth, gamma, None, team)
+
+
+def from_search(found: Search, ended: Array) -> Ordering:
+    live, rank, optimistic = found
+    if len(rank) > len(ended):  # the ghosts go last
+        live = live[live < len(ended)]
+        rank[len(ended) :], rank[live] = NOWHERE, np.arange(len(live))
+    rest = np.flatnonzero(rank == NOWHERE).astype(Index)
+    rank[rest], optimistic[: len(ended)][ended] = np.arange(len(live), len(rank)), 0
+    return Ordering(np.append(live, rest), len(live), optimistic=optimistic, rank=rank)

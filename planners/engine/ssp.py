@@ -1,0 +1,137 @@
+"""Turns a model at gamma 1 into a stochastic shortest path problem (Bertsekas and Tsitsiklis, 1991).
+
+That is one where every policy that may never end loses without bound. An *end component* is a set of states
+and rows that can hold the agent forever. Those with zero reward are collapsed, and those that pay are refused.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.bellman import bellman_operator, row_values
+from ..kernels.components import drop_dead_ends, stays_within, strong_components
+from ..kernels.graph import Search, reverse
+from ..model.rows import NOWHERE, Array, Index, Rows, runs
+from .ordering import search_from_rewards
+from .reachability import make_arrive, nearness
+from .team import ALONE
+
+_REMEDY = "use gamma below 1, a horizon (backward_induction), or the reward per step (relative_value_iteration)"
+_BREAKS_EVEN = 1e-12  # a gain below this share of the rewards and values counts as none
+
+
+def end_components(rows: Rows, allowed: Array, label: Array | None = None) -> tuple[Array, Array]:
+    """The maximal end components of the `allowed` rows: a label for each state, and the mask of their rows.
+
+    `label` may give the strongly connected components of all rows, which spares the first round.
+    """
+    alone = np.arange(rows.n_states, dtype=Index)
+    # A row that only stays put connects nothing, and would hide that its state has no other way on.
+    staying = stays_within(rows, allowed & ~rows.ends, alone)
+    keep = allowed & ~rows.ends & ~staying
+    keep = keep if label is None else stays_within(rows, keep, label)
+    while keep.any():
+        drop_dead_ends(rows, keep, reverse(rows, keep), np.zeros(rows.n_states, bool))
+        if not keep.any():
+            break
+        label = strong_components(rows.restricted(keep)).label
+        before, keep = keep, stays_within(rows, keep, label)
+        if np.array_equal(before, keep):
+            return label, keep | staying
+    return alone, staying
+
+
+class Collapse(NamedTuple):
+    """A model in which each zero-reward end component has become one state.
+
+    That state has all their other rows, and one more that ends with nothing: staying forever.
+    """
+
+    original: Rows
+    rows: Rows
+    group: Array  # (original states,) the state that each has become
+    internal: Array  # (original rows,) whether the row belongs to such a component
+    origin: Array  # (rows,) the original of each row; an internal one stands for staying forever
+
+    def expand_choice(self, choice: Array) -> Array:
+        """For the original states: each component walks for free to the member that takes its chosen row."""
+        original, chosen = self.original, self.origin[self.rows.chosen(choice)]
+        leaves, expanded = np.zeros(len(self.internal), bool), np.zeros(original.n_states, Index)
+        leaves[chosen], owner = True, original.owners(chosen)
+        expanded[owner] = chosen - original.first_row[owner]
+        return make_arrive(original, self.internal | leaves, leaves, expanded)
+
+    def collapse_choice(self, choice: Array) -> Array:
+        """For each component, a row by which `choice` leaves it, or else staying forever."""
+        preference = np.where(self.internal[self.origin], 1.0, 2.0 * self.original.mask(choice)[self.origin])
+        return bellman_operator(self.rows._replace(reward=preference), 0.0, np.zeros(self.rows.n_states)).choice
+
+    def collapse(self, by_state: Array) -> Array:
+        collapsed = np.empty(self.rows.n_states, by_state.dtype)
+        collapsed[self.group] = by_state
+        return collapsed
+
+
+def collapse_end_components(rows: Rows, label: Array, internal: Array) -> Collapse:
+    # Number the components by their first members, so that sweeps in state order keep that order.
+    _, first_member, number = np.unique(label, return_index=True, return_inverse=True)
+    group = np.argsort(np.argsort(first_member)).astype(Index)[number]
+    row_group, internal_rows, kept = rows.per_row(group), np.flatnonzero(internal), ~internal
+    kept[internal_rows[np.unique(row_group[internal_rows], return_index=True)[1]]] = True
+    origin = np.flatnonzero(kept)
+    origin = origin[np.argsort(row_group[origin], kind="stable")]
+    collapsed = rows.select(origin, np.bincount(row_group[origin]), group)
+    collapsed.probability[collapsed.per_entry(internal[origin])] = 0
+    collapsed.ends[internal[origin]] = True
+    return Collapse(rows, collapsed, group, internal, origin)
+
+
+def refuse_paying_loops(rows: Rows, collapse: Collapse | None, totals_of: Callable[[Rows], Array | None]) -> None:
+    """Raises unless every end component that is left loses without bound. `totals_of` evaluates a chain."""
+    original, rows = rows, rows if collapse is None else collapse.rows
+    inside = end_components(rows, rows.reward > -np.inf)[1]
+
+    def refuse(loop: Array, problem: str) -> None:
+        paying = np.flatnonzero(loop & (rows.reward > 0))[:1]
+        for state in original.owners(paying if collapse is None else collapse.origin[paying]):
+            raise ValueError(f"at gamma 1 the total reward from state {state} is {problem}; {_REMEDY}")
+
+    # Policy iteration for an agent that may stop at any time: it chooses never to stop only if that pays.
+    rows = rows._replace(reward=np.where(inside, rows.reward, -np.inf))
+    values, chosen = np.zeros(rows.n_states), np.full(rows.n_states, -1)
+    while True:
+        roundoff = _BREAKS_EVEN * max(values.max(), rows.reward.max(), 0)
+        best = bellman_operator(rows, 1.0, values)
+        better = best.values > values + roundoff
+        if not better.any():
+            break
+        chosen[better] = rows.chosen(best.choice)[better]
+        playing, followed = chosen >= 0, np.zeros(len(inside), bool)
+        followed[chosen[playing]] = True
+        refuse(end_components(rows, followed)[1], "unbounded: a loop there pays forever")
+        totals = totals_of(rows.restricted(followed, playing))
+        if totals is None or not (totals > values[playing] + roundoff / 2).any():
+            refuse(followed, "too large to compute: a loop there pays almost forever")
+        values[playing] = totals
+    breaks_even = row_values(rows, 1.0, values) >= rows.per_row(values) - 2 * roundoff
+    refuse(end_components(rows, breaks_even)[1], "undefined: gains and losses on a loop there cancel forever")
+
+
+def search_surely(rows: Rows, ended: Array) -> Search:
+    """The backward search, by just the rows that keep an ending certain. What it misses is ended or worth -inf."""
+    keep = rows.reward > -np.inf
+    graph = reverse(rows, keep)
+    found = search_from_rewards(graph, rows, 1.0, ended, ALONE)
+    lost = (found.rank == NOWHERE) & ~ended
+    states = np.flatnonzero(lost)
+    if lost[graph.source[runs(graph.first[states], graph.first[states + 1])]].all():
+        return found  # no other state risks them
+    keep &= ~stays_within(rows, ~rows.ends, np.arange(rows.n_states, dtype=Index))
+    while True:
+        drop_dead_ends(rows, keep, graph, lost)
+        unreached = nearness(rows, keep, rows.ends) == -np.inf
+        if not (unreached & ~lost).any():
+            safe = rows._replace(reward=np.where(keep, rows.reward, -np.inf))
+            return search_from_rewards(reverse(rows, keep), safe, 1.0, ended, ALONE)
+        lost |= unreached

@@ -1,0 +1,102 @@
+"""Every number that steers the engine. They change its speed, and never whether a bound is true."""
+
+# Inspecting a model
+
+WIDE_STATE = 200
+"""With this many entries a state, a search costs more than the few sweeps that it could save."""
+BALL_STEPS, BALL_STATES = 7, 4000
+"""A model mixes fast if so few steps reach so many states. On a map they reach a few hundred."""
+LIKELY = 1e-4
+"""Rarer moves do not count toward that, since they hardly mix anything."""
+SAMPLES = 3
+"""The number of places at which the model is inspected. One alone may be a closed room."""
+TWO_WAY_SHARE = 0.3
+"""Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
+BACK_EDGE_SHARE = 0.02
+"""With fewer entries than this leading backward in depth-first order, a sweep goes once round every cycle."""
+FLOOR_FACTOR = 10
+"""At gamma 1, values start at this multiple of the worst optimistic one, which leaves room for slip."""
+
+# Sweeps
+
+COMPONENT_SWEEPS = 60
+"""A component that needs more costs less to solve by BiCGSTAB."""
+SLOW_CONTRACTION, CONTRACTION_SWEEPS = 0.8, 4
+"""Once Jacobi sweeps shrink the span by less than this each, over so many, BiCGSTAB is cheaper."""
+EVALUATION_SWEEPS = 10
+"""After each optimality sweep of modified policy iteration, when whole sweeps are asked for."""
+BATCH_ENTRIES = 30_000_000
+"""The work between two looks at the driver: a few hundredths of a second, so that Ctrl-C is prompt."""
+EXTRAPOLATION_SWEEPS, MOVING_SHARE = 4, 1e-3
+"""The shortest batch whose gains look geometric, and the least gain, against the largest, that shows the ratio."""
+UNDISCOUNTED_PATIENCE, PATIENCE_PER_STATE = 10_000, 20
+"""At gamma 1, sweeps that have not halved the residual in this long may be chasing an unreachable total."""
+
+# The window
+
+WINDOW_HOPS = 60
+"""Errors at the window's far edge have died out after this many steps back, at ordinary slips."""
+POLICY_SWEEPS = 3
+"""After each optimality sweep. More of them polish a policy that is about to change."""
+RETIREMENT = 0.25
+"""States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
+WINDOW_SWEEPS = 600
+"""What the Krylov rung costs on a map, in sweeps of each state."""
+CHECK_ROUNDS = 16
+"""The window's progress is measured over this many rounds."""
+WINDOW_PASSES = 10
+"""More passes than this mean that values flow against the order."""
+BLOCK_STATES, BLOCK_WINDOWS = 2**18, 8
+"""The least that is laid out at once, in states and in windows. Blocks overlap by one window."""
+MOST_LANES, MOST_PADDING = 8, 2
+"""Rows up to this wide are padded to one width if that no more than doubles them: unrolled loops repay it."""
+
+# Linear solves
+
+FORCING = 0.05
+"""While the policy changes, an evaluation need only cut its residual to this share."""
+FINEST_REDUCTION = 1e-9
+"""Beyond this BiCGSTAB's own residual drifts from the true one, so the next round does the rest."""
+RELAXATION = 0.9
+"""The share of fill that moves to the diagonal. All of it suits diffusion best, but can leave a zero pivot."""
+KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
+"""What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""
+STALL_ROUNDS = 12
+"""Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
+DENSE_STATES = 99
+"""Up to here dense LU is quickest, needs no scipy, and stays on one thread."""
+LU_CUTOFFS = (0.0, 1e-6, 1e-3)
+"""Entries up to each of these are left out in turn, until the rest can be factorised."""
+LU_FLOPS, LU_FLOPS_PER_ENTRY = 1e8, 3000
+"""The most that the dense part of an LU may cost. Maps of any size stay below the second; random models do not."""
+LU_ENTRIES = 30_000_000
+"""SuperLU counts its storage in 32 bits, and fails on chains a few times as large."""
+LU_STEPS = 20
+"""Of BiCGSTAB around an LU. One is enough unless entries were left out."""
+SWEEPS_BETWEEN_SOLVES = 8
+"""They carry each policy's good news further than one improvement does, for a fraction of an LU's cost."""
+IDLE_ROUNDS = 3
+"""Direct solves stop after this many in a row that neither raise a value nor lower the residual."""
+
+# Stopping, certificates and ties
+
+RESIDUAL_SHARE = 1 / 4
+"""Of tol / horizon, for the residual. It counts on both sides, and half of tol is left for ties."""
+LIKELY_HORIZON, STEPS_PER_STATE = 1000, 1
+"""The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
+MOST_TIGHTENING = 1e-3
+"""The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
+SUSPECT_SHARE = 1e-6
+"""A bound above this share of the values is more likely the fault of wild first values than of float64."""
+LONGEST_HORIZON = 1e10
+"""Where near-best policies can linger longer than this, the two-sided certificate is finer."""
+FINEST_SPACING, SPACING_GROWTH, RAISING_SWEEPS = 1e-14, 8, 100
+"""The inductive bound's first grid, against the values' size, and how it coarsens after so many sweeps."""
+TIE_MARGINS = (1e-4, 1e-7, 0.0)
+"""Tried in turn by the two-sided certificate, as shares of tol: wide ones arrive sooner, but lose at each step."""
+VISIBLE_STEPS = 50
+"""A value shows the time to the prize if it is this many times tol away from that of never arriving."""
+ARRIVAL_STEPS = (1e-3, 0.1)
+"""Arrival times are settled to the first share of a step on small models, and the second at a million states."""
+PROXIMAL_DISCOUNT = 1 - 1e-9
+"""Relative values come from discounted solves. Each cuts the error by about 1e-9 times the mixing time."""

@@ -1,0 +1,191 @@
+"""The Bellman backup, and the sweeps that apply it to every state."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import helper, kernel, unsigned
+from ..model.rows import EPSILON, Array, Index, Rows
+from ..threads import in_parallel
+
+
+@helper
+def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
+    """q(s, a) = r(s, a) + gamma * sum of p(s' | s, a) v(s')"""
+    width = len(rows.lanes)
+    first = row * width if width else int(rows.first_entry[unsigned(row)])
+    expected = -0.0  # adding to this zero costs nothing
+    for lane in range(width if width else int(rows.first_entry[unsigned(row + 1)]) - first):
+        entry = unsigned(first + lane)
+        expected += rows.probability[entry] * values[rows.successor[entry]]
+    return rows.reward[unsigned(row)] + gamma * expected
+
+
+@helper
+def own_rows(rows: Rows, state: int) -> tuple[int, int]:
+    return int(rows.first_row[unsigned(state)]), int(rows.first_row[unsigned(state + 1)])
+
+
+@helper
+def state_value(rows: Rows, state: int, gamma: float, temperature: float | None, values: Array) -> tuple[float, int]:
+    """The maximum of q(s, a) over a, and the row that has it. With a `temperature`, the soft maximum."""
+    first, stop = own_rows(rows, state)
+    best, best_row, weight = -np.inf, first, 0.0
+    for row in range(first, stop):
+        q = q_value(rows, row, gamma, values)
+        if temperature is not None:  # noqa: SIM102  (numba drops this branch only if the test stands alone)
+            if q > -np.inf:  # weights are relative to the best so far, so none overflows
+                gap = abs(q - best) / temperature
+                ratio = math.exp(-gap) if gap < 40 else 0.0  # beyond that it vanishes beside 1
+                weight = weight * ratio + 1 if q > best else weight + ratio
+        best_row = row if q > best else best_row
+        best = q if q > best else best
+    if temperature is not None:
+        best += temperature * math.log(weight)
+    return best, best_row
+
+
+@helper
+def advantage(rows: Rows, state: int, row: int, gamma: float, values: Array) -> tuple[float, float]:
+    """q(s, a) - v(s), and a bound on its rounding error.
+
+    It is computed from differences of values, so on a plateau both are exactly 0 however high the plateau is.
+    """
+    own, drift, spread, goes_on = values[unsigned(state)], 0.0, 0.0, 0.0
+    first, stop = rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]
+    for entry in range(first, stop):
+        step = rows.probability[entry] * (values[rows.successor[entry]] - own)
+        drift, spread, goes_on = drift + step, spread + abs(step), goes_on + rows.probability[entry]
+    reward, ends = rows.reward[unsigned(row)], rows.ends[unsigned(row)]
+    leak = 1 - gamma * goes_on if ends else 1 - gamma
+    size = abs(reward) + spread + abs(own) * (1.0 if ends else leak)
+    return reward + gamma * drift - leak * own, (float(stop - first) + 4) * EPSILON * size
+
+
+@kernel
+def sweep(
+    rows: Rows,
+    gamma: float,
+    temperature: float | None,
+    old: Array,
+    new: Array,
+    choice: Array,
+    limit: int,
+    tolerance: float,
+    states: tuple[int, int],
+) -> tuple[int, float, float]:
+    """new(s) = max over a of q(s, a), up to `limit` times or until no value moves more than `tolerance`.
+
+    The sweeps are Gauss-Seidel if `new` is `old`; otherwise the two swap roles each time. `choice` receives
+    the best rows. Returns the number of sweeps, and the lowest and highest change in the last.
+    """
+    done = 0
+    while True:
+        lowest, highest = np.inf, -np.inf
+        for state in range(states[0], states[1]):
+            best, row = state_value(rows, state, gamma, temperature, old)
+            before = old[unsigned(state)]
+            change = best - before if best != before else 0.0  # -inf stays -inf
+            lowest, highest = min(lowest, change), max(highest, change)
+            new[unsigned(state)], choice[unsigned(state)] = best, row - own_rows(rows, state)[0]
+        done += 1
+        if done >= limit or max(highest, -lowest) <= tolerance:
+            return done, lowest, highest
+        old, new = new, old
+
+
+class SweepResult(NamedTuple):
+    values: Array
+    choice: Array
+    lowest: float  # of the changes in value
+    highest: float
+
+    @property
+    def residual(self) -> float:
+        return max(self.highest, -self.lowest, 0.0)
+
+
+def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float | None = None) -> SweepResult:
+    """One Jacobi sweep into new arrays, shared among the cores. Values past those of the rows' states are 0."""
+    new, choice = np.empty(max(len(values), rows.n_states)), np.empty(rows.n_states, Index)
+    new[rows.n_states :] = 0
+    work = partial(sweep, rows, gamma, temperature, values, new, choice, 1, 0.0)
+    _, lowest, highest = zip(*in_parallel(work, rows.n_states, len(rows.successor) // 2), strict=True)
+    return SweepResult(new, choice, min(lowest), max(highest))
+
+
+@kernel
+def row_values(rows: Rows, gamma: float, values: Array) -> Array:
+    """q for every row."""
+    q = np.empty(len(rows.reward))
+    for row in range(len(q)):
+        q[row] = q_value(rows, row, gamma, values)
+    return q
+
+
+@kernel
+def advantages(chain: Rows, gamma: float, values: Array) -> Array:
+    """Of each state's one row; 0 where the value is -inf."""
+    gains = np.zeros(len(values))
+    for state in range(len(chain.reward)):
+        if values[state] > -np.inf:
+            gains[state] = advantage(chain, state, state, gamma, values)[0]
+    return gains
+
+
+def near_best(rows: Rows, gamma: float, values: Array, best: Array, margin: float) -> Array:
+    """Marks the rows whose q is finite and within `margin` of their state's `best`, which is inf to skip it."""
+    marks = np.zeros(len(rows.reward), bool)
+    in_parallel(partial(_mark, rows, gamma, values, best, margin, marks), rows.n_states, len(rows.successor) // 2)
+    return marks
+
+
+@kernel
+def _mark(
+    rows: Rows, gamma: float, values: Array, best: Array, margin: float, marks: Array, states: tuple[int, int]
+) -> None:
+    for state in range(states[0], states[1]):
+        first, stop = own_rows(rows, state)
+        least = max(best[unsigned(state)] - margin, -1e308)
+        for row in range(first, stop if least < np.inf else first):
+            marks[unsigned(row)] = q_value(rows, row, gamma, values) >= least
+
+
+@kernel
+def keep_unless_better(rows: Rows, gamma: float, values: Array, current: Array, choice: Array, margin: float) -> None:
+    """Puts the `current` row back into `choice` wherever the new one gains no more than `margin`."""
+    for state in range(len(choice)):
+        if choice[state] != current[state]:
+            first = own_rows(rows, state)[0]
+            held = q_value(rows, first + int(current[state]), gamma, values)
+            if held > -np.inf and q_value(rows, first + int(choice[state]), gamma, values) <= held + margin:
+                choice[state] = current[state]
+
+
+@kernel
+def if_repeated(rows: Rows, gamma: float) -> Array:
+    """What each state would be worth if its best row led back to it, or ended."""
+    worth = np.empty(len(rows.first_row) - 1)
+    forever = 1 / (1 - gamma) if gamma < 1 else 0.0
+    for state in range(len(worth)):
+        best = -np.inf
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            if rows.ends[row]:
+                goes_on = 0.0
+                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+                    goes_on += rows.probability[entry]
+                best = max(best, rows.reward[row] / max(1 - gamma * goes_on, 1e-16))
+            elif gamma < 1:
+                best = max(best, rows.reward[row] * forever)
+        worth[state] = best
+    return worth
+
+
+def magnitude(values: Array) -> float:
+    """The size of the largest finite value."""
+    lowest = values.min(initial=0.0)
+    if lowest == -np.inf:
+        lowest = values.min(initial=0.0, where=values > -np.inf)
+    return float(max(values.max(initial=0.0), -lowest))

@@ -1,0 +1,151 @@
+"""Strongly connected components, and the other questions about a model's shape."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import helper, kernel, unsigned
+from ..model.rows import NOWHERE, Array, Index, Rows
+from .graph import Graph
+
+
+class Components(NamedTuple):
+    order: Array  # (states,) each component after all that it can reach, and within one, in depth-first postorder
+    label: Array  # (states,) shared just within a component
+    cycles: Array  # where each component of several states begins and stops in `order`, in turn
+    back_edges: int  # the entries that lead to a later state
+
+
+def strong_components(rows: Rows) -> Components:
+    """Tarjan's algorithm, which here stacks each state when it is finished rather than when it is found."""
+    n_states = rows.n_states
+    order, label, cycles = np.empty(n_states, Index), np.zeros(n_states, Index), np.empty(n_states + 1, np.int64)
+    count, back_edges = _tarjan(
+        rows, order, label, cycles, np.empty((n_states + 1, 4), Index), np.zeros(n_states, bool)
+    )
+    return Components(order, label, cycles[:count].copy(), back_edges)
+
+
+@kernel
+def _tarjan(rows: Rows, order: Array, low: Array, cycles: Array, path: Array, on_path: Array) -> tuple[int, int]:
+    """`low` is 0 until a state is found, and ends as its label, which is above any time of finding.
+
+    Finished states wait at the far end of `order` for their component to be complete.
+    """
+    n_states = len(order)
+    time = placed = n_cycles = back_edges = depth = 0
+    waiting = n_states
+    for root in range(n_states):
+        state, is_new = root, low[root] == 0
+        entry = stop = found = 0
+        while is_new or depth:
+            if is_new:
+                frame = path[unsigned(depth)]
+                frame[1], frame[2], frame[3] = entry, stop, found  # the parent's place
+                entry = int(rows.first_entry[rows.first_row[unsigned(state)]])
+                stop = int(rows.first_entry[rows.first_row[unsigned(state + 1)]])
+                time, depth = time + 1, depth + 1
+                found = low[unsigned(state)] = time
+                path[unsigned(depth), 0], on_path[unsigned(state)], is_new = state, True, False
+            lowest = low[unsigned(state)]
+            while entry < stop and low[rows.successor[unsigned(entry)]]:
+                successor = rows.successor[unsigned(entry)]
+                back_edges += on_path[successor] & (successor != state)
+                lowest, entry = min(lowest, low[successor]), entry + 1
+            low[unsigned(state)] = lowest
+            if entry < stop:
+                state, is_new = int(rows.successor[unsigned(entry)]), True
+                continue
+            on_path[unsigned(state)] = False
+            if lowest < found:
+                waiting -= 1
+                order[unsigned(waiting)] = state
+            else:
+                label, end = NOWHERE - placed, waiting
+                while end < n_states and low[order[unsigned(end)]] >= found:
+                    low[order[unsigned(end)]], end = label, end + 1
+                if end > waiting:
+                    _move_reversed(order, waiting, end, placed)
+                    cycles[n_cycles], cycles[n_cycles + 1] = placed, placed + end - waiting + 1
+                    n_cycles, placed, waiting = n_cycles + 2, placed + end - waiting, end
+                order[unsigned(placed)], low[unsigned(state)] = state, label
+                placed += 1
+            depth -= 1
+            frame = path[unsigned(depth)]
+            state, entry, stop, found = int(frame[0]), int(frame[1]), int(frame[2]), int(frame[3])
+    return n_cycles, back_edges
+
+
+@helper
+def _move_reversed(array: Array, begin: int, end: int, to: int) -> None:
+    for step in range((end - begin) // 2):
+        array[begin + step], array[end - 1 - step] = array[end - 1 - step], array[begin + step]
+    for step in range(end - begin):
+        array[to + step] = array[begin + step]
+
+
+@kernel
+def stays_within(rows: Rows, keep: Array, label: Array) -> Array:
+    """The kept rows whose successors all share their state's label."""
+    inside = keep.copy()
+    for state in range(len(label)):
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            if keep[row]:
+                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+                    inside[row] &= label[rows.successor[entry]] == label[state]
+    return inside
+
+
+@helper
+def _has_way_on(rows: Rows, keep: Array, dead: Array, state: int) -> bool:
+    found = False
+    for row in range(rows.first_row[state], rows.first_row[state + 1]):
+        if keep[row]:
+            keep[row] = not dead[state]
+            for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+                keep[row] &= not dead[rows.successor[entry]]
+            found |= keep[row]
+    return found
+
+
+@kernel
+def drop_dead_ends(rows: Rows, keep: Array, graph: Graph, dead: Array) -> None:
+    """Unmarks the rows that can lead to a `dead` state, and marks dead the states left with none, repeatedly."""
+    stack, waiting = np.arange(len(dead)), np.ones(len(dead), np.bool_)
+    height = len(stack)
+    while height:
+        height -= 1
+        state = stack[height]
+        waiting[state] = False
+        if not _has_way_on(rows, keep, dead, state) and not dead[state]:
+            dead[state] = True
+            for edge in range(graph.first[state], graph.first[state + 1]):
+                source = graph.source[edge]
+                if not waiting[source] and not dead[source]:
+                    stack[height], waiting[source] = source, True
+                    height += 1
+
+
+@kernel
+def survey(rows: Rows, centre: int, steps: int, least_chance: float, seen: Array, ball: Array) -> tuple[int, int]:
+    """Fills `ball` with the states that `steps` likely moves reach from `centre`, as far as it has room.
+
+    Returns their number, and how many of them have a move straight back to a state found earlier.
+    """
+    ball[0], seen[centre] = centre, 1
+    begin, size, two_way = 0, 1, 0
+    for step in range(2, steps + 2):
+        stop = size
+        for place in range(begin, stop):
+            state, goes_back = ball[place], False
+            for entry in range(rows.first_entry[rows.first_row[state]], rows.first_entry[rows.first_row[state + 1]]):
+                successor = rows.successor[entry]
+                if successor < len(seen) and rows.probability[entry] >= least_chance:
+                    goes_back |= seen[successor] == step - 2 > 0
+                    if not seen[successor] and size < len(ball):
+                        ball[size], seen[successor], size = successor, step, size + 1
+            two_way += goes_back
+        begin = stop
+        if size == len(ball):
+            break
+    return size, two_way

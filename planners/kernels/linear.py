@@ -1,0 +1,112 @@
+"""A relaxed incomplete LU factorisation of I - gamma P, for a chain: a model with one row a state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel, unsigned
+from ..model.rows import NOWHERE, Array, Index, Rows
+from .layout import chance_to_leave
+
+
+class Splitting(NamedTuple):
+    """The matrix, with states in `order` and rows divided by their pivots, as (I - L) + (I - U) + diag(excess).
+
+    L holds the moves to earlier states and U those to later ones. The preconditioner is (I - U)(I - L).
+    """
+
+    order: Array  # (states,)
+    bounds: Array  # (2 * states + 1,) where each state's entries of L begin, and then those of U
+    column: Array
+    weight: Array
+    pivot: Array  # (states,)
+    excess: Array  # (states,)
+
+
+def split(chain: Rows, gamma: float, states: Array, rank: Array, relaxation: float) -> Splitting:
+    """Orders `states` so that each comes after its likeliest successor, as far as cycles allow.
+
+    Their places are written into `rank`, which must be NOWHERE for them, and higher than any place for the others.
+    """
+    n_states, n_entries = len(states), len(chain.successor)
+    vectors = np.empty(n_states), np.empty(n_states)
+    bounds, entries = np.zeros(2 * n_states + 1, Index), (np.empty(n_entries, Index), np.empty(n_entries))
+    splitting = Splitting(np.empty(n_states, Index), bounds, *entries, *vectors)
+    _follow_likeliest(chain, states, splitting.order, rank)
+    _split(chain, gamma, rank, splitting)
+    _factorise(splitting, relaxation, np.empty((n_states, 3)))
+    return splitting
+
+
+@kernel
+def _follow_likeliest(chain: Rows, states: Array, order: Array, rank: Array) -> None:
+    count = 0
+    for root in states:
+        begin, state = count, root
+        while rank[state] == NOWHERE:
+            order[unsigned(count)], rank[state], count = state, count, count + 1
+            likeliest, chance = state, 0.0
+            for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
+                if chain.probability[entry] > chance and chain.successor[entry] != state:
+                    likeliest, chance = chain.successor[entry], chain.probability[entry]
+            state = likeliest
+        for step in range((count - begin) // 2):
+            low, high = unsigned(begin + step), unsigned(count - 1 - step)
+            order[low], order[high] = order[high], order[low]
+            rank[order[low]], rank[order[high]] = low, high
+
+
+@kernel
+def _split(chain: Rows, gamma: float, rank: Array, out: Splitting) -> None:
+    """Leaves the matrix's own diagonal in `excess`."""
+    size = 0
+    for place, state in enumerate(out.order):
+        out.excess[place] = 1.0
+        for side in (-1, 1):
+            for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
+                column = int(rank[chain.successor[entry]])
+                if (column - place) * side > 0:
+                    out.column[unsigned(size)], out.weight[unsigned(size)] = column, gamma * chain.probability[entry]
+                    size += 1
+                elif column == place and side > 0:
+                    out.excess[place] = chance_to_leave(chain, state, state, gamma)
+            out.bounds[2 * place + (3 + side) // 2] = size
+
+
+@kernel
+def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
+    """Eliminates from the last state back, changing only the diagonal.
+
+    What a later state sends straight back is exact, so birth-death chains need one step. Of the other fill,
+    the share `relaxation` is moved onto the diagonal. `back` holds each row's sum of L, and its largest entry.
+    """
+    for place in range(len(out.order) - 1, -1, -1):
+        first, middle, stop = out.bounds[2 * place], out.bounds[2 * place + 1], out.bounds[2 * place + 2]
+        pivot = diagonal = out.excess[place]
+        for entry in range(middle, stop):
+            later = out.column[entry]
+            if later < len(out.order):
+                returned = back[later, 2] * (back[later, 1] == place)
+                pivot -= out.weight[entry] * (returned + relaxation * (back[later, 0] - returned))
+        pivot = max(pivot, 1e-15 * diagonal)
+        scale, total, largest, target = 1 / pivot, 0.0, 0.0, -1.0
+        for entry in range(first, stop):
+            out.weight[entry] *= scale
+        for entry in range(first, middle):
+            total += out.weight[entry]
+            target = float(out.column[entry]) if out.weight[entry] > largest else target
+            largest = max(largest, out.weight[entry])
+        back[place, 0], back[place, 1], back[place, 2] = total, target, largest
+        out.pivot[place], out.excess[place] = pivot, diagonal * scale - 2
+
+
+@kernel
+def substitute(splitting: Splitting, right: Array, out: Array, upper: bool) -> None:
+    """Solves (I - L) out = right, or (I - U) out = right. Columns past the last state are read from `out`."""
+    n_states = len(splitting.order)
+    for step in range(n_states):
+        place = n_states - 1 - step if upper else step
+        total, side = right[unsigned(place)], 2 * place + upper
+        for entry in range(splitting.bounds[unsigned(side)], splitting.bounds[unsigned(side + 1)]):
+            total += splitting.weight[entry] * out[splitting.column[entry]]
+        out[unsigned(place)] = total
