@@ -1,4 +1,4 @@
-"""Teaches numba `jit.prefetch` and `jit.unsigned`. Importing this module loads numba."""
+"""Teaches numba `jit.prefetch`, `jit.signed` and `jit.unsigned`. Importing this module loads numba."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from .jit import prefetch, unsigned
+from .jit import prefetch, signed, unsigned
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -31,3 +31,8 @@ def _prefetch(array, index):  # type: ignore[no-untyped-def]
 @overload(unsigned, jit_options={"forceinline": True})
 def _unsigned(index):  # type: ignore[no-untyped-def]
     return lambda index: np.uint64(index)
+
+
+@overload(signed, jit_options={"forceinline": True})
+def _signed(number):  # type: ignore[no-untyped-def]
+    return lambda number: np.int64(number)

@@ -32,6 +32,11 @@ def prefetch(array: Any, index: Any) -> None:
     """In a kernel, starts loading `array[index]` into the cache. Any index is safe."""
 
 
+def signed(number: Any) -> int:
+    """As int64. In a kernel `int` leaves an unsigned number so, and mixing the two kinds makes floats."""
+    return int(number)
+
+
 def unsigned(index: Any) -> Any:
     """In a kernel, promises that `index` is not negative, which saves a test on each use."""
     return index

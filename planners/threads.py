@@ -7,9 +7,11 @@ import os
 import signal
 import sys
 import threading
+from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -80,12 +82,18 @@ def within_thread_limit() -> AbstractContextManager[Any]:
     return threadpool_limits(thread_limit(), user_api="blas")
 
 
-def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int) -> list[T]:
-    """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads."""
+def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int, before: Any = None) -> list[T]:
+    """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads.
+
+    `before[i]` is the work that comes before item i, where items differ.
+    """
     if size < 2 * _SHARE_SIZE:
         return [work((0, count))]
     shares = min(thread_limit(), int(size) // _SHARE_SIZE)
-    first, *others = ((count * share // shares, count * (share + 1) // shares) for share in range(shares))
+    cuts = [count * share // shares for share in range(shares + 1)]
+    if before is not None:
+        cuts[1:-1] = (bisect_left(before, int(before[-1]) * share // shares) for share in range(1, shares))
+    first, *others = pairwise(cuts)
     started = [_pool(os.getpid()).submit(work, share) for share in others]
     return [work(first), *(share.result() for share in started)]
 

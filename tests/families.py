@@ -83,7 +83,7 @@ def grid(rng, n):
 
 def chain(rng, n):
     """A birth-death process, whose actions drift one way, the other, or not at all."""
-    successors = (_states(n) + [-1, 0, 1]).clip(0, n - 1).repeat(3, axis=1)
+    successors = (_states(n) + np.arange(-1, 2)).clip(0, n - 1).repeat(3, axis=1)
     drift = pick(rng, 0.001, 0.05, 0.3) * np.array([[1, 0, -1], [0, 0, 0], [-1, 0, 1]])
     return assemble(rng, successors, pick(rng, [0], [0, n - 1], []), 1 / 3 + drift)
 

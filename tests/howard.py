@@ -91,7 +91,7 @@ class Oracle:
             q = self.R + self.gamma * (self.T @ values).reshape(self.R.shape)
             stops = self.can_stop & (q.max(axis=1) < 0)
             best = np.where(stops, 0.0, q.max(axis=1))
-            gains = best > values + 2 * error + 1e-14 * abs(values[np.isfinite(values)]).max()
+            gains = best > values + 2 * error + 1e-14 * abs(values[np.isfinite(values)]).max(initial=0)
             if not gains.any():
                 return values, error
             policy = np.where(gains, np.where(stops, STOP, q.argmax(axis=1)), policy)

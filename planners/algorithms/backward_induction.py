@@ -47,7 +47,7 @@ def backward_induction(
             raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
 
     problem, endings = pose(rows, gamma), part.endings
-    ways_out = exits(len(rows.reward), endings.row, endings.probability, rounded(endings.reward))
+    ways_out = exits(len(rows.reward), [(endings.row, endings.probability, rounded(endings.reward))])
     later, sooner, error = no_arrivals(mdp.n_states), no_arrivals(mdp.n_states), 0.0
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):

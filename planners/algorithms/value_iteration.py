@@ -49,4 +49,9 @@ def optimality_sweeps(sweep: str, history: bool) -> tuple[Rung, ...]:
     whole = partial(sweeps, kind=sweep), direct
     if sweep != "ordered" or history:
         return whole
-    return partial(macqueen, evaluates=False), components, partial(window, policy_sweeps=0), *whole
+    return (
+        partial(macqueen, evaluates=False),
+        partial(components, policy_sweeps=0),
+        partial(window, policy_sweeps=0),
+        *whole,
+    )

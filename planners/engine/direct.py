@@ -21,7 +21,10 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
     highest, lowest_residual, idle_rounds, backups = np.full(len(values), -np.inf), math.inf, 0, 0.0
     while idle_rounds < tuning.IDLE_ROUNDS:
         chain = problem.chain(values, choice)
-        system = complete_lu(problem, chain) or incomplete_lu(problem, chain)
+        system = complete_lu(problem, chain)
+        if system is None:
+            system = incomplete_lu(problem, chain)
+            system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
         step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION)
         values = step.values if step.reduction <= tuning.FORCING else values
         attempt = checked(problem, values, backups + step.backups)._replace(choice=choice)

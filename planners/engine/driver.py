@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..kernels.bellman import magnitude
-from ..model.rows import Array, Rows
+from ..model.rows import EPSILON, Array, Rows
 from ..stopping import DEFAULT_TOL, Stopping, progress_bar
 from . import tuning
 from .attempt import Attempt, Budget, Rung
@@ -92,6 +92,7 @@ def drive(
     """
     tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
     tolerance = tuning.RESIDUAL_SHARE * tol / (horizon or _likely_horizon(problem))
+    has_started_over = False
     with progress_bar(stopping.progress) as report:
         while True:
             place, budget = 0, Budget(tolerance, cap - iterations, watch is not None)
@@ -111,10 +112,10 @@ def drive(
                 bound = f"with an error bound of {certificate.error:.3g}"
                 return outcome._replace(failure=f"stopped at max_iterations={cap} {bound}; raise max_iterations or tol")
             ladder, size = ladder[place:], max(problem.team.largest(magnitude(attempt.values))[0], tol)
-            if problem.roundoff(attempt.values) / 4 < attempt.residual <= tolerance:
+            if max(problem.roundoff(attempt.values) / 4, EPSILON * tol) < attempt.residual <= tolerance:
                 tolerance = attempt.residual * min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
-            elif certificate.loss > tuning.SUSPECT_SHARE * size and len(ladder) > 1:
-                ladder, attempt = ladder[-1:], Attempt(problem.start())
+            elif certificate.loss > tuning.SUSPECT_SHARE * size and not has_started_over:
+                ladder, attempt, has_started_over = ladder[-1:], Attempt(problem.start()), True
             else:
                 return _at_the_limit(outcome, stopping, size)
 

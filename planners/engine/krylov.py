@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..kernels.ordered import sweep_components
-from ..model.rows import Array, Index
+from ..model.rows import Array
 from . import tuning
 from .attempt import Attempt, Budget, checked, has_stalled
 from .linear import correct, incomplete_lu
@@ -31,19 +31,23 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         residuals.append(attempt.residual)
         if attempt.residual < best.residual:
             best = attempt
-        if not step.reduction <= max(forcing, tuning.FORCING) or has_stalled(residuals, tuning.STALL_ROUNDS):
+        if not step.reduction <= tuning.FORCING or has_stalled(residuals, tuning.KRYLOV_ROUNDS):
             yield best._replace(backups=attempt.backups)
             return
+        forcing = tuning.STRICT_FORCING if has_stalled(residuals, tuning.INEXACT_ROUNDS) else forcing
 
 
 def improve(problem: Problem, values: Array, sweeps: int = 1) -> Attempt:
     """Optimality sweeps and their greedy policy: Gauss-Seidel where there is an order, and otherwise one Jacobi."""
     ordering, rows = problem.ordering(), problem.rows
-    if problem.temperature is not None or (ordering.cycles is None and ordering.optimistic is None and sweeps == 1):
+    if ordering.cycles is None and ordering.optimistic is None and sweeps == 1:
         attempt = checked(problem, values)
         assert attempt.backup is not None
         return attempt._replace(choice=attempt.backup.choice)
-    values, choice, whole = values.copy(), np.zeros(rows.n_states, Index), np.array([0, ordering.n_live])
-    _, residual = sweep_components(rows, problem.gamma, ordering.live, whole, values, choice, sweeps, 0.0)
+    values, chosen, whole = values.copy(), rows.first_row[:-1].copy(), np.array([0, ordering.n_live])
+    _, residual = sweep_components(
+        rows, problem.gamma, problem.temperature, ordering.live, whole, values, chosen, 0, sweeps, 0.0
+    )
     problem.team.exchange(values)
+    choice = chosen - rows.first_row[:-1]
     return Attempt(values, problem.team.largest(residual)[0], sweeps * len(rows.reward), choice=choice)

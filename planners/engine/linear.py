@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..kernels.bellman import advantages
-from ..kernels.linear import split, substitute
+from ..kernels.linear import backward, combine, fill_is_within, forward, split
 from ..model.rows import EPSILON, NOWHERE, Array, Index, Rows
 from ..threads import interruptible, within_thread_limit
 from . import tuning
@@ -36,7 +36,7 @@ class Correction(NamedTuple):
 
 def correct(problem: Problem, chain: Rows, values: Array, system: System, reduction: float) -> Correction:
     """Moves `values` toward those of the chain. Solving for the difference keeps large values' rounding out."""
-    residual = advantages(chain, problem.gamma, values)
+    residual = advantages(chain, problem.gamma, values)[0]
     (size,) = problem.team.largest(abs(residual).max(initial=0.0))
     if not size:
         return Correction(values, 0.0, chain.n_states)
@@ -56,20 +56,23 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
     splitting = split(chain, min(problem.gamma, _MOST_PATIENT), ordering.live, rank, tuning.RELAXATION)
     team, lower, upper = problem.team.renumbered(rank), np.zeros(len(rank)), np.zeros(len(rank))
 
-    def right(b: Array) -> Array:
-        substitute(splitting, b[splitting.order] / splitting.pivot, upper, True)
-        return upper[:n_live].copy()
+    def sweep_back(y: Array) -> Array:
+        upper[n_live:] = -lower[n_live:]  # the ghosts' share of the product
+        backward(splitting, y, lower, upper, out := np.empty(n_live))
+        return out
 
     def product(y: Array) -> Array:
-        substitute(splitting, y, lower, False)
+        forward(splitting, y, lower)
         team.exchange(lower)
-        upper[n_live:] = -lower[n_live:]  # the ghosts' share of the product
-        substitute(splitting, y + splitting.excess * lower[:n_live], upper, True)
-        return lower[:n_live] + upper[:n_live]
+        return sweep_back(y)
+
+    def right(b: Array) -> Array:
+        lower[:] = 0
+        return sweep_back(b.take(splitting.order) / splitting.pivot)
 
     def solution(y: Array) -> Array:
-        substitute(splitting, y, lower, False)
-        return lower[rank]
+        forward(splitting, y, lower)
+        return lower.take(rank)
 
     side = math.sqrt(problem.team.total(n_live)[0])
     return System(right, product, solution, tuning.KRYLOV_STEPS + int(tuning.KRYLOV_STEPS_PER_SIDE * side))
@@ -95,7 +98,8 @@ def complete_lu(problem: Problem, chain: Rows) -> System | None:
         return x
 
     steps = tuning.LU_STEPS * team.size
-    return System(lambda b: b[live], lambda y: -advantages(unpaid, gamma, solution(y))[live], solution, steps)
+    own = live[: chain.n_states]
+    return System(lambda b: b[own], lambda y: -advantages(unpaid, gamma, solution(y))[0][own], solution, steps)
 
 
 def _factorise(chain: Rows, gamma: float) -> Callable[[Array], Array] | None:
@@ -105,33 +109,27 @@ def _factorise(chain: Rows, gamma: float) -> Callable[[Array], Array] | None:
         moves = np.bincount(place, chain.probability, n_states**2).reshape(n_states, n_states)
         return partial(np.einsum, "ij,j", np.linalg.inv(np.eye(n_states) - gamma * moves))
     from scipy import sparse
-    from scipy.sparse.linalg import splu
+    from scipy.sparse.linalg import spilu, splu
 
     moves = chain.matrix()
     for cutoff in tuning.LU_CUTOFFS:
         moves.data[moves.data <= cutoff] = 0
         moves.eliminate_zeros()
-        flops = max(tuning.LU_FLOPS, tuning.LU_FLOPS_PER_ENTRY * moves.nnz)
-        if moves.nnz <= tuning.LU_ENTRIES and _separator(moves) ** 3 <= flops:
-            matrix = (sparse.eye_array(n_states, format="csr") - gamma * moves).tocsc()
-            # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
-            factorise = partial(splu, matrix, permc_spec="COLAMD", diag_pivot_thresh=0, panel_size=2, relax=2)
+        if moves.nnz > tuning.LU_ENTRIES:
+            continue
+        matrix = (sparse.eye_array(n_states, format="csr") - gamma * moves).tocsc()
+        # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
+        options = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
+        # scipy gives its fill-reducing order only with a factorisation, so ask for one that drops everything.
+        rank = interruptible(spilu, matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
+        order = np.argsort(rank)
+        matrix = matrix[order][:, order]
+        pattern = abs(matrix) + abs(matrix.T)
+        if fill_is_within(pattern.indptr, pattern.indices, max(tuning.LU_LEAST_FILL, tuning.LU_FILL * matrix.nnz)):
             with within_thread_limit():
-                return interruptible(factorise).solve
+                factors = interruptible(splu, matrix, permc_spec="NATURAL", **options)
+            return lambda b: factors.solve(b[order])[rank]
     return None
-
-
-def _separator(moves: Any) -> float:
-    """About how many states the dense part of an LU will have: the bandwidth, apart from hubs, which go last."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-    graph = moves + moves.T
-    ordinary = np.diff(graph.indptr) <= math.sqrt(graph.shape[0]) + tuning.DENSE_STATES
-    if not ordinary.any():
-        return len(ordinary)
-    graph = graph[ordinary][:, ordinary]
-    rank, entries = np.argsort(reverse_cuthill_mckee(graph, symmetric_mode=True)), graph.tocoo()
-    return float(abs(rank[entries.row] - rank[entries.col]).max(initial=0) + np.count_nonzero(~ordinary))
 
 
 def _bicgstab(
@@ -144,23 +142,23 @@ def _bicgstab(
 
     # The usual shadow residual, `right` itself, breaks down at once when that is 0 in most states.
     shadow = right + abs(right).mean() if len(right) else right
-    x = best = np.zeros(len(right))
-    r = p = right
+    x, best, r, p = np.zeros(len(right)), np.zeros(len(right)), right.copy(), right.copy()
     first = least = dot(r, r)
     rho, products = dot(shadow, r), 0
     for _ in range(steps):
-        v = product(p)
-        alpha = rho / dot(shadow, v)
-        x, r, products = x + alpha * p, r - alpha * v, products + 1
-        if (size := dot(r, r)) > first * reduction**2:
+        v = t = product(p)
+        alpha, omega, products = rho / dot(shadow, v), 0.0, products + 1
+        combine(r, 1.0, -alpha, v, 0.0, v)
+        if dot(r, r) > first * reduction**2:
             t = product(r)
-            omega = dot(t, r) / dot(t, t)
-            x, r, products = x + omega * r, r - omega * t, products + 1
-            size = dot(r, r)
-        if size < least:
-            best, least = x, size
+            omega, products = dot(t, r) / dot(t, t), products + 1
+        combine(x, 1.0, alpha, p, omega, r)
+        combine(r, 1.0, -omega, t, 0.0, t)
+        if (size := dot(r, r)) < least:
+            best[:], least = x, size
         if not first * reduction**2 < size < math.inf:
             break
         rho, previous = dot(shadow, r), rho
-        p = r + rho / previous * alpha / omega * (p - omega * v)
+        beta = rho / previous * alpha / omega
+        combine(p, beta, 1.0, r, -beta * omega, v)
     return best, math.sqrt(least / first), products

@@ -57,6 +57,8 @@ def order_states(
         components = components or strong_components(rows)
         if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
             return Ordering(components.order, rows.n_states, cycles=components.cycles)
+        if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
+            return order_states(rows, gamma, ended, Shape.MIXING, team)  # values circulate, and flow from no source
     graph = reverse(rows, rows.reward > -np.inf, rows.n_states + team.n_ghosts)
     return from_search(search_from_rewards(graph, rows, gamma, ended, team), ended)
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from ..kernels.afterstates import Afterstates, find_afterstates
 from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, magnitude, row_values
 from ..kernels.components import strong_components
 from ..model.rows import EPSILON, Array, Index, Rows
@@ -26,11 +27,17 @@ class Problem:
     lost: Array | None = None  # (states,) worth -inf; None if no policy can go on forever, or gamma is below 1
     collapse: ssp.Collapse | None = None  # how `rows` came from the original ones
     temperature: float | None = None  # of a soft maximum over actions
+    afterstates: Afterstates | None = None  # which serve only the rows that they were found in
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
 
     def backup(self, values: Array) -> SweepResult:
         """The Bellman operator, with the extremes of its changes over the whole team."""
-        result = bellman_operator(self.rows, self.gamma, values, self.temperature)
+        if self.afterstates is None or self.afterstates.decisions.reward is not self.rows.reward:
+            result = bellman_operator(self.rows, self.gamma, values, self.temperature)
+        else:
+            extended = self.afterstates.extend(values)
+            result = bellman_operator(self.afterstates.decisions, self.gamma, extended, self.temperature)
+            result = result._replace(values=result.values[: len(values)])
         self.team.exchange(result.values)
         fall, rise = self.team.largest(-result.lowest, result.highest)
         return result._replace(lowest=-fall, highest=rise)
@@ -73,7 +80,7 @@ class Problem:
 
     def expand(self, values: Array) -> Array:
         """From the states of `rows` to the original ones."""
-        return values if self.collapse is None else values[self.collapse.group]
+        return values if self.collapse is None else values.take(self.collapse.group)
 
     def expand_choice(self, choice: Array) -> Array:
         return choice if self.collapse is None else self.collapse.expand_choice(choice)
@@ -93,7 +100,10 @@ def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALON
     ended = np.zeros(rows.n_states, bool) if ended is None else ended
     width = int(team.largest(rows.widest())[0])
     ordering = cache(lambda: order_states(rows, gamma, ended, shape_of(rows, width, team), team))
-    return Problem(rows, gamma, ended, width, ordering, team)
+    afterstates = None
+    if len(rows.successor) > tuning.WIDE_STATE * rows.n_states and len(rows.reward) > rows.n_states:
+        afterstates = find_afterstates(rows, rows.n_states + team.n_ghosts, tuning.DISTINCT_SHARE)
+    return Problem(rows, gamma, ended, width, ordering, team, afterstates=afterstates)
 
 
 def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Array | None]) -> Problem:
@@ -102,14 +112,15 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     shape = shape_of(rows, width, ALONE)
     components = strong_components(rows) if shape is Shape.ONE_WAY else None
     can_lose = components is None and rows.step_rewards()[1] < 0  # then the search below settles everything
-    if not can_lose:
+    if not can_lose and (components is None or len(components.cycles)):
         label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components and components.label)
         rewards = rows.reward[looping]
         can_lose = bool(rewards.any())
         if can_lose and not rewards.all():
             label, looping = ssp.end_components(rows, looping & (rows.reward == 0))
         if not rewards.all() and looping.any():
-            collapse, components = ssp.collapse_end_components(rows, label, looping), None
+            collapse = ssp.collapse_end_components(rows, label, looping)
+            components = None if collapse.merges else components
         if (rewards > 0).any():
             ssp.refuse_paying_loops(rows, collapse, totals_of)
     if collapse is not None:

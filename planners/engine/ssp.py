@@ -54,8 +54,15 @@ class Collapse(NamedTuple):
     internal: Array  # (original rows,) whether the row belongs to such a component
     origin: Array  # (rows,) the original of each row; an internal one stands for staying forever
 
+    @property
+    def merges(self) -> bool:
+        """Whether any component has several states. If not, states and rows keep their numbers."""
+        return self.rows.n_states < self.original.n_states
+
     def expand_choice(self, choice: Array) -> Array:
         """For the original states: each component walks for free to the member that takes its chosen row."""
+        if not self.merges:
+            return choice
         original, chosen = self.original, self.origin[self.rows.chosen(choice)]
         leaves, expanded = np.zeros(len(self.internal), bool), np.zeros(original.n_states, Index)
         leaves[chosen], owner = True, original.owners(chosen)
@@ -74,16 +81,18 @@ class Collapse(NamedTuple):
 
 
 def collapse_end_components(rows: Rows, label: Array, internal: Array) -> Collapse:
-    # Number the components by their first members, so that sweeps in state order keep that order.
-    _, first_member, number = np.unique(label, return_index=True, return_inverse=True)
-    group = np.argsort(np.argsort(first_member)).astype(Index)[number]
-    row_group, internal_rows, kept = rows.per_row(group), np.flatnonzero(internal), ~internal
-    kept[internal_rows[np.unique(row_group[internal_rows], return_index=True)[1]]] = True
-    origin = np.flatnonzero(kept)
-    origin = origin[np.argsort(row_group[origin], kind="stable")]
-    collapsed = rows.select(origin, np.bincount(row_group[origin]), group)
-    collapsed.probability[collapsed.per_entry(internal[origin])] = 0
-    collapsed.ends[internal[origin]] = True
+    internal_rows = np.flatnonzero(internal)
+    if np.array_equal(label, alone := np.arange(rows.n_states, dtype=Index)):
+        collapsed, staying = rows._replace(probability=rows.probability.copy(), ends=rows.ends.copy()), internal_rows
+        group, origin = alone, np.arange(len(internal), dtype=Index)
+    else:  # number the components by their first members, so that sweeps in state order keep that order
+        _, first_member, number = np.unique(label, return_index=True, return_inverse=True)
+        group, kept = np.argsort(np.argsort(first_member)).astype(Index)[number], ~internal
+        kept[internal_rows[np.unique(group[rows.owners(internal_rows)], return_index=True)[1]]] = True
+        collapsed, origin = rows.merged(group, kept)
+        staying = np.flatnonzero(internal[origin])
+    collapsed.probability[runs(collapsed.first_entry[staying], collapsed.first_entry[staying + 1])] = 0
+    collapsed.ends[staying] = True
     return Collapse(rows, collapsed, group, internal, origin)
 
 

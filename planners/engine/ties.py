@@ -15,6 +15,7 @@ from .problem import Problem, pose
 from .reachability import make_arrive, search_together
 from .team import Team
 
+Ways = list[tuple[Array, Array, Array]]  # the row, chance and pay of endings
 _STAYING_FOREVER = -1e200  # ranks below every real ending
 
 
@@ -38,28 +39,27 @@ def break_ties(
         return choice
 
     tied = near_best(rows, problem.gamma, values, np.where(unsure, problem.expand(backup.values), np.inf), margin)
-    if collapse is not None:
-        tied |= collapse.internal & rows.per_row(unsure)
-    states = np.flatnonzero(own)
-    tied[rows.first_row[states] + choice[states]] = True
-    if not team.largest(np.count_nonzero(tied) > len(states))[0]:
+    if team.largest(np.count_nonzero(tied) - np.count_nonzero(own))[0] <= 0 and collapse is None:
         return choice
-    if collapse is None and team.size == 1 and not timed.any():
-        swept = _soonest_by_sweeps(problem, tied, exits(len(tied), endings.row, endings.probability, pays), choice)
+
+    # Each way out of the tied rows, with its row, chance and pay.
+    ways = [(endings.row, endings.probability, pays)]
+    if collapse is not None:
+        internal = np.flatnonzero(collapse.internal)
+        worth = values[rows.owners(internal)]
+        tied[internal], resting = worth > -np.inf, internal[abs(worth) <= margin]
+        ways.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
+    if team.size == 1 and not timed.any() and not (collapse and collapse.merges):
+        swept = _soonest_by_sweeps(problem, tied, ways, choice)
         if swept is not None:
             return swept
 
-    # Each way out of the tied rows, with its row, chance and pay. Timed states are as good as the prize.
-    origin, ties = np.flatnonzero(tied), rows.restricted(tied, unsure)
-    mine, crossing = tied[endings.row], np.flatnonzero(ties.ends)
-    ways = [(origin.searchsorted(endings.row[mine]), endings.probability[mine], pays[mine])]
+    states, origin, ties = np.flatnonzero(own), np.flatnonzero(tied), rows.restricted(tied, unsure)
+    ways = [(origin.searchsorted(row[tied[row]]), chance[tied[row]], pay[tied[row]]) for row, chance, pay in ways]
+    crossing = np.flatnonzero(ties.ends)  # timed states are as good as the prize
     chance = row_values(rows.select(origin[crossing])._replace(reward=np.zeros(len(crossing))), 1.0, timed * 1.0)
     ways.append((crossing[chance > 0], chance[chance > 0], np.full(np.count_nonzero(chance), best_pay)))
-    if collapse is not None:
-        resting = np.flatnonzero(collapse.internal[origin] & (abs(values[rows.owners(origin)]) <= margin))
-        ways.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
-    ways_out = exits(len(origin), *map(np.concatenate, zip(*ways, strict=True)))
-    quickest, arrives = _soonest(ties, ways_out, team.renumbered(numbering(unsure)), solver)
+    quickest, arrives = _soonest(ties, exits(len(origin), ways), team.renumbered(numbering(unsure)), solver)
     choice = choice.copy()
     choice[states[arrives]] = (origin[ties.chosen(quickest)] - rows.first_row[states])[arrives]
     return choice
@@ -71,8 +71,9 @@ def rounded(pays: Array) -> Array:
     return np.ldexp(fraction.round(7), exponent)
 
 
-def exits(n_rows: int, row: Array, chance: Array, pay: Array) -> Exits:
+def exits(n_rows: int, ways: Ways) -> Exits:
     """Of several endings in one row, only the best-paying count."""
+    row, chance, pay = map(np.concatenate, zip(*ways, strict=True))
     best = np.full(n_rows, -np.inf)
     np.maximum.at(best, row, pay)
     return Exits(best, np.bincount(row, chance * (pay == best[row]), n_rows).astype(float, copy=False))
@@ -100,7 +101,7 @@ def _arrival_tolerance(n_states: float) -> float:
     return (1 - PATIENCE) * min(max(finest, n_states / 1e6), coarsest)
 
 
-def _soonest_by_sweeps(problem: Problem, tied: Array, ways_out: Exits, choice: Array) -> Array | None:
+def _soonest_by_sweeps(problem: Problem, tied: Array, ways: Ways, choice: Array) -> Array | None:
     """Where the problem's own order lets a few sweeps settle it: small cycles, or certain moves."""
     ordering, choice = problem.ordering(), choice.copy()
     if ordering.cycles is None and problem.width > 1:
@@ -108,7 +109,7 @@ def _soonest_by_sweeps(problem: Problem, tied: Array, ways_out: Exits, choice: A
     cycles = np.array([0, ordering.n_live]) if ordering.cycles is None else ordering.cycles
     limits = tuning.COMPONENT_SWEEPS, _arrival_tolerance(len(choice))
     settled = arrive_in_order(
-        problem.rows, tied, ways_out, ordering.live, cycles, no_arrivals(len(choice)), choice, *limits
+        problem.rows, tied, exits(len(tied), ways), ordering.live, cycles, no_arrivals(len(choice)), choice, *limits
     )
     return choice if settled else None
 
@@ -130,6 +131,6 @@ def _soonest(rows: Rows, ways_out: Exits, team: Team, solver: Solver) -> tuple[A
     resting = (arrival > 0) & (ways_out.pay == _STAYING_FOREVER)
     rows = rows.without_entries(prize[rows.successor] < rows.per_entry(np.where(resting, np.inf, rows.per_row(prize))))
     timed = pose(rows._replace(reward=arrival, ends=rows.ends | (arrival > 0)), PATIENCE, team=team)
-    (attempt,) = deque(solver(timed, _arrival_tolerance(team.total(rows.n_states)[0])), maxlen=1)
+    (attempt,) = deque(solver(timed, _arrival_tolerance(team.total(rows.n_states)[0]), timed.start(0.0)), maxlen=1)
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
     return make_arrive(rows, every_row, arrival, (attempt.backup or timed.backup(attempt.values)).choice, team), reached

@@ -4,6 +4,8 @@
 
 WIDE_STATE = 200
 """With this many entries a state, a search costs more than the few sweeps that it could save."""
+DISTINCT_SHARE = 0.5
+"""Backups go through afterstates if the distinct rows hold at most this share of the entries."""
 BALL_STEPS, BALL_STATES = 7, 4000
 """A model mixes fast if so few steps reach so many states. On a map they reach a few hundred."""
 LIKELY = 1e-4
@@ -12,14 +14,14 @@ SAMPLES = 3
 """The number of places at which the model is inspected. One alone may be a closed room."""
 TWO_WAY_SHARE = 0.3
 """Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
-BACK_EDGE_SHARE = 0.02
+BACK_EDGE_SHARE = 0.05
 """With fewer entries than this leading backward in depth-first order, a sweep goes once round every cycle."""
 FLOOR_FACTOR = 10
 """At gamma 1, values start at this multiple of the worst optimistic one, which leaves room for slip."""
 
 # Sweeps
 
-COMPONENT_SWEEPS = 60
+COMPONENT_SWEEPS = 100
 """A component that needs more costs less to solve by BiCGSTAB."""
 SLOW_CONTRACTION, CONTRACTION_SWEEPS = 0.8, 4
 """Once Jacobi sweeps shrink the span by less than this each, over so many, BiCGSTAB is cheaper."""
@@ -38,7 +40,7 @@ WINDOW_HOPS = 60
 """Errors at the window's far edge have died out after this many steps back, at ordinary slips."""
 POLICY_SWEEPS = 3
 """After each optimality sweep. More of them polish a policy that is about to change."""
-RETIREMENT = 0.25
+RETIREMENT = 0.1
 """States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
 WINDOW_SWEEPS = 600
 """What the Krylov rung costs on a map, in sweeps of each state."""
@@ -55,6 +57,8 @@ MOST_LANES, MOST_PADDING = 8, 2
 
 FORCING = 0.05
 """While the policy changes, an evaluation need only cut its residual to this share."""
+STRICT_FORCING, INEXACT_ROUNDS = 1e-5, 5
+"""The share once the residual has not halved in so many rounds, since rough evaluations may be the cause."""
 FINEST_REDUCTION = 1e-9
 """Beyond this BiCGSTAB's own residual drifts from the true one, so the next round does the rest."""
 RELAXATION = 0.9
@@ -62,15 +66,19 @@ RELAXATION = 0.9
 KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 """What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""
 STALL_ROUNDS = 12
+"""Rounds of whole sweeps, or of vanishing discounts, that may pass without halving the residual."""
+KRYLOV_ROUNDS = 60
 """Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
 DENSE_STATES = 99
 """Up to here dense LU is quickest, needs no scipy, and stays on one thread."""
 LU_CUTOFFS = (0.0, 1e-6, 1e-3)
 """Entries up to each of these are left out in turn, until the rest can be factorised."""
-LU_FLOPS, LU_FLOPS_PER_ENTRY = 1e8, 3000
-"""The most that the dense part of an LU may cost. Maps of any size stay below the second; random models do not."""
+LU_FILL, LU_LEAST_FILL = 40, 300_000
+"""The most entries that a factor may have, for each in the chain and in any case. Only random models have more."""
 LU_ENTRIES = 30_000_000
 """SuperLU counts its storage in 32 bits, and fails on chains a few times as large."""
+WITHOUT_LU = 20
+"""Where no LU can be had, BiCGSTAB gets this many times the steps, since nothing comes after it."""
 LU_STEPS = 20
 """Of BiCGSTAB around an LU. One is enough unless entries were left out."""
 SWEEPS_BETWEEN_SOLVES = 8
@@ -80,19 +88,21 @@ IDLE_ROUNDS = 3
 
 # Stopping, certificates and ties
 
-RESIDUAL_SHARE = 1 / 4
-"""Of tol / horizon, for the residual. It counts on both sides, and half of tol is left for ties."""
+RESIDUAL_SHARE = 0.4
+"""Of tol / horizon, for the residual. It can count on both sides, and the rest of tol is left for ties."""
 LIKELY_HORIZON, STEPS_PER_STATE = 1000, 1
 """The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
 MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
 SUSPECT_SHARE = 1e-6
 """A bound above this share of the values is more likely the fault of wild first values than of float64."""
+TIE_ROOM = 10
+"""A quick bound on the horizon will do if it leaves ties a margin of this many times the residual."""
 LONGEST_HORIZON = 1e10
 """Where near-best policies can linger longer than this, the two-sided certificate is finer."""
-FINEST_SPACING, SPACING_GROWTH, RAISING_SWEEPS = 1e-14, 8, 100
-"""The inductive bound's first grid, against the values' size, and how it coarsens after so many sweeps."""
-TIE_MARGINS = (1e-4, 1e-7, 0.0)
+PLATEAU_SPREADS = (1e-15, 1e-13, 1e-11, 1e-9)
+"""The steps, as shares of the values' size, that count as level. Each is tried if the last left room to linger."""
+TIE_MARGINS = (1e-4, 1e-6, 1e-8, 0.0)
 """Tried in turn by the two-sided certificate, as shares of tol: wide ones arrive sooner, but lose at each step."""
 VISIBLE_STEPS = 50
 """A value shows the time to the prize if it is this many times tol away from that of never arriving."""

@@ -15,18 +15,23 @@ from .ordering import Ordering
 from .problem import Problem
 
 
-def components(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
+def components(
+    problem: Problem, start: Attempt, budget: Budget, policy_sweeps: int = tuning.POLICY_SWEEPS
+) -> Iterator[Attempt]:
     """Solves the strongly connected components in topological order, so that an acyclic model takes one pass."""
     ordering, rows = problem.ordering(), problem.rows
-    if ordering.cycles is None or problem.temperature is not None:
+    if ordering.cycles is None:
         return
-    values, choice = start.values.copy(), np.empty(rows.n_states, Index)
-    limit = int(min(tuning.COMPONENT_SWEEPS, budget.iterations))
+    policy_sweeps *= problem.temperature is None
+    values, chosen = start.values.copy(), np.empty(rows.n_states, Index)
+    rounds = int(min(tuning.COMPONENT_SWEEPS // (1 + policy_sweeps), budget.iterations))
+    settings = (policy_sweeps, rounds, budget.tolerance)
     visits, _ = sweep_components(
-        rows, problem.gamma, ordering.live, ordering.cycles, values, choice, limit, budget.tolerance * tuning.RETIREMENT
+        rows, problem.gamma, problem.temperature, ordering.live, ordering.cycles, values, chosen, *settings
     )
     sweeps = visits / rows.n_states
-    yield checked(problem, values, sweeps * len(rows.reward), math.ceil(sweeps))
+    backups = sweeps * len(rows.reward) + policy_sweeps * (visits - rows.n_states)
+    yield checked(problem, values, backups, math.ceil(sweeps))
 
 
 def search(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, prefetch, unsigned
+from ..jit import helper, kernel, prefetch, signed, unsigned
 from ..model.rows import Array, Rows
 from .bellman import own_rows
 
@@ -77,7 +77,7 @@ def arrive_in_order(
                     prefetch(rows.successor, rows.first_entry[rows.first_row[order[unsigned(place + 8)]]])
                     prefetch(rows.probability, rows.first_entry[rows.first_row[order[unsigned(place + 8)]]])
                 state = order[unsigned(place)]
-                prize, promptness, guessed = _arrive(rows, int(state), int(state), tied, exits, arrivals, choice)
+                prize, promptness, guessed = _arrive(rows, signed(state), signed(state), tied, exits, arrivals, choice)
                 if promptness == 0 and prize > -np.inf:  # it underflowed, and no longer shows the way
                     return False
                 change = max(change, promptness - arrivals[state, 1] if prize == arrivals[state, 0] else 1.0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, unsigned
+from ..jit import helper, kernel, signed, unsigned
 from ..model.rows import EPSILON, Array, Index, Rows
 from ..threads import in_parallel
 
@@ -15,9 +15,9 @@ from ..threads import in_parallel
 def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
     """q(s, a) = r(s, a) + gamma * sum of p(s' | s, a) v(s')"""
     width = len(rows.lanes)
-    first = row * width if width else int(rows.first_entry[unsigned(row)])
+    first = row * width if width else signed(rows.first_entry[unsigned(row)])
     expected = -0.0  # adding to this zero costs nothing
-    for lane in range(width if width else int(rows.first_entry[unsigned(row + 1)]) - first):
+    for lane in range(width if width else signed(rows.first_entry[unsigned(row + 1)]) - first):
         entry = unsigned(first + lane)
         expected += rows.probability[entry] * values[rows.successor[entry]]
     return rows.reward[unsigned(row)] + gamma * expected
@@ -25,7 +25,7 @@ def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
 
 @helper
 def own_rows(rows: Rows, state: int) -> tuple[int, int]:
-    return int(rows.first_row[unsigned(state)]), int(rows.first_row[unsigned(state + 1)])
+    return signed(rows.first_row[unsigned(state)]), signed(rows.first_row[unsigned(state + 1)])
 
 
 @helper
@@ -45,23 +45,6 @@ def state_value(rows: Rows, state: int, gamma: float, temperature: float | None,
     if temperature is not None:
         best += temperature * math.log(weight)
     return best, best_row
-
-
-@helper
-def advantage(rows: Rows, state: int, row: int, gamma: float, values: Array) -> tuple[float, float]:
-    """q(s, a) - v(s), and a bound on its rounding error.
-
-    It is computed from differences of values, so on a plateau both are exactly 0 however high the plateau is.
-    """
-    own, drift, spread, goes_on = values[unsigned(state)], 0.0, 0.0, 0.0
-    first, stop = rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]
-    for entry in range(first, stop):
-        step = rows.probability[entry] * (values[rows.successor[entry]] - own)
-        drift, spread, goes_on = drift + step, spread + abs(step), goes_on + rows.probability[entry]
-    reward, ends = rows.reward[unsigned(row)], rows.ends[unsigned(row)]
-    leak = 1 - gamma * goes_on if ends else 1 - gamma
-    size = abs(reward) + spread + abs(own) * (1.0 if ends else leak)
-    return reward + gamma * drift - leak * own, (float(stop - first) + 4) * EPSILON * size
 
 
 @kernel
@@ -112,7 +95,7 @@ def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float
     new, choice = np.empty(max(len(values), rows.n_states)), np.empty(rows.n_states, Index)
     new[rows.n_states :] = 0
     work = partial(sweep, rows, gamma, temperature, values, new, choice, 1, 0.0)
-    _, lowest, highest = zip(*in_parallel(work, rows.n_states, len(rows.successor) // 2), strict=True)
+    _, lowest, highest = zip(*in_parallel(work, rows.n_states, len(rows.successor) // 2, rows.first_row), strict=True)
     return SweepResult(new, choice, min(lowest), max(highest))
 
 
@@ -126,13 +109,25 @@ def row_values(rows: Rows, gamma: float, values: Array) -> Array:
 
 
 @kernel
-def advantages(chain: Rows, gamma: float, values: Array) -> Array:
-    """Of each state's one row; 0 where the value is -inf."""
-    gains = np.zeros(len(values))
-    for state in range(len(chain.reward)):
-        if values[state] > -np.inf:
-            gains[state] = advantage(chain, state, state, gamma, values)[0]
-    return gains
+def advantages(rows: Rows, gamma: float, values: Array) -> tuple[Array, Array]:
+    """q(s, a) - v(s) for every row, or 0 where v(s) is -inf, and a bound on the rounding error of each.
+
+    They are computed from differences of values, so on a plateau both are exactly 0 however high the plateau is.
+    """
+    gain, error = np.zeros(len(rows.reward)), np.zeros(len(rows.reward))
+    for state in range(len(rows.first_row) - 1):
+        own = values[state]
+        for row in range(rows.first_row[state], rows.first_row[state + 1] if own > -np.inf else rows.first_row[state]):
+            drift = spread = goes_on = 0.0
+            first, stop = rows.first_entry[row], rows.first_entry[row + 1]
+            for entry in range(first, stop):
+                step = rows.probability[entry] * (values[rows.successor[entry]] - own)
+                drift, spread, goes_on = drift + step, spread + abs(step), goes_on + rows.probability[entry]
+            leak = 1 - gamma * goes_on if rows.ends[row] else 1 - gamma
+            size = abs(rows.reward[row]) + spread + abs(own) * (1.0 if rows.ends[row] else leak)
+            gain[row] = rows.reward[row] + gamma * drift - leak * own
+            error[row] = (float(stop - first) + 4) * EPSILON * size
+    return gain, error
 
 
 def near_best(rows: Rows, gamma: float, values: Array, best: Array, margin: float) -> Array:
@@ -159,8 +154,8 @@ def keep_unless_better(rows: Rows, gamma: float, values: Array, current: Array, 
     for state in range(len(choice)):
         if choice[state] != current[state]:
             first = own_rows(rows, state)[0]
-            held = q_value(rows, first + int(current[state]), gamma, values)
-            if held > -np.inf and q_value(rows, first + int(choice[state]), gamma, values) <= held + margin:
+            held = q_value(rows, first + signed(current[state]), gamma, values)
+            if held > -np.inf and q_value(rows, first + signed(choice[state]), gamma, values) <= held + margin:
                 choice[state] = current[state]
 
 

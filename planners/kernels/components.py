@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, unsigned
+from ..jit import helper, kernel, signed, unsigned
 from ..model.rows import NOWHERE, Array, Index, Rows
 from .graph import Graph
 
@@ -12,49 +12,52 @@ from .graph import Graph
 class Components(NamedTuple):
     order: Array  # (states,) each component after all that it can reach, and within one, in depth-first postorder
     label: Array  # (states,) shared just within a component
-    cycles: Array  # where each component of several states begins and stops in `order`, in turn
+    cycles: Array  # where each component that has a cycle begins and stops in `order`, in turn
     back_edges: int  # the entries that lead to a later state
 
 
 def strong_components(rows: Rows) -> Components:
     """Tarjan's algorithm, which here stacks each state when it is finished rather than when it is found."""
     n_states = rows.n_states
-    order, label, cycles = np.empty(n_states, Index), np.zeros(n_states, Index), np.empty(n_states + 1, np.int64)
+    order, label, cycles = np.empty(n_states, Index), np.zeros(n_states, Index), np.empty(2 * n_states, np.int64)
     count, back_edges = _tarjan(
-        rows, order, label, cycles, np.empty((n_states + 1, 4), Index), np.zeros(n_states, bool)
+        rows, order, label, cycles, np.empty((n_states + 1, 4), Index), np.zeros((2, n_states), bool)
     )
     return Components(order, label, cycles[:count].copy(), back_edges)
 
 
 @kernel
-def _tarjan(rows: Rows, order: Array, low: Array, cycles: Array, path: Array, on_path: Array) -> tuple[int, int]:
+def _tarjan(rows: Rows, order: Array, low: Array, cycles: Array, path: Array, flags: Array) -> tuple[int, int]:
     """`low` is 0 until a state is found, and ends as its label, which is above any time of finding.
 
     Finished states wait at the far end of `order` for their component to be complete.
     """
-    n_states = len(order)
+    n_states, on_path, has_loop = len(order), flags[0], flags[1]
     time = placed = n_cycles = back_edges = depth = 0
     waiting = n_states
-    for root in range(n_states):
+    for root in range(n_states - 1, -1, -1):
         state, is_new = root, low[root] == 0
         entry = stop = found = 0
         while is_new or depth:
             if is_new:
                 frame = path[unsigned(depth)]
                 frame[1], frame[2], frame[3] = entry, stop, found  # the parent's place
-                entry = int(rows.first_entry[rows.first_row[unsigned(state)]])
-                stop = int(rows.first_entry[rows.first_row[unsigned(state + 1)]])
+                entry = signed(rows.first_entry[rows.first_row[unsigned(state)]])
+                stop = signed(rows.first_entry[rows.first_row[unsigned(state + 1)]])
                 time, depth = time + 1, depth + 1
                 found = low[unsigned(state)] = time
                 path[unsigned(depth), 0], on_path[unsigned(state)], is_new = state, True, False
             lowest = low[unsigned(state)]
             while entry < stop and low[rows.successor[unsigned(entry)]]:
                 successor = rows.successor[unsigned(entry)]
-                back_edges += on_path[successor] & (successor != state)
+                if successor == state:
+                    has_loop[successor] = True
+                else:
+                    back_edges += on_path[successor]
                 lowest, entry = min(lowest, low[successor]), entry + 1
             low[unsigned(state)] = lowest
             if entry < stop:
-                state, is_new = int(rows.successor[unsigned(entry)]), True
+                state, is_new = signed(rows.successor[unsigned(entry)]), True
                 continue
             on_path[unsigned(state)] = False
             if lowest < found:
@@ -64,7 +67,7 @@ def _tarjan(rows: Rows, order: Array, low: Array, cycles: Array, path: Array, on
                 label, end = NOWHERE - placed, waiting
                 while end < n_states and low[order[unsigned(end)]] >= found:
                     low[order[unsigned(end)]], end = label, end + 1
-                if end > waiting:
+                if end > waiting or has_loop[unsigned(state)]:
                     _move_reversed(order, waiting, end, placed)
                     cycles[n_cycles], cycles[n_cycles + 1] = placed, placed + end - waiting + 1
                     n_cycles, placed, waiting = n_cycles + 2, placed + end - waiting, end
@@ -72,7 +75,7 @@ def _tarjan(rows: Rows, order: Array, low: Array, cycles: Array, path: Array, on
                 placed += 1
             depth -= 1
             frame = path[unsigned(depth)]
-            state, entry, stop, found = int(frame[0]), int(frame[1]), int(frame[2]), int(frame[3])
+            state, entry, stop, found = signed(frame[0]), signed(frame[1]), signed(frame[2]), signed(frame[3])
     return n_cycles, back_edges
 
 
@@ -82,6 +85,32 @@ def _move_reversed(array: Array, begin: int, end: int, to: int) -> None:
         array[begin + step], array[end - 1 - step] = array[end - 1 - step], array[begin + step]
     for step in range(end - begin):
         array[to + step] = array[begin + step]
+
+
+def weak_components(rows: Rows, joins: Array) -> Array:
+    """Numbers the sets of states that the marked entries join, in either direction."""
+    leader = np.arange(rows.n_states)
+    _unite(rows, joins, leader)
+    return np.unique(leader, return_inverse=True)[1].astype(Index)
+
+
+@helper
+def _find(leader: Array, state: int) -> int:
+    while leader[state] != state:
+        leader[state] = leader[leader[state]]
+        state = leader[state]
+    return state
+
+
+@kernel
+def _unite(rows: Rows, joins: Array, leader: Array) -> None:
+    for state in range(len(leader)):
+        for entry in range(rows.first_entry[rows.first_row[state]], rows.first_entry[rows.first_row[state + 1]]):
+            if joins[entry]:
+                one, other = _find(leader, state), _find(leader, signed(rows.successor[entry]))
+                leader[max(one, other)] = min(one, other)
+    for state in range(len(leader)):
+        leader[state] = leader[leader[state]]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, prefetch, unsigned
+from ..jit import kernel, prefetch, signed, unsigned
 from ..model.rows import NOWHERE, Array, Index, Rows
 
 
@@ -141,4 +141,4 @@ def _search(
                 elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):
                     queued[unsigned(tail_2)], offers[unsigned(tail_2)], tail_2 = source, offer, tail_2 + 1
                 else:
-                    heappush(heap, (-offer, np.int64(source)))  # type: ignore[misc]
+                    heappush(heap, (-offer, signed(source)))  # type: ignore[misc]

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..jit import helper, kernel, prefetch, unsigned
+from ..jit import helper, kernel, prefetch, signed, unsigned
 from ..model.rows import Array, Index, Rows
 from ..threads import in_parallel
 
@@ -16,7 +16,12 @@ def chance_to_leave(rows: Rows, state: int, row: int, gamma: float) -> float:
     for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
         staying = rows.probability[entry] * (rows.successor[entry] == state)
         stay, leave = stay + staying, leave + (rows.probability[entry] - staying)
-    return 1 - gamma * stay if rows.ends[unsigned(row)] | (stay == 0) else 1 - gamma + gamma * leave
+    return _leaving(gamma, stay, leave, rows.ends[unsigned(row)])
+
+
+@helper
+def _leaving(gamma: float, stay: float, leave: float, ends: bool) -> float:
+    return 1 - gamma * stay if ends | (stay == 0) else 1 - gamma + gamma * leave
 
 
 def lay_out(
@@ -41,9 +46,11 @@ def lay_out(
 def _measure(rows: Rows, states: Array, width: int, first_row: Array, starts: Array) -> None:
     n_rows = n_entries = 0
     for place, state in enumerate(states):
-        first, stop = int(rows.first_row[state]), int(rows.first_row[state + 1])
+        first, stop = signed(rows.first_row[state]), signed(rows.first_row[state + 1])
         n_rows += stop - first
-        n_entries += (stop - first) * width if width else int(rows.first_entry[stop]) - int(rows.first_entry[first])
+        n_entries += (
+            (stop - first) * width if width else signed(rows.first_entry[stop]) - signed(rows.first_entry[first])
+        )
         first_row[place + 1], starts[place + 1] = n_rows, n_entries
 
 
@@ -60,6 +67,7 @@ def _gather(
     furthest: Array,
     share: tuple[int, int],
 ) -> None:
+    width = len(block.lanes)
     for place in range(share[0], share[1]):
         if place + 24 < len(states):  # each array is fetched a few states before the one that it points into
             prefetch(rows.first_row, states[place + 24])
@@ -74,19 +82,23 @@ def _gather(
             prefetch(rows.probability, rows.first_entry[soon] + 16)
         state = states[unsigned(place)]
         own_rank = highest = rank[state]
-        out_row, slot = int(block.first_row[unsigned(place)]), int(starts[unsigned(place)])
+        out_row, slot = signed(block.first_row[unsigned(place)]), signed(starts[unsigned(place)])
+        folded = signed(state) if fold else -1
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            leaves = chance_to_leave(rows, state, row, gamma) if fold else 1.0
-            scale, padded = 1 / leaves if leaves > 0 else 0.0, slot + len(block.lanes)
-            for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                successor = rank[rows.successor[entry]]
-                counts = not (fold & (successor == own_rank))
-                block.successor[unsigned(slot)] = successor
-                highest = successor if highest < successor < n_live else highest
-                block.probability[unsigned(slot)] = rows.probability[entry] * (gamma * scale) * counts
-                slot += 1
-            while slot < padded:
-                block.successor[unsigned(slot)], block.probability[unsigned(slot)] = own_rank, 0.0
+            first, stop = signed(rows.first_entry[row]), signed(rows.first_entry[row + 1])
+            stay = leave = 0.0
+            for lane in range(width if width else stop - first):
+                entry = unsigned(min(first + lane, len(rows.successor) - 1))
+                successor = rows.successor[entry] if first + lane < stop else state
+                chance = rows.probability[entry] if first + lane < stop else 0.0
+                moving = 0.0 if successor == folded else chance
+                stay, leave, place_of = stay + (chance - moving), leave + moving, rank[successor]
+                block.successor[unsigned(slot + lane)], block.probability[unsigned(slot + lane)] = place_of, moving
+                highest = max(highest, place_of if place_of < n_live else own_rank)
+            leaves = _leaving(gamma, stay, leave, rows.ends[row])
+            scale = 1 / leaves if leaves > 0 else 0.0
+            for _ in range(width if width else stop - first):
+                block.probability[unsigned(slot)] *= gamma * scale
                 slot += 1
             block.reward[unsigned(out_row)] = rows.reward[row] * scale if leaves > 0 else -np.inf
             block.ends[unsigned(out_row)] = rows.ends[row]

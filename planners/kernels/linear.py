@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, unsigned
+from ..jit import kernel, signed, unsigned
 from ..model.rows import NOWHERE, Array, Index, Rows
 from .layout import chance_to_leave
 
@@ -64,7 +64,7 @@ def _split(chain: Rows, gamma: float, rank: Array, out: Splitting) -> None:
         out.excess[place] = 1.0
         for side in (-1, 1):
             for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
-                column = int(rank[chain.successor[entry]])
+                column = signed(rank[chain.successor[entry]])
                 if (column - place) * side > 0:
                     out.column[unsigned(size)], out.weight[unsigned(size)] = column, gamma * chain.probability[entry]
                     size += 1
@@ -101,12 +101,49 @@ def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
 
 
 @kernel
-def substitute(splitting: Splitting, right: Array, out: Array, upper: bool) -> None:
-    """Solves (I - L) out = right, or (I - U) out = right. Columns past the last state are read from `out`."""
-    n_states = len(splitting.order)
-    for step in range(n_states):
-        place = n_states - 1 - step if upper else step
-        total, side = right[unsigned(place)], 2 * place + upper
-        for entry in range(splitting.bounds[unsigned(side)], splitting.bounds[unsigned(side + 1)]):
-            total += splitting.weight[entry] * out[splitting.column[entry]]
-        out[unsigned(place)] = total
+def forward(splitting: Splitting, right: Array, lower: Array) -> None:
+    """Solves (I - L) lower = right."""
+    for place in range(len(right)):
+        total = right[place]
+        for entry in range(splitting.bounds[unsigned(2 * place)], splitting.bounds[unsigned(2 * place + 1)]):
+            total += splitting.weight[entry] * lower[splitting.column[entry]]
+        lower[place] = total
+
+
+@kernel
+def backward(splitting: Splitting, right: Array, lower: Array, upper: Array, out: Array) -> None:
+    """Solves (I - U) upper = right + excess * lower, and gives out = lower + upper.
+
+    After `forward`, that is Eisenstat's form of the preconditioned product. Columns past the last state are
+    read from `upper` as they stand.
+    """
+    for step in range(len(right)):
+        place = unsigned(len(right) - 1 - step)
+        total = right[place] + splitting.excess[place] * lower[place]
+        side = 2 * (len(right) - step)
+        for entry in range(splitting.bounds[unsigned(side - 1)], splitting.bounds[unsigned(side)]):
+            total += splitting.weight[entry] * upper[splitting.column[entry]]
+        upper[place], out[place] = total, lower[place] + total
+
+
+@kernel
+def combine(out: Array, keep: float, a: float, x: Array, b: float, y: Array) -> None:
+    """out = keep * out + a * x + b * y, with no temporaries."""
+    for place in range(len(out)):
+        out[place] = keep * out[place] + a * x[place] + b * y[place]
+
+
+@kernel
+def fill_is_within(first: Array, column: Array, most: int) -> bool:
+    """Whether the Cholesky factor of a symmetric pattern has at most `most` entries, by its elimination tree."""
+    parent, last_row = np.full(len(first) - 1, -1), np.full(len(first) - 1, -1)
+    for row in range(len(parent)):
+        for entry in range(first[row], first[row + 1]):
+            node = signed(column[entry])
+            while node < row and last_row[node] != row:
+                last_row[node], most = row, most - 1
+                parent[node] = row if parent[node] < 0 else parent[node]
+                node = parent[node]
+        if most < 0:
+            return False
+    return True

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, unsigned
+from ..jit import helper, kernel, signed, unsigned
 from ..threads import in_parallel
 from .rewards import RewardError, expected_rewards
 from .rows import EPSILON, Array, Index, Rows, numbering, runs
@@ -98,7 +98,9 @@ def build_part(raw: Raw, n_actions: int, first: int, total: int, entry_reward: A
     rows = Rows.empty(first_row, n_entries)
     action = np.empty(n_rows, np.min_scalar_type(n_actions))
     compact, size = partial(_compact, raw, n_actions, first, total, ended, bool(ended.any()), rows, action), 0
-    for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2 + len(raw.reward) // 2):
+    for faulty, span, begin, stop in in_parallel(
+        compact, n_states, n_entries // 2 + len(raw.reward) // 2, raw.first_entry[::n_actions]
+    ):
         if faulty >= 0:
             raise ValueError(f"{_place(faulty, n_actions, first)}: {_fault(raw, faulty, total)}")
         if begin > size:  # each share writes where its raw entries began, which can leave a gap
@@ -243,8 +245,8 @@ def _compact(
 
     Returns the first faulty raw row or -1, the share, and where its entries begin and stop.
     """
-    begin = size = int(raw.first_entry[states[0] * n_actions])
-    row, flagged = int(rows.first_row[states[0]]), len(raw.terminated) > 0
+    begin = size = signed(raw.first_entry[states[0] * n_actions])
+    row, flagged = signed(rows.first_row[states[0]]), len(raw.terminated) > 0
     for state in range(states[0], states[1]):
         for taken in range(n_actions):
             raw_row = state * n_actions + taken
@@ -253,7 +255,7 @@ def _compact(
                 continue
             row_start, mass, valid, ends = size, 0.0, abs(reward) <= MAX_REWARD, False
             for entry in range(raw.first_entry[unsigned(raw_row)], raw.first_entry[unsigned(raw_row + 1)]):
-                successor, probability = np.int64(raw.successor[unsigned(entry)]), raw.probability[unsigned(entry)]
+                successor, probability = signed(raw.successor[unsigned(entry)]), raw.probability[unsigned(entry)]
                 mass += probability
                 valid &= (probability >= 0) & (successor >= 0) & (successor < total)
                 stops = flagged and raw.terminated[unsigned(entry)]

@@ -1,11 +1,13 @@
 """The sparse form that every kernel reads."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..jit import kernel, prefetch, unsigned
+from ..jit import kernel, prefetch, signed, unsigned
+from ..threads import in_parallel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -103,12 +105,24 @@ class Rows(NamedTuple):
         """
         chosen = chosen.astype(Index, copy=False)
         first_row = np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts)
-        selected = Rows.empty(first_row, _count_entries(self.first_entry, chosen))
-        size = _copy_rows(self, chosen, np.empty(0, Index) if renumber is None else renumber, selected)
-        return selected._replace(successor=selected.successor[:size], probability=selected.probability[:size])
+        first_entry = _offsets_of(self.first_entry, chosen)
+        selected = Rows.empty(first_row, int(first_entry[-1]))._replace(first_entry=first_entry)
+        in_parallel(partial(_copy_rows, self, chosen, selected), len(chosen), int(first_entry[-1]))
+        if renumber is None:
+            return selected
+        selected = selected._replace(successor=renumber.take(selected.successor))
+        return selected.without_entries(selected.successor == NOWHERE)
+
+    def merged(self, group: Array, keep: Array) -> tuple["Rows", Array]:
+        """The states of each `group` as one, which has all their kept rows; and the original of each row."""
+        row_group, origin = self.per_row(group), np.flatnonzero(keep)
+        origin = origin[np.argsort(row_group[origin], kind="stable")]
+        return self.select(origin, np.bincount(row_group[origin], minlength=group.max() + 1), group), origin
 
     def without_entries(self, dropped: Array) -> "Rows":
         """The same rows, with the marked entries turned into endings."""
+        if not dropped.any():
+            return self
         before = offsets(~dropped)[self.first_entry]
         ends = self.ends | (np.diff(before) != np.diff(self.first_entry))
         return Rows(self.first_row, before, self.successor[~dropped], self.probability[~dropped], self.reward, ends)
@@ -150,31 +164,29 @@ def _count_kept(first_row: Array, keep: Array) -> Array:
 
 
 @kernel
-def _count_entries(first_entry: Array, chosen: Array) -> int:
-    size = 0
-    for row in chosen:
-        size += np.int64(first_entry[row + 1]) - np.int64(first_entry[row])  # type: ignore[assignment]
-    return size
+def _offsets_of(first_entry: Array, chosen: Array) -> Array:
+    starts = np.empty(len(chosen) + 1, Index)
+    starts[0] = size = 0
+    for place, row in enumerate(chosen):
+        size += signed(first_entry[row + 1]) - signed(first_entry[row])
+        starts[place + 1] = size
+    return starts
 
 
 @kernel
-def _copy_rows(rows: Rows, chosen: Array, renumber: Array, selected: Rows) -> int:
-    size = 0
-    for place, row in enumerate(chosen):
+def _copy_rows(rows: Rows, chosen: Array, selected: Rows, share: tuple[int, int]) -> None:
+    for place in range(share[0], share[1]):
         if place + 8 < len(chosen):
-            prefetch(rows.successor, rows.first_entry[chosen[place + 8]])
-            prefetch(rows.probability, rows.first_entry[chosen[place + 8]])
-        selected.reward[place], selected.ends[place] = rows.reward[row], rows.ends[row]
+            soon = rows.first_entry[chosen[unsigned(place + 8)]]
+            prefetch(rows.successor, soon)
+            prefetch(rows.probability, soon)
+            prefetch(rows.probability, soon + 8)
+        row, slot = chosen[unsigned(place)], signed(selected.first_entry[unsigned(place)])
+        selected.reward[unsigned(place)], selected.ends[unsigned(place)] = rows.reward[row], rows.ends[row]
         for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-            successor = renumber[rows.successor[entry]] if len(renumber) else rows.successor[entry]
-            if successor == NOWHERE:
-                selected.ends[place] = True
-            else:
-                slot = unsigned(size)
-                selected.successor[slot], selected.probability[slot] = successor, rows.probability[entry]
-                size += 1
-        selected.first_entry[place + 1] = size
-    return size
+            selected.successor[unsigned(slot)] = rows.successor[entry]
+            selected.probability[unsigned(slot)] = rows.probability[entry]
+            slot += 1
 
 
 @kernel
@@ -203,7 +215,7 @@ def _widest(first_entry: Array) -> int:
     widest = Index(0)
     for row in range(len(first_entry) - 1):
         widest = max(widest, Index(first_entry[row + 1] - first_entry[row]))
-    return int(widest)
+    return signed(widest)
 
 
 @kernel

@@ -22,7 +22,7 @@ def case(seed, most_states=30_000):
 def distance(values, exact):
     exact = exact[: len(values)]
     assert ((values == -np.inf) == (exact == -np.inf)).all()
-    return abs(values[exact > -np.inf] - exact[exact > -np.inf]).max()
+    return abs(values[exact > -np.inf] - exact[exact > -np.inf]).max(initial=0)
 
 
 def is_beyond_float64(evaluate):
@@ -31,7 +31,7 @@ def is_beyond_float64(evaluate):
         values, error = evaluate()
     except IllConditioned:
         return True
-    return error > 1e-5 * abs(values[values > -np.inf]).max()
+    return error > 1e-5 * abs(values[values > -np.inf]).max(initial=0)
 
 
 def check_solver(seed, most_states=30_000):

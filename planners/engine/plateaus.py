@@ -1,0 +1,86 @@
+"""The certificate at gamma 1 for models where near-best policies can linger for longer than float64 can count.
+
+V* - v is itself the optimal value of a model: the one that pays each row its advantage. Those are tiny or negative,
+so solving it finds the error far more finely than v is known. Lingering happens on *plateaus*, where free moves join
+states of nearly equal value. Merging each into one state can only raise V*, and leaves nowhere to linger.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..kernels.bellman import advantages, magnitude
+from ..kernels.components import stays_within, weak_components
+from ..model.build import Part
+from ..model.rewards import RewardError
+from ..model.rows import EPSILON, Array, Rows
+from . import tuning
+from .attempt import Solver
+from .problem import Problem, pose
+from .reachability import nearness
+
+
+def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -> float:
+    """Bounds the total of `reward - slack` that any policy collects, or is inf if that looks to be over `most`.
+
+    The slack leaves room for a rough solution to pass the exact test at the end.
+    """
+    for attempt in solver(problem, slack / 2, problem.start(0.0)):
+        if attempt.values.max() > most:
+            return math.inf
+    backup = attempt.backup or problem.backup(attempt.values)
+    is_inductive = backup.highest + 2 * problem.roundoff(backup.values) < slack
+    return float(attempt.values.max(initial=0.0)) if is_inductive else math.inf
+
+
+def largest_gain(rows: Rows, values: Array, reward_error: RewardError, tol: float, solver: Solver) -> float:
+    """Bounds what any proper policy can gain over `values`, which are finite. Ever wider plateaus are tried."""
+    size, least = magnitude(values), math.inf
+    is_free = rows.per_entry((rows.reward == 0) & (advantages(rows, 1.0, values)[0] >= -tol))
+    step = abs(values[rows.successor] - rows.per_entry(rows.per_row(values)))
+    for spread in tuning.PLATEAU_SPREADS:
+        group = weak_components(rows, is_free & (step <= spread * size))
+        gain = _gain_with_plateaus(rows, values, group, reward_error, tol, solver)
+        if gain <= tol or gain >= least < math.inf:
+            return min(gain, least)
+        least = gain
+    return least
+
+
+def _gain_with_plateaus(
+    rows: Rows, values: Array, group: Array, reward_error: RewardError, tol: float, solver: Solver
+) -> float:
+    level = np.full(group.max() + 1, -np.inf)
+    np.maximum.at(level, group, values)
+    gain, roundoff = advantages(rows, 1.0, level[group])
+    gain += roundoff + np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.anywhere)
+    merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
+    # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
+    shared = replace(pose(merged._replace(reward=-np.ones(len(origin))), 1.0), lost=np.zeros(len(level), bool))
+
+    def total_within(most: float) -> float:
+        slack = 8 * (rows.widest() + 4) * EPSILON * most  # the least that a total this large lets a backup see
+        return largest_total(replace(shared, rows=merged._replace(reward=gain[origin] + slack)), slack, most, solver)
+
+    total = total_within(tol)
+    if total == math.inf and (most := magnitude(values)) > tol:
+        total = total_within(most)
+        while tol < 2 * total < most / 4:  # the slack adds to the total, so less of it may give a finer one
+            most, total = 2 * total, min(total, total_within(2 * total))
+    return total + float((level[group] - values).max())
+
+
+def shortfall(part: Part, problem: Problem, values: Array, choice: Array, tol: float, solver: Solver) -> float:
+    """Bounds `values` minus the policy's own: the same question with every sign turned round, and one row a state."""
+    rows, moving, at_rest = part.rows, values > -np.inf, 0.0
+    chain = rows.select(rows.chosen(choice))
+    if problem.collapse is not None:  # where the policy stays in an end component it is worth exactly 0
+        resting = moving & (nearness(rows, rows.mask(choice), ~problem.collapse.internal) == -np.inf)
+        moving, at_rest = moving & ~resting, float(values[resting].max(initial=0.0))
+    if not moving.any():
+        return at_rest
+    chain = chain._replace(reward=-chain.reward).restricted(moving, moving)
+    if nearness(chain, np.ones(chain.n_states, bool), chain.ends).min() == -np.inf:
+        return math.inf
+    return max(at_rest, largest_gain(chain, -values[moving], part.reward_error, tol, solver))
