@@ -7,7 +7,7 @@ import numpy as np
 from .. import arguments
 from ..engine.problem import pose
 from ..engine.ties import exits, rounded
-from ..kernels.arrival import arrive_one_step_sooner, no_arrivals
+from ..kernels.arrival import Arrivals, arrive_one_step_sooner
 from ..kernels.bellman import near_best
 from ..model.mdp import Model, as_mdp
 from ..model.rows import Array
@@ -48,7 +48,7 @@ def backward_induction(
 
     problem, endings = pose(rows, gamma), part.endings
     ways_out = exits(len(rows.reward), [(endings.row, endings.probability, rounded(endings.reward))])
-    later, sooner, error = no_arrivals(mdp.n_states), no_arrivals(mdp.n_states), 0.0
+    later, sooner, error = Arrivals.unknown(mdp.n_states), Arrivals.unknown(mdp.n_states), 0.0
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
             backup = problem.backup(values[t + 1])  # V_t(s) <- max over a of Q_t(s, a)

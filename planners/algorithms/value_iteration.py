@@ -51,7 +51,7 @@ def optimality_sweeps(sweep: str, history: bool) -> tuple[Rung, ...]:
         return whole
     return (
         partial(macqueen, evaluates=False),
-        partial(components, policy_sweeps=0),
-        partial(window, policy_sweeps=0),
+        partial(components, evaluates=False),
+        partial(window, evaluates=False),
         *whole,
     )

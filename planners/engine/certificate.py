@@ -45,10 +45,10 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
     if problem.gamma < 1:
         return over(1 / (1 - problem.gamma))
 
-    cost, ceiling = _step_cost_and_ceiling(problem)
+    cost = min(-problem.step_rewards[1], magnitude(values) or 1.0)  # the second is for where every step can end
     found = [Certificate(math.inf, math.inf, partial(problem.expand_choice, backup.choice))]
     is_rough = backup.residual > roundoff  # then more iterations help more than a finer argument
-    if max(rise, fall) < cost / 4 and ceiling < math.inf:
+    if max(rise, fall) < cost / 4 and (ceiling := _ceiling(problem, cost)) < math.inf:
         found.append(over(horizon := 2 * max(magnitude(values - ceiling), cost) / cost, cost / 4))
         if found[-1].loss <= tol or (is_rough and 4 * roundoff * horizon < tol):
             return found[-1]
@@ -68,20 +68,14 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
     return min(found, key=lambda certificate: certificate.loss)
 
 
-def _step_cost_and_ceiling(problem: Problem) -> tuple[float, float]:
-    """The least cost c of a step that cannot end, and a K with r + c <= K * (chance to end) on every row.
-
-    If c is not negative then no policy is worth more than K.
-    """
-    rows, cost = problem.rows, -problem.rows.step_rewards()[1]
-    if cost < 0:
-        return cost, math.inf
-    cost = cost if cost < math.inf else 1.0
+def _ceiling(problem: Problem, cost: float) -> float:
+    """A K with r + cost <= K * (chance to end) on every row. No policy is worth more."""
+    rows = problem.rows
     ending = rows.select(np.flatnonzero(rows.reward > -cost))
     goes_on = np.bincount(ending.per_entry(np.arange(ending.n_states)), ending.probability, ending.n_states)
     chance = 1 - goes_on - (problem.width + 4) * EPSILON
     with np.errstate(divide="ignore"):
-        return cost, float(((ending.reward + cost) / chance.clip(0)).max(initial=0.0))
+        return float(((ending.reward + cost) / chance.clip(0)).max(initial=0.0))
 
 
 def _longest_run(problem: Problem, values: Array, backup: SweepResult, gap: float, solver: Solver) -> float:

@@ -123,9 +123,9 @@ def drive(
 def _likely_horizon(problem: Problem) -> float:
     if problem.gamma < 1:
         return 1 / (1 - problem.gamma)
-    optimistic, cost = problem.ordering().optimistic, -problem.rows.step_rewards()[1]
+    optimistic, cost = problem.ordering().optimistic, -problem.step_rewards[1]
     if optimistic is None or not 0 < cost < math.inf:
-        return max(tuning.LIKELY_HORIZON, tuning.STEPS_PER_STATE * problem.rows.n_states)
+        return max(tuning.LIKELY_HORIZON, tuning.STEPS_PER_SIDE * problem.rows.n_states**0.5)
     return max(tuning.LIKELY_HORIZON, 4 * magnitude(optimistic) / cost)
 
 

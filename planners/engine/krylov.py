@@ -8,7 +8,7 @@ from ..kernels.ordered import sweep_components
 from ..model.rows import Array
 from . import tuning
 from .attempt import Attempt, Budget, checked, has_stalled
-from .linear import correct, incomplete_lu
+from .linear import correct, incomplete_lu, unpreconditioned
 from .problem import Problem
 
 
@@ -25,7 +25,8 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         to_tolerance = max(budget.tolerance, problem.roundoff(attempt.values) / 4) / attempt.residual / 4
         reduction = max(to_tolerance, forcing if is_changing else 0, tuning.FINEST_REDUCTION)
         chain = problem.chain(attempt.values, choice)
-        step = correct(problem, chain, attempt.values, incomplete_lu(problem, chain), min(reduction, forcing))
+        system = (incomplete_lu if problem.ordering().matters else unpreconditioned)(problem, chain)
+        step = correct(problem, chain, attempt.values, system, min(reduction, forcing))
         attempt, previous = improve(problem, step.values), choice
         attempt = attempt._replace(backups=attempt.backups + step.backups)
         residuals.append(attempt.residual)
@@ -38,16 +39,21 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
 
 
 def improve(problem: Problem, values: Array, sweeps: int = 1) -> Attempt:
-    """Optimality sweeps and their greedy policy: Gauss-Seidel where there is an order, and otherwise one Jacobi."""
+    """Optimality sweeps and their greedy policy.
+
+    They are Gauss-Seidel, first against the order and then along it, since a policy's threshold may have to move
+    either way. Where no order matters, one Jacobi sweep on all cores does as well.
+    """
     ordering, rows = problem.ordering(), problem.rows
-    if ordering.cycles is None and ordering.optimistic is None and sweeps == 1:
+    if not ordering.matters and sweeps == 1:
         attempt = checked(problem, values)
         assert attempt.backup is not None
         return attempt._replace(choice=attempt.backup.choice)
     values, chosen, whole = values.copy(), rows.first_row[:-1].copy(), np.array([0, ordering.n_live])
-    _, residual = sweep_components(
-        rows, problem.gamma, problem.temperature, ordering.live, whole, values, chosen, 0, sweeps, 0.0
-    )
-    problem.team.exchange(values)
+    for order, count in ((ordering.live[::-1].copy(), 1), (ordering.live, sweeps)):
+        _, residual = sweep_components(
+            rows, problem.gamma, problem.temperature, order, whole, values, chosen, 0, count, 0.0
+        )
+        problem.team.exchange(values)
     choice = chosen - rows.first_row[:-1]
-    return Attempt(values, problem.team.largest(residual)[0], sweeps * len(rows.reward), choice=choice)
+    return Attempt(values, problem.team.largest(residual)[0], (1 + sweeps) * len(rows.reward), choice=choice)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import advantages
-from ..kernels.linear import backward, combine, fill_is_within, forward, split
+from ..kernels.bellman import advantages, bellman_operator
+from ..kernels.linear import backward, combine, dot, fill_is_within, forward, split
 from ..model.rows import EPSILON, NOWHERE, Array, Index, Rows
 from ..threads import interruptible, within_thread_limit
 from . import tuning
@@ -46,6 +46,22 @@ def correct(problem: Problem, chain: Rows, values: Array, system: System, reduct
         values = values + size * system.solution(y)
     problem.team.exchange(values)
     return Correction(values, reached, (products + 4) * chain.n_states)
+
+
+def unpreconditioned(problem: Problem, chain: Rows) -> System:
+    """For chains that mix fast, where a factorisation would cost more than the few products that it saves."""
+    gamma, unpaid = min(problem.gamma, _MOST_PATIENT), chain._replace(reward=np.zeros(chain.n_states))
+
+    def solution(y: Array) -> Array:
+        x = np.append(y, np.zeros(problem.team.n_ghosts))
+        problem.team.exchange(x)
+        return x
+
+    def product(y: Array) -> Array:
+        moved = bellman_operator(unpaid, gamma, solution(y)).values[: len(y)]
+        return y - (moved if problem.lost is None else moved * ~problem.lost)
+
+    return System(lambda b: b, product, solution, tuning.KRYLOV_STEPS)
 
 
 def incomplete_lu(problem: Problem, chain: Rows) -> System:
@@ -137,28 +153,28 @@ def _bicgstab(
 ) -> tuple[Array, float, int]:
     """Van der Vorst's method. Returns the best iterate, the share of the residual that it leaves, and the products."""
 
-    def dot(one: Array, other: Array) -> Any:
-        return np.float64(team.total(np.einsum("i,i", one, other))[0])  # not BLAS, which would start threads
+    def inner(one: Array, other: Array) -> Any:
+        return np.float64(team.total(dot(one, other))[0])  # which divides by 0 without raising
 
     # The usual shadow residual, `right` itself, breaks down at once when that is 0 in most states.
     shadow = right + abs(right).mean() if len(right) else right
     x, best, r, p = np.zeros(len(right)), np.zeros(len(right)), right.copy(), right.copy()
-    first = least = dot(r, r)
-    rho, products = dot(shadow, r), 0
+    first = least = inner(r, r)
+    rho, products = inner(shadow, r), 0
     for _ in range(steps):
         v = t = product(p)
-        alpha, omega, products = rho / dot(shadow, v), 0.0, products + 1
+        alpha, omega, products = rho / inner(shadow, v), 0.0, products + 1
         combine(r, 1.0, -alpha, v, 0.0, v)
-        if dot(r, r) > first * reduction**2:
+        if inner(r, r) > first * reduction**2:
             t = product(r)
-            omega, products = dot(t, r) / dot(t, t), products + 1
+            omega, products = inner(t, r) / inner(t, t), products + 1
         combine(x, 1.0, alpha, p, omega, r)
         combine(r, 1.0, -omega, t, 0.0, t)
-        if (size := dot(r, r)) < least:
+        if (size := inner(r, r)) < least:
             best[:], least = x, size
         if not first * reduction**2 < size < math.inf:
             break
-        rho, previous = dot(shadow, r), rho
+        rho, previous = inner(shadow, r), rho
         beta = rho / previous * alpha / omega
         combine(p, beta, 1.0, r, -beta * omega, v)
     return best, math.sqrt(least / first), products

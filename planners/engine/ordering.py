@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import if_repeated
-from ..kernels.components import Components, strong_components, survey
+from ..kernels.components import Components, by_levels, strong_components, survey
 from ..kernels.graph import Graph, Search, reverse
 from ..model.rows import NOWHERE, Array, Index, Rows
 from . import tuning
@@ -21,13 +21,14 @@ class Shape(Enum):
 
 
 class Ordering(NamedTuple):
-    """At most one of `cycles` and `optimistic` is set, by the method that found the order."""
+    """`cycles` and `optimistic` are set by the method that found the order, if sweeps alone are likely to do."""
 
     order: Array  # every state: the `n_live` that need solving, and then the others and the ghosts
     n_live: int
     cycles: Array | None = None  # of a topological order of the components: where the larger ones begin and stop
     optimistic: Array | None = None  # of the backward search: each value if every move went the best way
     rank: Array | None = None  # with it, each state's place in `order`
+    matters: bool = True
 
     @property
     def live(self) -> Array:
@@ -52,21 +53,23 @@ def order_states(
 ) -> Ordering:
     """For a model with no state worth -inf. `components` spares finding them again."""
     if shape is Shape.MIXING:
-        return Ordering(np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
+        return Ordering(np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states, matters=False)
     if shape is Shape.ONE_WAY:
         components = components or strong_components(rows)
         if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
-            return Ordering(components.order, rows.n_states, cycles=components.cycles)
+            return Ordering(by_levels(rows, components), rows.n_states, cycles=components.cycles)
         if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
-            return order_states(rows, gamma, ended, Shape.MIXING, team)  # values circulate, and flow from no source
-    graph = reverse(rows, rows.reward > -np.inf, rows.n_states + team.n_ghosts)
-    return from_search(search_from_rewards(graph, rows, gamma, ended, team), ended)
+            return Ordering(components.order, rows.n_states)  # values circulate, and flow from no source
+    return from_search(search_from_rewards(rows, gamma, ended, team)[1], ended)
 
 
-def search_from_rewards(graph: Graph, rows: Rows, gamma: float, ended: Array, team: Team) -> Search:
-    worth = if_repeated(rows, gamma)
+def search_from_rewards(rows: Rows, gamma: float, ended: Array, team: Team) -> tuple[Graph, Search]:
+    """The graph of the rows that are not ruled out, and Dijkstra's search back from the best rewards."""
+    (least, most), worth = rows.step_rewards(), if_repeated(rows, gamma)
     worth[ended] = -np.inf
-    return search_together(graph, worth, gamma, None, team)
+    keep = rows.reward > -np.inf if rows.reward.min(initial=0) == -np.inf else None
+    graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=least != most)
+    return graph, search_together(graph, worth, gamma, most, team)
 
 
 def from_search(found: Search, ended: Array) -> Ordering:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Problem:
     temperature: float | None = None  # of a soft maximum over actions
     afterstates: Afterstates | None = None  # which serve only the rows that they were found in
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
+
+    @cached_property
+    def step_rewards(self) -> tuple[float, float]:
+        return self.rows.step_rewards()
 
     def backup(self, values: Array) -> SweepResult:
         """The Bellman operator, with the extremes of its changes over the whole team."""
@@ -112,26 +116,29 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     shape = shape_of(rows, width, ALONE)
     components = strong_components(rows) if shape is Shape.ONE_WAY else None
     can_lose = components is None and rows.step_rewards()[1] < 0  # then the search below settles everything
+    ordering = cache(partial(order_states, rows, 1.0, ended, shape, ALONE, components))
     if not can_lose and (components is None or len(components.cycles)):
-        label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components and components.label)
+        label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components)
         rewards = rows.reward[looping]
         can_lose = bool(rewards.any())
-        if can_lose and not rewards.all():
+        if can_lose:
             label, looping = ssp.end_components(rows, looping & (rows.reward == 0))
-        if not rewards.all() and looping.any():
+        states = np.arange(rows.n_states, dtype=Index)
+        cycles = ordering().cycles if components and not can_lose and np.array_equal(label, states) else None
+        if cycles is not None and (looping.any() or np.diff(cycles)[::2].sum() > tuning.CYCLIC_SHARE * len(states)):
+            collapse = ssp.collapse_end_components(rows, label, looping, ordering().order)
+            ordering = partial(Ordering, states, len(states), cycles)
+        elif looping.any():
             collapse = ssp.collapse_end_components(rows, label, looping)
-            components = None if collapse.merges else components
+            ordering = cache(partial(order_states, collapse.rows, 1.0, collapse.collapse(ended), shape, ALONE))
         if (rewards > 0).any():
             ssp.refuse_paying_loops(rows, collapse, totals_of)
     if collapse is not None:
         rows, ended = collapse.rows, collapse.collapse(ended)
     if not can_lose:
-        ordering = cache(partial(order_states, rows, 1.0, ended, shape, ALONE, components))
         return Problem(rows, 1.0, ended, width, ordering, collapse=collapse)
     found = ssp.search_surely(rows, ended)
     lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended)
     if shape is Shape.MIXING:
-        searched = Ordering(
-            np.append(np.sort(searched.live), searched.order[searched.n_live :]).astype(Index), searched.n_live
-        )
+        searched = Ordering(searched.order, searched.n_live, matters=False)
     return Problem(rows, 1.0, ended, width, lambda: searched, lost=lost, collapse=collapse)

@@ -7,7 +7,7 @@ from ..model.rows import Array, Rows
 from .team import ALONE, Team
 
 
-def search_together(graph: Graph, worth: Array, gamma: float, step: float | None, team: Team) -> Search:
+def search_together(graph: Graph, worth: Array, gamma: float, step: float, team: Team) -> Search:
     """`search` from the own states' `worth`, repeated until it has crossed every border between members."""
     own = len(worth)
     worth = np.append(worth, np.full(team.n_ghosts, -np.inf)) if team.n_ghosts else worth

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import bellman_operator, row_values
-from ..kernels.components import drop_dead_ends, stays_within, strong_components
+from ..kernels.components import Components, drop_dead_ends, drop_dead_ends_in_order, stays_within, strong_components
 from ..kernels.graph import Search, reverse
+from ..model.build import Endings, Part
 from ..model.rows import NOWHERE, Array, Index, Rows, runs
 from .ordering import search_from_rewards
 from .reachability import make_arrive, nearness
@@ -21,16 +22,19 @@ _REMEDY = "use gamma below 1, a horizon (backward_induction), or the reward per 
 _BREAKS_EVEN = 1e-12  # a gain below this share of the rewards and values counts as none
 
 
-def end_components(rows: Rows, allowed: Array, label: Array | None = None) -> tuple[Array, Array]:
+def end_components(rows: Rows, allowed: Array, components: Components | None = None) -> tuple[Array, Array]:
     """The maximal end components of the `allowed` rows: a label for each state, and the mask of their rows.
 
-    `label` may give the strongly connected components of all rows, which spares the first round.
+    The strongly connected `components` of all rows, if known, spare the first round and mostly the others too.
     """
     alone = np.arange(rows.n_states, dtype=Index)
     # A row that only stays put connects nothing, and would hide that its state has no other way on.
     staying = stays_within(rows, allowed & ~rows.ends, alone)
     keep = allowed & ~rows.ends & ~staying
-    keep = keep if label is None else stays_within(rows, keep, label)
+    if components is not None:
+        keep, cycles = stays_within(rows, keep, components.label), components.cycles
+        cyclic = components.order[runs(cycles[::2], cycles[1::2])]
+        drop_dead_ends_in_order(rows, keep, cyclic, np.zeros(len(alone), bool))
     while keep.any():
         drop_dead_ends(rows, keep, reverse(rows, keep), np.zeros(rows.n_states, bool))
         if not keep.any():
@@ -56,13 +60,13 @@ class Collapse(NamedTuple):
 
     @property
     def merges(self) -> bool:
-        """Whether any component has several states. If not, states and rows keep their numbers."""
-        return self.rows.n_states < self.original.n_states
+        """False if this is a mere renumbering, in which every state keeps all its rows."""
+        return self.rows.n_states < self.original.n_states or len(self.origin) < len(self.internal)
 
     def expand_choice(self, choice: Array) -> Array:
         """For the original states: each component walks for free to the member that takes its chosen row."""
         if not self.merges:
-            return choice
+            return choice.take(self.group)
         original, chosen = self.original, self.origin[self.rows.chosen(choice)]
         leaves, expanded = np.zeros(len(self.internal), bool), np.zeros(original.n_states, Index)
         leaves[chosen], owner = True, original.owners(chosen)
@@ -74,23 +78,33 @@ class Collapse(NamedTuple):
         preference = np.where(self.internal[self.origin], 1.0, 2.0 * self.original.mask(choice)[self.origin])
         return bellman_operator(self.rows._replace(reward=preference), 0.0, np.zeros(self.rows.n_states)).choice
 
+    def as_part(self, part: Part, pay: float) -> Part:
+        """Where nothing `merges`: the original `part` in the new numbering, with staying forever as an ending."""
+        row = np.append(part.endings.row, np.flatnonzero(self.internal))
+        owner, staying = self.original.owners(row), np.ones(len(row) - len(part.endings.row))
+        row = self.rows.first_row[self.group[owner]] + (row - self.original.first_row[owner])
+        chance, pays = np.append(part.endings.probability, staying), np.append(part.endings.reward, pay * staying)
+        return part._replace(rows=self.rows, endings=Endings(row, owner, chance, pays), ended=self.collapse(part.ended))
+
     def collapse(self, by_state: Array) -> Array:
         collapsed = np.empty(self.rows.n_states, by_state.dtype)
         collapsed[self.group] = by_state
         return collapsed
 
 
-def collapse_end_components(rows: Rows, label: Array, internal: Array) -> Collapse:
-    internal_rows = np.flatnonzero(internal)
-    if np.array_equal(label, alone := np.arange(rows.n_states, dtype=Index)):
-        collapsed, staying = rows._replace(probability=rows.probability.copy(), ends=rows.ends.copy()), internal_rows
-        group, origin = alone, np.arange(len(internal), dtype=Index)
-    else:  # number the components by their first members, so that sweeps in state order keep that order
+def collapse_end_components(rows: Rows, label: Array, internal: Array, order: Array | None = None) -> Collapse:
+    """If every component is a single state, the states are put in `order`. Else they keep the order that they have."""
+    if order is not None:
+        group, origin = np.empty(len(order), Index), rows.of_states(order)
+        group[order] = np.arange(len(order), dtype=Index)
+        collapsed = rows.select(origin, np.diff(rows.first_row).take(order), group)
+    else:
         _, first_member, number = np.unique(label, return_index=True, return_inverse=True)
         group, kept = np.argsort(np.argsort(first_member)).astype(Index)[number], ~internal
+        internal_rows = np.flatnonzero(internal)
         kept[internal_rows[np.unique(group[rows.owners(internal_rows)], return_index=True)[1]]] = True
         collapsed, origin = rows.merged(group, kept)
-        staying = np.flatnonzero(internal[origin])
+    staying = np.flatnonzero(internal.take(origin))
     collapsed.probability[runs(collapsed.first_entry[staying], collapsed.first_entry[staying + 1])] = 0
     collapsed.ends[staying] = True
     return Collapse(rows, collapsed, group, internal, origin)
@@ -129,18 +143,16 @@ def refuse_paying_loops(rows: Rows, collapse: Collapse | None, totals_of: Callab
 
 def search_surely(rows: Rows, ended: Array) -> Search:
     """The backward search, by just the rows that keep an ending certain. What it misses is ended or worth -inf."""
-    keep = rows.reward > -np.inf
-    graph = reverse(rows, keep)
-    found = search_from_rewards(graph, rows, 1.0, ended, ALONE)
+    graph, found = search_from_rewards(rows, 1.0, ended, ALONE)
     lost = (found.rank == NOWHERE) & ~ended
     states = np.flatnonzero(lost)
     if lost[graph.source[runs(graph.first[states], graph.first[states + 1])]].all():
         return found  # no other state risks them
-    keep &= ~stays_within(rows, ~rows.ends, np.arange(rows.n_states, dtype=Index))
+    keep = ~stays_within(rows, ~rows.ends, np.arange(rows.n_states, dtype=Index))
     while True:
         drop_dead_ends(rows, keep, graph, lost)
         unreached = nearness(rows, keep, rows.ends) == -np.inf
         if not (unreached & ~lost).any():
             safe = rows._replace(reward=np.where(keep, rows.reward, -np.inf))
-            return search_from_rewards(reverse(rows, keep), safe, 1.0, ended, ALONE)
+            return search_from_rewards(safe, 1.0, ended, ALONE)[1]
         lost |= unreached

@@ -1,10 +1,11 @@
 """The tie rule: among actions that tie, take those that get to the best-paying ending soonest."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
-from ..kernels.arrival import PATIENCE, Exits, arrive_in_order, no_arrivals
+from ..kernels.arrival import PATIENCE, Arrivals, Exits, arrive_in_order
 from ..kernels.bellman import SweepResult, near_best, row_values
 from ..kernels.graph import reverse
 from ..model.build import Part
@@ -24,13 +25,16 @@ def break_ties(
 ) -> Array:
     """A choice for the original states, each with a q no more than `margin` below the state's best."""
     rows, team, collapse = part.rows, problem.team, problem.collapse
+    if collapse is not None and not collapse.merges:
+        part, problem = collapse.as_part(part, _STAYING_FOREVER), replace(problem, collapse=None)
+        return collapse.expand_choice(break_ties(part, problem, values, backup, margin, tol, solver))
     choice, endings = problem.expand_choice(backup.choice), part.endings
     has_choices, can_end = team.largest(len(rows.reward) > rows.n_states, len(endings.row) or collapse is not None)
     if not (has_choices and can_end):
         return choice
     values, pays = problem.expand(values), rounded(endings.reward)
     (best_pay,) = team.largest(pays.max(initial=-np.inf))
-    timed = _values_show_time(part, problem, values, pays, tol)
+    timed = _values_show_time(problem, values, pays, tol)
     unsure = ~timed & (values > -np.inf)
     unsure[: rows.n_states] &= ~part.ended
     team.exchange(unsure)
@@ -49,7 +53,7 @@ def break_ties(
         worth = values[rows.owners(internal)]
         tied[internal], resting = worth > -np.inf, internal[abs(worth) <= margin]
         ways.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
-    if team.size == 1 and not timed.any() and not (collapse and collapse.merges):
+    if team.size == 1 and not timed.any() and collapse is None:
         swept = _soonest_by_sweeps(problem, tied, ways, choice)
         if swept is not None:
             return swept
@@ -74,19 +78,20 @@ def rounded(pays: Array) -> Array:
 def exits(n_rows: int, ways: Ways) -> Exits:
     """Of several endings in one row, only the best-paying count."""
     row, chance, pay = map(np.concatenate, zip(*ways, strict=True))
-    best = np.full(n_rows, -np.inf)
-    np.maximum.at(best, row, pay)
-    return Exits(best, np.bincount(row, chance * (pay == best[row]), n_rows).astype(float, copy=False))
+    ways_out = Exits(np.full(n_rows, -np.inf), np.zeros(n_rows))
+    np.maximum.at(ways_out.pay, row, pay)
+    np.add.at(ways_out.chance, row, chance * (pay == ways_out.pay[row]))
+    return ways_out
 
 
-def _values_show_time(part: Part, problem: Problem, values: Array, pays: Array, tol: float) -> Array:
+def _values_show_time(problem: Problem, values: Array, pays: Array, tol: float) -> Array:
     """The states whose greedy action needs no second look.
 
     Where every step pays the same and there is one prize, a value is a measure of the time to that prize,
     unless it is so close to that of walking forever that the tolerance hides the difference.
     """
     team, gamma, visible = problem.team, problem.gamma, tuning.VISIBLE_STEPS * tol
-    least, most = part.rows.step_rewards()
+    least, most = problem.step_rewards
     cost, step = team.largest(-least, most)
     forever = step / (1 - gamma) if gamma < 1 else -np.inf
     prizes = pays[pays > forever + tol]
@@ -107,11 +112,10 @@ def _soonest_by_sweeps(problem: Problem, tied: Array, ways: Ways, choice: Array)
     if ordering.cycles is None and problem.width > 1:
         return None
     cycles = np.array([0, ordering.n_live]) if ordering.cycles is None else ordering.cycles
-    limits = tuning.COMPONENT_SWEEPS, _arrival_tolerance(len(choice))
-    settled = arrive_in_order(
-        problem.rows, tied, exits(len(tied), ways), ordering.live, cycles, no_arrivals(len(choice)), choice, *limits
-    )
-    return choice if settled else None
+    rows, known = problem.rows, Arrivals.unknown(len(choice))
+    settings = (tuning.POLICY_SWEEPS, tuning.COMPONENT_SWEEPS // tuning.POLICY_SWEEPS, _arrival_tolerance(len(choice)))
+    arrays = (tied, exits(len(tied), ways), ordering.live, cycles, known, choice)
+    return choice if arrive_in_order(rows, *arrays, *settings) else None
 
 
 def _soonest(rows: Rows, ways_out: Exits, team: Team, solver: Solver) -> tuple[Array, Array]:
@@ -120,7 +124,7 @@ def _soonest(rows: Rows, ways_out: Exits, team: Team, solver: Solver) -> tuple[A
     leaving = np.flatnonzero(ways_out.pay > -np.inf)
     owner, pay = rows.owners(leaving), ways_out.pay[leaving]
     np.maximum.at(worth, owner, pay)
-    prize = search_together(reverse(rows, every_row, rows.n_states + team.n_ghosts), worth, 1.0, 0.0, team).value
+    prize = search_together(reverse(rows, None, rows.n_states + team.n_ghosts), worth, 1.0, 0.0, team).value
     reached = prize[: rows.n_states] > -np.inf
     if not team.largest(reached.any())[0]:
         return np.zeros(rows.n_states, rows.first_row.dtype), reached

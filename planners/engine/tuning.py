@@ -16,12 +16,14 @@ TWO_WAY_SHARE = 0.3
 """Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
 BACK_EDGE_SHARE = 0.05
 """With fewer entries than this leading backward in depth-first order, a sweep goes once round every cycle."""
+CYCLIC_SHARE = 0.2
+"""If this share of the states will be swept again and again, a copy of the model in their order repays its cost."""
 FLOOR_FACTOR = 10
 """At gamma 1, values start at this multiple of the worst optimistic one, which leaves room for slip."""
 
 # Sweeps
 
-COMPONENT_SWEEPS = 100
+COMPONENT_SWEEPS = 120
 """A component that needs more costs less to solve by BiCGSTAB."""
 SLOW_CONTRACTION, CONTRACTION_SWEEPS = 0.8, 4
 """Once Jacobi sweeps shrink the span by less than this each, over so many, BiCGSTAB is cheaper."""
@@ -44,7 +46,14 @@ RETIREMENT = 0.1
 """States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
 WINDOW_SWEEPS = 600
 """What the Krylov rung costs on a map, in sweeps of each state."""
-CHECK_ROUNDS = 16
+GRACE_SWEEPS = 50
+"""The work that the first window may take before any state leaves it, in sweeps of the whole model."""
+WINDOW_CONTRACTION = 0.95
+"""A window that does not advance must shrink its residual by this much a sweep, which BiCGSTAB would match."""
+USUAL_SWEEPS, MOST_STRETCH = 40, 4
+"""Where states need a multiple of these sweeps, values diffuse and the policy is stable. Policy sweeps then grow by
+that multiple, and hops, like the reach of a random walk, by its root."""
+CHECK_ROUNDS = 8
 """The window's progress is measured over this many rounds."""
 WINDOW_PASSES = 10
 """More passes than this mean that values flow against the order."""
@@ -55,13 +64,13 @@ MOST_LANES, MOST_PADDING = 8, 2
 
 # Linear solves
 
-FORCING = 0.05
+FORCING = 0.1
 """While the policy changes, an evaluation need only cut its residual to this share."""
 STRICT_FORCING, INEXACT_ROUNDS = 1e-5, 5
 """The share once the residual has not halved in so many rounds, since rough evaluations may be the cause."""
 FINEST_REDUCTION = 1e-9
 """Beyond this BiCGSTAB's own residual drifts from the true one, so the next round does the rest."""
-RELAXATION = 0.9
+RELAXATION = 0.8
 """The share of fill that moves to the diagonal. All of it suits diffusion best, but can leave a zero pivot."""
 KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 """What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""
@@ -90,7 +99,7 @@ IDLE_ROUNDS = 3
 
 RESIDUAL_SHARE = 0.4
 """Of tol / horizon, for the residual. It can count on both sides, and the rest of tol is left for ties."""
-LIKELY_HORIZON, STEPS_PER_STATE = 1000, 1
+LIKELY_HORIZON, STEPS_PER_SIDE = 1000, 30
 """The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
 MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""

@@ -15,14 +15,12 @@ from .ordering import Ordering
 from .problem import Problem
 
 
-def components(
-    problem: Problem, start: Attempt, budget: Budget, policy_sweeps: int = tuning.POLICY_SWEEPS
-) -> Iterator[Attempt]:
+def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = True) -> Iterator[Attempt]:
     """Solves the strongly connected components in topological order, so that an acyclic model takes one pass."""
     ordering, rows = problem.ordering(), problem.rows
     if ordering.cycles is None:
         return
-    policy_sweeps *= problem.temperature is None
+    policy_sweeps = tuning.POLICY_SWEEPS * (evaluates and problem.temperature is None)
     values, chosen = start.values.copy(), np.empty(rows.n_states, Index)
     rounds = int(min(tuning.COMPONENT_SWEEPS // (1 + policy_sweeps), budget.iterations))
     settings = (policy_sweeps, rounds, budget.tolerance)
@@ -42,25 +40,22 @@ def search(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
             yield attempt
 
 
-def window(
-    problem: Problem, start: Attempt, budget: Budget, policy_sweeps: int = tuning.POLICY_SWEEPS
-) -> Iterator[Attempt]:
+def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = True) -> Iterator[Attempt]:
     """Modified policy iteration on just the states at the front of those that have converged, pass after pass."""
     ordering = problem.ordering()
     if ordering.optimistic is None:
         return
-    policy_sweeps *= problem.temperature is None  # a soft policy is no single row
-    tolerance = max(budget.tolerance, problem.roundoff(ordering.optimistic) / 4, TINY)
+    evaluates &= problem.temperature is None  # a soft policy is no single row
+    tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(ordering.optimistic) / 16, TINY)
     rows, values, left = problem.rows, start.values, budget.iterations
-    (n_live,) = problem.team.total(ordering.n_live)
+    n_live = max(problem.team.total(ordering.n_live)[0], 1)
     for _ in range(tuning.WINDOW_PASSES):
-        values = values[ordering.order]
-        visits, is_complete = _pass(problem, ordering, values, tolerance, policy_sweeps, left * n_live)
-        values, sweeps = values[ordering.rank], visits / max(n_live, 1)
-        iterations = int(min(max(math.ceil(sweeps), 1), left))
-        yield checked(problem, values, sweeps * (len(rows.reward) + policy_sweeps * rows.n_states), iterations)
+        values = values.take(ordering.order)
+        visits, evaluations, is_complete = _pass(problem, ordering, values, tolerance, evaluates, left * n_live)
+        values, iterations = values.take(ordering.rank), int(min(max(math.ceil(visits / n_live), 1), left))
+        yield checked(problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations)
         left -= iterations
-        if not is_complete or sweeps <= 1:
+        if not is_complete or visits <= n_live:
             return
 
 
@@ -74,49 +69,45 @@ def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple
 
 
 def _pass(
-    problem: Problem, ordering: Ordering, values: Array, tolerance: float, policy_sweeps: int, most_visits: float
-) -> tuple[float, bool]:
-    """Slides the window over `values`, which are in the order. Returns the states visited, and if it got through.
+    problem: Problem, ordering: Ordering, values: Array, tolerance: float, evaluates: bool, most_visits: float
+) -> tuple[float, float, bool]:
+    """Slides the window over `values`, which are in the order.
 
-    Only a block of states around the window is laid out at a time, so a large model is never copied whole.
+    Returns the states that optimality and policy sweeps visited, and whether it got through. Only a block of
+    states around the window is laid out at a time, so a large model is never copied whole.
     """
     assert ordering.optimistic is not None and ordering.rank is not None  # noqa: PT018
     team, live, n_live = problem.team.renumbered(ordering.rank), ordering.live, ordering.n_live
-    level = ordering.optimistic.item
+    level, (n_all,) = ordering.optimistic.item, team.total(n_live)
     rounds = tuning.CHECK_ROUNDS if team.size == 1 else 1  # between two exchanges
-    settings = (tuning.WINDOW_HOPS, policy_sweeps, rounds, tolerance * tuning.RETIREMENT)
-    lo = begin = end = visits = 0
-    hi, before = 1, math.inf
+    lo = begin = end = visits = evaluations = 0
+    hi, before, stretch = 1, math.inf, 1.0
     while True:
+        hops, policy_sweeps = int(tuning.WINDOW_HOPS * stretch**0.5), int(tuning.POLICY_SWEEPS * stretch) * evaluates
         for _ in range(tuning.CHECK_ROUNDS // rounds):
             if hi > end and (end < n_live or not end):
                 begin, end = lo, min(lo + max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo)), n_live)
                 block, furthest = laid_out(problem, live[begin:end], ordering.rank, n_live)
-                reach, policy = np.maximum.accumulate(furthest) - Index(begin) + Index(1), np.empty(end - begin, Index)
+                reach = np.maximum.accumulate(furthest) - Index(begin) + Index(1)
+                arrays = values, values[begin:end], reach, np.empty(end - begin, Index)
             moved, hi, visited, residual = slide_window(
-                block, problem.temperature, values, values[begin:end], reach, policy, lo - begin, *settings
+                block, problem.temperature, *arrays, lo - begin, hops, policy_sweeps, rounds, tolerance
             )
-            moved, hi, visits = moved + begin, hi + begin, visits + visited
+            moved, hi = moved + begin, hi + begin
+            visits, evaluations = visits + visited, evaluations + visited * policy_sweeps
             team.exchange(values)
             # No state may leave the window ahead of a better one that another member still works on.
             (front,) = team.largest(level(live[moved]) if moved < n_live else -math.inf)
             if front == -math.inf:
-                return team.total(visits)[0], True
+                return *team.total(visits, evaluations), True
             lo = moved if team.size == 1 else bisect_right(live, -front, lo, moved, key=lambda state: -level(state))
 
-        spent, retired, inside = team.total(visits, lo, min(hi, end) - lo)
-        (residual,) = team.largest(residual)
-        allowed = tuning.WINDOW_SWEEPS / (1 + policy_sweeps)
-        is_behind = spent > allowed * retired + 2 * tuning.CHECK_ROUNDS * inside
-        if spent >= min(most_visits, 2 * allowed * (retired + inside)) or (
-            is_behind and _rounds_needed(before, residual, tolerance) > allowed
-        ):
-            return spent, False
-        before = residual
-
-
-def _rounds_needed(before: float, after: float, tolerance: float) -> float:
-    """If the residual goes on falling as it has since the last check."""
-    if after <= tolerance:
-        return 0
-    return tuning.CHECK_ROUNDS * math.log(after / tolerance) / math.log(before / after) if after < before else math.inf
+        spent, retired, inside = team.total(visits + evaluations, lo, min(hi, end) - lo)
+        (residual,), sweeps = team.largest(residual), tuning.CHECK_ROUNDS * (1 + policy_sweeps)
+        grace = min(tuning.WINDOW_SWEEPS * inside, tuning.GRACE_SWEEPS * n_all)
+        is_advancing = spent <= tuning.WINDOW_SWEEPS * retired + grace
+        is_converging = residual <= before * tuning.WINDOW_CONTRACTION**sweeps
+        if not (is_advancing or is_converging) or team.total(visits)[0] >= most_visits:
+            return *team.total(visits, evaluations), False
+        before = residual or before
+        stretch = min(max(spent / (retired + inside + 1) / tuning.USUAL_SWEEPS, 1), tuning.MOST_STRETCH)

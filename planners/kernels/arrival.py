@@ -7,6 +7,7 @@ import numpy as np
 from ..jit import helper, kernel, prefetch, signed, unsigned
 from ..model.rows import Array, Rows
 from .bellman import own_rows
+from .ordered import run_bounds
 
 PATIENCE = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
@@ -17,39 +18,48 @@ class Exits(NamedTuple):
     chance: Array  # (rows,) of an ending that pays that much
 
 
-def no_arrivals(n_states: int) -> Array:
-    """(states, 2): the best pay within reach, and E[PATIENCE ** steps] on reaching it, which is -1 until computed."""
-    arrivals = np.empty((n_states, 2))
-    arrivals[:, 0], arrivals[:, 1] = -np.inf, -1.0
-    return arrivals
+class Arrivals(NamedTuple):
+    prize: Array  # (states,) the best pay within reach
+    promptness: Array  # (states,) E[PATIENCE ** steps] on reaching it, or -1 until that is computed
+
+    @classmethod
+    def unknown(cls, n_states: int) -> "Arrivals":
+        return cls(np.full(n_states, -np.inf), np.full(n_states, -1.0))
+
+
+@helper
+def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float, float, bool]:
+    """The row's prize and promptness, and whether it read any not yet computed."""
+    prize, promptness, guessed = -np.inf, 0.0, False
+    if rows.ends[unsigned(row)]:
+        prize, promptness = exits.pay[unsigned(row)], exits.chance[unsigned(row)]
+    for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
+        successor = rows.successor[entry]
+        guessed |= known.promptness[successor] < 0
+        if known.prize[successor] > prize:
+            prize, promptness = known.prize[successor], 0.0
+        if known.prize[successor] == prize:
+            promptness += PATIENCE * rows.probability[entry] * known.promptness[successor]
+    return prize, promptness, guessed
 
 
 @helper
 def _arrive(
-    rows: Rows, state: int, itself: int, tied: Array, exits: Exits, arrivals: Array, choice: Array
+    rows: Rows, state: int, tied: Array, exits: Exits, known: Arrivals, choice: Array
 ) -> tuple[float, float, bool]:
-    """The state's new entry in `arrivals`, and whether it read one not yet computed. Moves to `itself` are folded."""
+    """The same for the state's best tied row, which goes into `choice` if it can arrive at all."""
     first, stop = own_rows(rows, state)
-    prize, promptness, guessed = -np.inf, 0.0, False
+    prize, promptness, any_guessed, best = -np.inf, 0.0, False, signed(choice[unsigned(state)])
     for row in range(first, stop):
-        if not tied[unsigned(row)]:
-            continue
-        pay, speed, stay = -np.inf, 0.0, 0.0
-        if rows.ends[unsigned(row)]:
-            pay, speed = exits.pay[unsigned(row)], exits.chance[unsigned(row)]
-        for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
-            successor, chance = rows.successor[entry], PATIENCE * rows.probability[entry]
-            if successor == itself:
-                stay += chance
-                continue
-            guessed |= arrivals[successor, 1] < 0
-            if arrivals[successor, 0] > pay:
-                pay, speed = arrivals[successor, 0], 0.0
-            speed += chance * arrivals[successor, 1] * (arrivals[successor, 0] == pay)
-        speed = speed / (1 - stay) if stay else speed
-        if pay > prize or (pay == prize > -np.inf and speed > promptness):
-            prize, promptness, choice[unsigned(state)] = pay, speed, row - first
-    return prize, promptness, guessed
+        if tied[unsigned(row)]:
+            pay, speed, guessed = _follow(rows, row, exits, known)
+            any_guessed |= guessed
+            if pay > prize:
+                prize, promptness = pay, -1.0
+            is_better = (pay == prize) & (pay > -np.inf) & (speed > promptness)
+            promptness, best = speed if is_better else promptness, row - first if is_better else best
+    choice[unsigned(state)] = best
+    return prize, promptness, any_guessed
 
 
 @kernel
@@ -59,31 +69,42 @@ def arrive_in_order(
     exits: Exits,
     order: Array,
     cycles: Array,
-    arrivals: Array,
+    known: Arrivals,
     choice: Array,
-    limit: int,
+    policy_sweeps: int,
+    rounds: int,
     tolerance: float,
 ) -> bool:
-    """Gauss-Seidel sweeps, run by run as in `sweep_components`. Returns whether every run settled."""
+    """Modified policy iteration, run by run as in `sweep_components`. Returns whether every run settled."""
     for piece in range(len(cycles) + 1):
-        begin, stop = cycles[piece - 1] if piece else 0, cycles[piece] if piece < len(cycles) else len(order)
-        for done in range(limit):
+        begin, stop = run_bounds(order, cycles, piece)
+        for done in range(rounds):
             change, any_guessed = 0.0, False
             for place in range(begin, stop):
-                if place + 16 < stop:
-                    prefetch(tied, rows.first_row[order[unsigned(place + 16)]])
-                    prefetch(rows.ends, rows.first_row[order[unsigned(place + 16)]])
-                    prefetch(rows.first_entry, rows.first_row[order[unsigned(place + 16)]])
-                    prefetch(rows.successor, rows.first_entry[rows.first_row[order[unsigned(place + 8)]]])
-                    prefetch(rows.probability, rows.first_entry[rows.first_row[order[unsigned(place + 8)]]])
+                if place + 16 < stop:  # unless the model was renumbered, the order jumps about
+                    soon, later = (
+                        rows.first_row[order[unsigned(place + 8)]],
+                        rows.first_row[order[unsigned(place + 16)]],
+                    )
+                    prefetch(tied, later)
+                    prefetch(rows.ends, later)
+                    prefetch(rows.first_entry, later)
+                    prefetch(rows.successor, rows.first_entry[soon])
+                    prefetch(rows.probability, rows.first_entry[soon])
                 state = order[unsigned(place)]
-                prize, promptness, guessed = _arrive(rows, signed(state), signed(state), tied, exits, arrivals, choice)
+                prize, promptness, guessed = _arrive(rows, signed(state), tied, exits, known, choice)
                 if promptness == 0 and prize > -np.inf:  # it underflowed, and no longer shows the way
                     return False
-                change = max(change, promptness - arrivals[state, 1] if prize == arrivals[state, 0] else 1.0)
-                arrivals[state, 0], arrivals[state, 1], any_guessed = prize, promptness, any_guessed | guessed
+                change = max(change, promptness - known.promptness[state] if prize == known.prize[state] else 1.0)
+                known.prize[state], known.promptness[state], any_guessed = prize, promptness, any_guessed | guessed
             if change <= tolerance or not (done or any_guessed):
                 break
+            for _ in range(policy_sweeps if done else 0):
+                for state in order[begin:stop]:
+                    row = signed(rows.first_row[state]) + signed(choice[state])
+                    prize, promptness, guessed = _follow(rows, row, exits, known)
+                    if prize == known.prize[state] > -np.inf:
+                        known.promptness[state] = promptness
         else:
             return False
     return True
@@ -91,9 +112,8 @@ def arrive_in_order(
 
 @kernel
 def arrive_one_step_sooner(
-    rows: Rows, tied: Array, exits: Exits, old: Array, new: Array, choice: Array, states: tuple[int, int]
+    rows: Rows, tied: Array, exits: Exits, old: Arrivals, new: Arrivals, choice: Array, states: tuple[int, int]
 ) -> None:
     """A Jacobi sweep."""
     for state in range(states[0], states[1]):
-        prize, promptness, _ = _arrive(rows, state, -1, tied, exits, old, choice)
-        new[unsigned(state), 0], new[unsigned(state), 1] = prize, promptness
+        new.prize[state], new.promptness[state], _ = _arrive(rows, state, tied, exits, old, choice)

@@ -87,6 +87,39 @@ def _move_reversed(array: Array, begin: int, end: int, to: int) -> None:
         array[to + step] = array[begin + step]
 
 
+def by_levels(rows: Rows, components: Components) -> Array:
+    """The same order, but within each component by the longest way to its first states.
+
+    Each state still follows the same successors, so a sweep gives the same values. But now it seldom needs the
+    value just before it, and the processor can work on several states at once.
+    """
+    order = components.order.copy()
+    _sort_by_level(
+        rows, components.order, components.cycles, np.zeros(len(order), Index), np.zeros(len(order) + 2, Index), order
+    )
+    return order
+
+
+@kernel
+def _sort_by_level(rows: Rows, order: Array, cycles: Array, level: Array, starts: Array, out: Array) -> None:
+    for run in range(0, len(cycles), 2):
+        states, deepest = order[cycles[run] : cycles[run + 1]], 0
+        for state in states:
+            below = 0
+            for entry in range(rows.first_entry[rows.first_row[state]], rows.first_entry[rows.first_row[state + 1]]):
+                below = max(below, signed(level[rows.successor[entry]]))
+            level[state], deepest = below + 1, max(deepest, below + 1)
+            starts[below + 2] += 1
+        for depth in range(deepest):
+            starts[depth + 2] += starts[depth + 1]
+        for state in states:
+            out[cycles[run] + starts[level[state]]] = state
+            starts[level[state]] += 1
+            level[state] = 0
+        for depth in range(deepest + 2):
+            starts[depth] = 0
+
+
 def weak_components(rows: Rows, joins: Array) -> Array:
     """Numbers the sets of states that the marked entries join, in either direction."""
     leader = np.arange(rows.n_states)
@@ -135,6 +168,17 @@ def _has_way_on(rows: Rows, keep: Array, dead: Array, state: int) -> bool:
                 keep[row] &= not dead[rows.successor[entry]]
             found |= keep[row]
     return found
+
+
+@kernel
+def drop_dead_ends_in_order(rows: Rows, keep: Array, order: Array, dead: Array) -> None:
+    """The quick part of `drop_dead_ends`: passes over `order`, for as long as each leaves a tenth fewer alive."""
+    alive, before = len(order), 2 * len(order) + 1
+    while 0 < alive < 0.9 * before:
+        alive, before = 0, alive
+        for state in order[:before]:
+            dead[state] = not _has_way_on(rows, keep, dead, state)
+            order[alive], alive = state, alive + (not dead[state])
 
 
 @kernel

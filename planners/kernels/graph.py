@@ -10,11 +10,11 @@ from ..model.rows import NOWHERE, Array, Index, Rows
 
 
 class Graph(NamedTuple):
-    """For each state, the other states that can move to it."""
+    """For each state, the states that can move to it."""
 
     first: Array  # (states + 1,)
     source: Array  # (edges,)
-    reward: Array  # (edges,) the best that a row with this move pays
+    reward: Array  # (edges,) the best that a row with this move pays, or empty
 
 
 class Search(NamedTuple):
@@ -23,31 +23,35 @@ class Search(NamedTuple):
     value: Array  # (states,) the best total over any path to a seed, or -inf
 
 
-def reverse(rows: Rows, keep: Array, n_columns: int = 0) -> Graph:
-    """The graph of the rows that `keep` marks. Successors may number up to `n_columns`, if that is more."""
+def reverse(rows: Rows, keep: Array | None = None, n_columns: int = 0, paid: bool = False) -> Graph:
+    """The graph of all rows, or of those that `keep` marks. Only if it is `paid` does it have rewards.
+
+    Successors may number up to `n_columns`, if that is more than the states.
+    """
     n_columns = max(n_columns, rows.n_states)
-    first = np.zeros(n_columns + 2, Index)
+    first, keep = np.zeros(n_columns + 2, Index), np.empty(0, bool) if keep is None else keep
     _count_edges(rows, keep, np.full(n_columns, NOWHERE, Index), first[2:])
     np.cumsum(first, out=first)
-    graph = Graph(first[:-1], np.empty(first[-1], Index), np.empty(first[-1]))
+    graph = Graph(first[:-1], np.empty(first[-1], Index), np.empty(int(first[-1]) * paid))
     _fill_edges(rows, keep, np.full(n_columns, NOWHERE, Index), graph)
     return graph
 
 
-def search(graph: Graph, worth: Array, gamma: float = 1.0, step: float | None = None) -> Search:
-    """Dijkstra's search from the states whose `worth` is finite. Each move pays `step`, or else its own reward."""
-    n_states, seeds = len(worth), np.flatnonzero(worth > -np.inf)
-    seeds = seeds[np.argsort(-worth[seeds], kind="stable")]
+def search(graph: Graph, worth: Array, gamma: float = 1.0, step: float = 0.0) -> Search:
+    """Dijkstra's search from the states whose `worth` is finite. A move pays its reward, if any, or else `step`."""
+    n_states, least = len(worth), worth.min(initial=np.inf, where=worth > -np.inf)
+    better, rest = np.flatnonzero(worth > least), np.flatnonzero(worth == least)  # the rest are mostly all
+    n_seeds = len(better) + len(rest)
     found = Search(np.empty(n_states, Index), np.full(n_states, NOWHERE, Index), np.full(n_states, -np.inf))
-    queued, offers = np.empty(len(seeds) + 2 * n_states, Index), np.empty(len(seeds) + 2 * n_states)
-    queued[: len(seeds)], offers[: len(seeds)] = seeds, worth[seeds]
-    count = _search(graph, gamma, float(step is None), float(step or 0), queued, offers, len(seeds), found)
-    return found._replace(order=found.order[:count])
+    queued, offers = np.empty(n_seeds + 2 * n_states, Index), np.empty(n_seeds + 2 * n_states)
+    queued[: len(better)], queued[len(better) : n_seeds] = better[np.argsort(-worth[better], kind="stable")], rest
+    offers[: len(better)], offers[len(better) : n_seeds] = worth[queued[: len(better)]], least
+    return found._replace(order=found.order[: _search(graph, gamma, step, queued, offers, n_seeds, found)])
 
 
 def reachable(rows: Rows, seeds: Array) -> Array:
     """The mask of states that can be reached from the mask `seeds`: the same search, with the edges turned round."""
-    forward = Graph(rows.first_entry[rows.first_row], rows.successor, np.zeros(len(rows.successor)))
+    forward = Graph(rows.first_entry[rows.first_row], rows.successor, np.empty(0))
     return search(forward, np.where(seeds, 0.0, -np.inf)).rank != NOWHERE
 
 
@@ -70,36 +74,39 @@ def toward(rows: Rows, keep: Array, arrives: Array, nearness: Array) -> Array:
 @kernel
 def _count_edges(rows: Rows, keep: Array, last_source: Array, counts: Array) -> None:
     for state in range(Index(len(rows.first_row) - 1)):
-        last_source[state] = state
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if keep[row]:
-                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+        row, stop = signed(rows.first_row[state]), signed(rows.first_row[state + 1])
+        while row < stop:
+            after = row + 1 if len(keep) else stop  # all rows at once, where none is left out
+            if len(keep) == 0 or keep[unsigned(row)]:
+                for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]):
                     target = rows.successor[entry]
                     counts[target] += last_source[target] != state
                     last_source[target] = state
+            row = after
 
 
 @kernel
 def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> None:
+    paid = len(graph.reward) > 0
     for state in range(Index(len(rows.first_row) - 1)):
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if keep[row]:
-                reward = rows.reward[row]
-                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+        row, stop = signed(rows.first_row[state]), signed(rows.first_row[state + 1])
+        while row < stop:
+            after = row + 1 if len(keep) > 0 or paid else stop
+            if len(keep) == 0 or keep[unsigned(row)]:
+                for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]):
                     target = rows.successor[entry]
-                    if target != state:
-                        is_new = last_source[target] != state
-                        last_source[target] = state
-                        graph.first[target + 1] += is_new  # the next state's start serves as the cursor
-                        edge = Index(graph.first[target + 1] - 1)
-                        graph.source[edge] = state
+                    is_new, last_source[target] = last_source[target] != state, state
+                    graph.first[target + 1] += is_new  # the next state's start serves as the cursor
+                    edge = Index(graph.first[target + 1] - 1)
+                    graph.source[edge] = state
+                    if paid:
+                        reward = rows.reward[unsigned(row)]
                         graph.reward[edge] = reward if is_new else max(reward, graph.reward[edge])
+            row = after
 
 
 @kernel
-def _search(
-    graph: Graph, gamma: float, paid: float, step: float, queued: Array, offers: Array, n_seeds: int, found: Search
-) -> int:
+def _search(graph: Graph, gamma: float, step: float, queued: Array, offers: Array, n_seeds: int, found: Search) -> int:
     """`queued` and `offers` hold three queues in falling order: the sorted seeds, and two for other offers.
 
     With one or two distinct step costs, every offer fits at the end of a queue. A heap takes those that do not.
@@ -130,12 +137,13 @@ def _search(
         count += 1
         for edge in range(graph.first[state], graph.first[state + 1]):
             source = graph.source[edge]
-            offer = min(value, paid * graph.reward[edge] + step + gamma * value)
+            offer = min(value, (graph.reward[edge] if len(graph.reward) else step) + gamma * value)
             if offer > best[source]:
                 best[source] = offer
                 prefetch(graph.source, graph.first[source])
-                prefetch(graph.reward, graph.first[source])
-                prefetch(graph.reward, graph.first[source + 1])
+                if len(graph.reward):
+                    prefetch(graph.reward, graph.first[source])
+                    prefetch(graph.reward, graph.first[source + 1])
                 if tail < n_seeds + len(rank) and (head == tail or offer <= offers[unsigned(tail - 1)]):
                     queued[unsigned(tail)], offers[unsigned(tail)], tail = source, offer, tail + 1
                 elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):

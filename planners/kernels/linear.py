@@ -19,6 +19,7 @@ class Splitting(NamedTuple):
     bounds: Array  # (2 * states + 1,) where each state's entries of L begin, and then those of U
     column: Array
     weight: Array
+    previous: Array  # (states,) the entry of L for the state just before, which is kept apart for speed
     pivot: Array  # (states,)
     excess: Array  # (states,)
 
@@ -29,7 +30,7 @@ def split(chain: Rows, gamma: float, states: Array, rank: Array, relaxation: flo
     Their places are written into `rank`, which must be NOWHERE for them, and higher than any place for the others.
     """
     n_states, n_entries = len(states), len(chain.successor)
-    vectors = np.empty(n_states), np.empty(n_states)
+    vectors = np.empty(n_states), np.empty(n_states), np.empty(n_states)
     bounds, entries = np.zeros(2 * n_states + 1, Index), (np.empty(n_entries, Index), np.empty(n_entries))
     splitting = Splitting(np.empty(n_states, Index), bounds, *entries, *vectors)
     _follow_likeliest(chain, states, splitting.order, rank)
@@ -61,11 +62,13 @@ def _split(chain: Rows, gamma: float, rank: Array, out: Splitting) -> None:
     """Leaves the matrix's own diagonal in `excess`."""
     size = 0
     for place, state in enumerate(out.order):
-        out.excess[place] = 1.0
+        out.excess[place], out.previous[place] = 1.0, 0.0
         for side in (-1, 1):
             for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
                 column = signed(rank[chain.successor[entry]])
-                if (column - place) * side > 0:
+                if column == place - 1:
+                    out.previous[place] += gamma * chain.probability[entry] * (side < 0)
+                elif (column - place) * side > 0:
                     out.column[unsigned(size)], out.weight[unsigned(size)] = column, gamma * chain.probability[entry]
                     size += 1
                 elif column == place and side > 0:
@@ -89,7 +92,8 @@ def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
                 returned = back[later, 2] * (back[later, 1] == place)
                 pivot -= out.weight[entry] * (returned + relaxation * (back[later, 0] - returned))
         pivot = max(pivot, 1e-15 * diagonal)
-        scale, total, largest, target = 1 / pivot, 0.0, 0.0, -1.0
+        scale, target = 1 / pivot, place - 1.0
+        total = largest = out.previous[place] = out.previous[place] * scale
         for entry in range(first, stop):
             out.weight[entry] *= scale
         for entry in range(first, middle):
@@ -103,11 +107,12 @@ def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
 @kernel
 def forward(splitting: Splitting, right: Array, lower: Array) -> None:
     """Solves (I - L) lower = right."""
+    last = 0.0
     for place in range(len(right)):
         total = right[place]
         for entry in range(splitting.bounds[unsigned(2 * place)], splitting.bounds[unsigned(2 * place + 1)]):
             total += splitting.weight[entry] * lower[splitting.column[entry]]
-        lower[place] = total
+        lower[place] = last = total + splitting.previous[place] * last
 
 
 @kernel
@@ -131,6 +136,19 @@ def combine(out: Array, keep: float, a: float, x: Array, b: float, y: Array) -> 
     """out = keep * out + a * x + b * y, with no temporaries."""
     for place in range(len(out)):
         out[place] = keep * out[place] + a * x[place] + b * y[place]
+
+
+@kernel
+def dot(x: Array, y: Array) -> float:
+    """In four sums that need not wait for one another. BLAS would start threads, and vary with their number."""
+    a = b = c = d = 0.0
+    for quarter in range(len(x) // 4):
+        at = 4 * quarter
+        a, b = a + x[unsigned(at)] * y[unsigned(at)], b + x[unsigned(at + 1)] * y[unsigned(at + 1)]
+        c, d = c + x[unsigned(at + 2)] * y[unsigned(at + 2)], d + x[unsigned(at + 3)] * y[unsigned(at + 3)]
+    for at in range(len(x) // 4 * 4, len(x)):
+        a += x[at] * y[at]
+    return (a + b) + (c + d)
 
 
 @kernel

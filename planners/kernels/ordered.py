@@ -1,6 +1,6 @@
 """Gauss-Seidel sweeps that follow an order of the states."""
 
-from ..jit import kernel, signed, unsigned
+from ..jit import helper, kernel, signed, unsigned
 from ..model.rows import EPSILON, Array, Rows
 from .bellman import q_value, state_value
 from .layout import chance_to_leave
@@ -48,6 +48,12 @@ def slide_window(
     return lo, hi, visits, residual
 
 
+@helper
+def run_bounds(order: Array, cycles: Array, piece: int) -> tuple[int, int]:
+    """The odd pieces of `order` are the runs that `cycles` lists, and the even ones lie between them."""
+    return cycles[piece - 1] if piece else 0, cycles[piece] if piece < len(cycles) else len(order)
+
+
 @kernel
 def sweep_components(
     rows: Rows,
@@ -63,29 +69,28 @@ def sweep_components(
 ) -> tuple[int, float]:
     """Modified policy iteration on each run of `order` in turn, for `rounds` rounds or down to `tolerance`.
 
-    Run i is `cycles[2 * i]` to `cycles[2 * i + 1]`, and the states between runs take one backup each. `chosen`
-    receives the best rows. Returns the states that optimality sweeps visited, and the largest residual left.
+    The states between runs take one backup each. `chosen` receives the best rows. Returns the states
+    that optimality sweeps visited, and the largest residual left.
     """
     visits, worst = 0, 0.0
     for piece in range(len(cycles) + 1):
-        begin, stop = cycles[piece - 1] if piece else 0, cycles[piece] if piece < len(cycles) else len(order)
+        begin, stop = run_bounds(order, cycles, piece)
         for done in range(1, rounds + 1 if begin < stop else 0):
             residual, visits = 0.0, visits + stop - begin
             for place in range(begin, stop):
                 state = order[unsigned(place)]
-                best, chosen[state] = state_value(rows, signed(state), gamma, temperature, values)
-                change, values[state] = best - values[state], best
+                best, row = state_value(rows, signed(state), gamma, temperature, values)
+                change, values[state], chosen[state] = best - values[state], best, row
                 residual = max(residual, abs(change))
             if piece % 2 == 0 or residual <= max(tolerance, EPSILON * abs(best)):
                 break
             if done == rounds:
                 worst = max(worst, residual)
             elif stop == begin + 1 and temperature is None:  # a self-loop's geometric series, in closed form
-                leaves = chance_to_leave(rows, signed(state), signed(chosen[state]), gamma)
+                leaves = chance_to_leave(rows, signed(state), row, gamma)
                 values[state] += change * (1 / leaves - 1) if leaves > 0 else 0.0
             else:
                 for _ in range(policy_sweeps):
-                    for place in range(begin, stop):
-                        state = order[unsigned(place)]
+                    for state in order[begin:stop]:
                         values[state] = q_value(rows, signed(chosen[state]), gamma, values)
     return visits, worst

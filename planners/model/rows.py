@@ -85,10 +85,11 @@ class Rows(NamedTuple):
 
     def restricted(self, keep: Array, states: Array | None = None) -> "Rows":
         """The kept rows: of all states, or of those that `states` marks, where moving to another is an ending."""
-        if states is None:
-            return self.select(np.flatnonzero(keep), _count_kept(self.first_row, keep))
-        counts = _count_kept(self.first_row, keep)[states[: self.n_states]]
-        return self.select(np.flatnonzero(keep & self.per_row(states)), counts, numbering(states))
+        states = np.ones(self.n_states, bool) if states is None else states
+        chosen, marked = np.flatnonzero(keep), np.flatnonzero(states[: self.n_states]).astype(Index)
+        counts = _count_kept(self.first_row, keep, marked)
+        chosen = chosen if len(chosen) == counts.sum() else chosen[self.per_row(states)[chosen]]
+        return self.select(chosen, counts, numbering(states))
 
     def matrix(self, n_columns: int | None = None) -> "csr_array":
         """A (rows, states) copy."""
@@ -112,6 +113,10 @@ class Rows(NamedTuple):
             return selected
         selected = selected._replace(successor=renumber.take(selected.successor))
         return selected.without_entries(selected.successor == NOWHERE)
+
+    def of_states(self, states: Array) -> Array:
+        """The rows of each of `states` in turn."""
+        return _rows_of(self.first_row, states, np.empty(len(self.reward), Index))
 
     def merged(self, group: Array, keep: Array) -> tuple["Rows", Array]:
         """The states of each `group` as one, which has all their kept rows; and the original of each row."""
@@ -155,12 +160,21 @@ def runs(first: Array, stop: Array) -> Array:
 
 
 @kernel
-def _count_kept(first_row: Array, keep: Array) -> Array:
-    counts = np.zeros(len(first_row) - 1, Index)
-    for state in range(len(counts)):
+def _count_kept(first_row: Array, keep: Array, states: Array) -> Array:
+    counts = np.zeros(len(states), Index)
+    for place, state in enumerate(states):
         for row in range(first_row[state], first_row[state + 1]):
-            counts[state] += keep[row]
+            counts[place] += keep[row]
     return counts
+
+
+@kernel
+def _rows_of(first_row: Array, states: Array, out: Array) -> Array:
+    size = 0
+    for state in states:
+        for row in range(first_row[state], first_row[state + 1]):
+            out[unsigned(size)], size = row, size + 1
+    return out[:size]
 
 
 @kernel
