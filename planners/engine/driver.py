@@ -52,6 +52,8 @@ class Work:
     ) -> Iterator[Attempt]:
         """For a side problem, which needs no certificate or gets its own."""
         first = Attempt(problem.start() if start is None else start)
+        if "krylov" in self.rungs:  # what made the main problem too slow for sweeps will slow this one too
+            ladder = [rung for rung in ladder if rung not in (components, window)]
         return (attempt for _, attempt in self.climb(problem, ladder, first, Budget(tolerance)))
 
     def settle(

@@ -20,7 +20,7 @@ _MOST_PATIENT = 1 - 32 * EPSILON
 
 
 class System(NamedTuple):
-    """The preconditioned system: x = solution(y), where product(y) = right(b)."""
+    """The preconditioned system, for one use: x = solution(y), where product(y) = right(b)."""
 
     right: Callable[[Array], Array]
     product: Callable[[Array], Array]
@@ -45,7 +45,7 @@ def correct(problem: Problem, chain: Rows, values: Array, system: System, reduct
         y, reached, products = _bicgstab(system.product, right, reduction, system.steps, problem.team)
         values = values + size * system.solution(y)
     problem.team.exchange(values)
-    return Correction(values, reached, (products + 4) * chain.n_states)
+    return Correction(values, reached, products * len(y) + 4 * chain.n_states)
 
 
 def unpreconditioned(problem: Problem, chain: Rows) -> System:
@@ -69,12 +69,13 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
     ordering = problem.ordering()
     rank, n_live = np.full(len(ordering.order), NOWHERE, Index), ordering.n_live
     rank[ordering.order[n_live:]] = np.arange(n_live, len(rank))
-    splitting = split(chain, min(problem.gamma, _MOST_PATIENT), ordering.live, rank, tuning.RELAXATION)
-    team, lower, upper = problem.team.renumbered(rank), np.zeros(len(rank)), np.zeros(len(rank))
+    gamma, team = min(problem.gamma, _MOST_PATIENT), problem.team
+    splitting, n_core = split(chain, gamma, ordering.live, rank, tuning.RELAXATION, peel=team.size == 1)
+    team, lower, upper, scaled = team.renumbered(rank), np.zeros(len(rank)), np.zeros(len(rank)), np.empty(n_live)
 
     def sweep_back(y: Array) -> Array:
         upper[n_live:] = -lower[n_live:]  # the ghosts' share of the product
-        backward(splitting, y, lower, upper, out := np.empty(n_live))
+        backward(splitting, y, lower, upper, out := np.empty(n_core))
         return out
 
     def product(y: Array) -> Array:
@@ -83,11 +84,12 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
         return sweep_back(y)
 
     def right(b: Array) -> Array:
-        lower[:] = 0
-        return sweep_back(b.take(splitting.order) / splitting.pivot)
+        np.divide(b.take(splitting.order), splitting.pivot, out=scaled)
+        return sweep_back(scaled[:n_core])
 
     def solution(y: Array) -> Array:
-        forward(splitting, y, lower)
+        scaled[:n_core] = y
+        forward(splitting, scaled, lower)
         return lower.take(rank)
 
     side = math.sqrt(problem.team.total(n_live)[0])
@@ -161,6 +163,8 @@ def _bicgstab(
     x, best, r, p = np.zeros(len(right)), np.zeros(len(right)), right.copy(), right.copy()
     first = least = inner(r, r)
     rho, products = inner(shadow, r), 0
+    if not first:
+        return x, 0.0, products
     for _ in range(steps):
         v = t = product(p)
         alpha, omega, products = rho / inner(shadow, v), 0.0, products + 1

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from ..kernels.ordered import slide_window, sweep_components
 from ..model.rows import TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Attempt, Budget, checked
-from .ordering import Ordering
 from .problem import Problem
 
 
@@ -49,9 +49,15 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
     tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(ordering.optimistic) / 16, TINY)
     rows, values, left = problem.rows, start.values, budget.iterations
     n_live = max(problem.team.total(ordering.n_live)[0], 1)
+
+    @lru_cache(maxsize=1)  # so that a model which fits in one block is laid out once for all passes
+    def block_of(begin: int, end: int) -> tuple[Rows, Array]:
+        block, furthest = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
+        return block, np.maximum.accumulate(furthest) - Index(begin) + Index(1)
+
     for _ in range(tuning.WINDOW_PASSES):
         values = values.take(ordering.order)
-        visits, evaluations, is_complete = _pass(problem, ordering, values, tolerance, evaluates, left * n_live)
+        visits, evaluations, is_complete = _pass(problem, block_of, values, tolerance, evaluates, left * n_live)
         values, iterations = values.take(ordering.rank), int(min(max(math.ceil(visits / n_live), 1), left))
         yield checked(problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations)
         left -= iterations
@@ -69,13 +75,19 @@ def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple
 
 
 def _pass(
-    problem: Problem, ordering: Ordering, values: Array, tolerance: float, evaluates: bool, most_visits: float
+    problem: Problem,
+    block_of: Callable[[int, int], tuple[Rows, Array]],
+    values: Array,
+    tolerance: float,
+    evaluates: bool,
+    most_visits: float,
 ) -> tuple[float, float, bool]:
     """Slides the window over `values`, which are in the order.
 
     Returns the states that optimality and policy sweeps visited, and whether it got through. Only a block of
     states around the window is laid out at a time, so a large model is never copied whole.
     """
+    ordering = problem.ordering()
     assert ordering.optimistic is not None and ordering.rank is not None  # noqa: PT018
     team, live, n_live = problem.team.renumbered(ordering.rank), ordering.live, ordering.n_live
     level, (n_all,) = ordering.optimistic.item, team.total(n_live)
@@ -87,8 +99,7 @@ def _pass(
         for _ in range(tuning.CHECK_ROUNDS // rounds):
             if hi > end and (end < n_live or not end):
                 begin, end = lo, min(lo + max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo)), n_live)
-                block, furthest = laid_out(problem, live[begin:end], ordering.rank, n_live)
-                reach = np.maximum.accumulate(furthest) - Index(begin) + Index(1)
+                block, reach = block_of(begin, end)
                 arrays = values, values[begin:end], reach, np.empty(end - begin, Index)
             moved, hi, visited, residual = slide_window(
                 block, problem.temperature, *arrays, lo - begin, hops, policy_sweeps, rounds, tolerance

@@ -149,12 +149,13 @@ def _unite(rows: Rows, joins: Array, leader: Array) -> None:
 @kernel
 def stays_within(rows: Rows, keep: Array, label: Array) -> Array:
     """The kept rows whose successors all share their state's label."""
-    inside = keep.copy()
+    inside = np.empty(len(keep), np.bool_)
     for state in range(len(label)):
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if keep[row]:
-                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    inside[row] &= label[rows.successor[entry]] == label[state]
+            stays = keep[row]
+            for entry in range(rows.first_entry[row], rows.first_entry[row + 1] if stays else rows.first_entry[row]):
+                stays &= label[rows.successor[entry]] == label[state]
+            inside[row] = stays
     return inside
 
 
@@ -163,10 +164,10 @@ def _has_way_on(rows: Rows, keep: Array, dead: Array, state: int) -> bool:
     found = False
     for row in range(rows.first_row[state], rows.first_row[state + 1]):
         if keep[row]:
-            keep[row] = not dead[state]
+            dies = dead[state]
             for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                keep[row] &= not dead[rows.successor[entry]]
-            found |= keep[row]
+                dies |= dead[rows.successor[entry]]
+            keep[row], found = not dies, found | (not dies)
     return found
 
 

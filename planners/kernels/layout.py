@@ -54,6 +54,23 @@ def _measure(rows: Rows, states: Array, width: int, first_row: Array, starts: Ar
         first_row[place + 1], starts[place + 1] = n_rows, n_entries
 
 
+@helper
+def _fetch_ahead(rows: Rows, states: Array, rank: Array, place: int) -> None:
+    """Starts loading all that later states will need, each array a few states before the one that it points into."""
+    if place + 24 < len(states):
+        far, later, soon = states[unsigned(place + 24)], states[unsigned(place + 16)], states[unsigned(place + 8)]
+        prefetch(rows.first_row, far)
+        prefetch(rank, far)
+        prefetch(rows.ends, rows.first_row[later])
+        for row in (rows.first_row[later], rows.first_row[later + 1]):
+            prefetch(rows.first_entry, row)
+            prefetch(rows.reward, row)
+        first, stop = signed(rows.first_entry[rows.first_row[soon]]), signed(rows.first_entry[rows.first_row[soon + 1]])
+        for line in range(4):
+            prefetch(rows.successor, min(first + 8 * line, stop - 1))
+            prefetch(rows.probability, min(first + 8 * line, stop - 1))
+
+
 @kernel
 def _gather(
     rows: Rows,
@@ -69,17 +86,7 @@ def _gather(
 ) -> None:
     width = len(block.lanes)
     for place in range(share[0], share[1]):
-        if place + 24 < len(states):  # each array is fetched a few states before the one that it points into
-            prefetch(rows.first_row, states[place + 24])
-            prefetch(rank, states[place + 24])
-            prefetch(rows.first_entry, rows.first_row[states[place + 16]])
-            soon = rows.first_row[states[place + 8]]
-            prefetch(rows.reward, soon)
-            prefetch(rows.ends, soon)
-            prefetch(rows.successor, rows.first_entry[soon] + 8)
-            prefetch(rows.probability, rows.first_entry[soon])
-            prefetch(rows.probability, rows.first_entry[soon] + 8)
-            prefetch(rows.probability, rows.first_entry[soon] + 16)
+        _fetch_ahead(rows, states, rank, place)
         state = states[unsigned(place)]
         own_rank = highest = rank[state]
         out_row, slot = signed(block.first_row[unsigned(place)]), signed(starts[unsigned(place)])

@@ -24,19 +24,46 @@ class Splitting(NamedTuple):
     excess: Array  # (states,)
 
 
-def split(chain: Rows, gamma: float, states: Array, rank: Array, relaxation: float) -> Splitting:
+def split(
+    chain: Rows, gamma: float, states: Array, rank: Array, relaxation: float, peel: bool
+) -> tuple[Splitting, int]:
     """Orders `states` so that each comes after its likeliest successor, as far as cycles allow.
 
     Their places are written into `rank`, which must be NOWHERE for them, and higher than any place for the others.
+    With `peel`, the states that no cycle leads to go last. Nothing before them depends on them, so a solver need
+    iterate on just the others, whose number is returned too.
     """
     n_states, n_entries = len(states), len(chain.successor)
     vectors = np.empty(n_states), np.empty(n_states), np.empty(n_states)
     bounds, entries = np.zeros(2 * n_states + 1, Index), (np.empty(n_entries, Index), np.empty(n_entries))
     splitting = Splitting(np.empty(n_states, Index), bounds, *entries, *vectors)
+    n_core = _peel(chain, states, splitting.order, rank, np.zeros(len(rank), Index)) if peel else n_states
     _follow_likeliest(chain, states, splitting.order, rank)
     _split(chain, gamma, rank, splitting)
-    _factorise(splitting, relaxation, np.empty((n_states, 3)))
-    return splitting
+    _factorise(splitting, n_core, relaxation, np.empty((n_core, 3)))
+    return splitting, n_core
+
+
+@kernel
+def _peel(chain: Rows, states: Array, order: Array, rank: Array, sources: Array) -> int:
+    for state in states:
+        for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
+            sources[chain.successor[entry]] += chain.successor[entry] != state
+    free = done = len(states)
+    for state in states:
+        order[unsigned(free - 1)] = state
+        free -= sources[state] == 0
+    while done > free:
+        done -= 1
+        state = order[unsigned(done)]
+        rank[state] = done
+        for entry in range(chain.first_entry[state], chain.first_entry[state + 1]):
+            successor = chain.successor[entry]
+            if successor != state:
+                sources[successor] -= 1
+                if sources[successor] == 0:
+                    order[unsigned(free - 1)], free = successor, free - 1
+    return free
 
 
 @kernel
@@ -77,7 +104,7 @@ def _split(chain: Rows, gamma: float, rank: Array, out: Splitting) -> None:
 
 
 @kernel
-def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
+def _factorise(out: Splitting, n_core: int, relaxation: float, back: Array) -> None:
     """Eliminates from the last state back, changing only the diagonal.
 
     What a later state sends straight back is exact, so birth-death chains need one step. Of the other fill,
@@ -88,7 +115,7 @@ def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
         pivot = diagonal = out.excess[place]
         for entry in range(middle, stop):
             later = out.column[entry]
-            if later < len(out.order):
+            if later < n_core:
                 returned = back[later, 2] * (back[later, 1] == place)
                 pivot -= out.weight[entry] * (returned + relaxation * (back[later, 0] - returned))
         pivot = max(pivot, 1e-15 * diagonal)
@@ -100,7 +127,8 @@ def _factorise(out: Splitting, relaxation: float, back: Array) -> None:
             total += out.weight[entry]
             target = float(out.column[entry]) if out.weight[entry] > largest else target
             largest = max(largest, out.weight[entry])
-        back[place, 0], back[place, 1], back[place, 2] = total, target, largest
+        if place < n_core:
+            back[place, 0], back[place, 1], back[place, 2] = total, target, largest
         out.pivot[place], out.excess[place] = pivot, diagonal * scale - 2
 
 
