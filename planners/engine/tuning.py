@@ -42,7 +42,7 @@ WINDOW_HOPS = 60
 """Errors at the window's far edge have died out after this many steps back, at ordinary slips."""
 POLICY_SWEEPS = 3
 """After each optimality sweep. More of them polish a policy that is about to change."""
-RETIREMENT = 0.1
+RETIREMENT = 0.05
 """States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
 WINDOW_SWEEPS = 600
 """What the Krylov rung costs on a map, in sweeps of each state."""

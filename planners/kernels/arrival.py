@@ -62,6 +62,16 @@ def _arrive(
     return prize, promptness, any_guessed
 
 
+@helper
+def _fetch_ahead(rows: Rows, tied: Array, soon: int, later: int) -> None:
+    """For an order that jumps about the model."""
+    prefetch(tied, rows.first_row[later])
+    prefetch(rows.ends, rows.first_row[later])
+    prefetch(rows.first_entry, rows.first_row[later])
+    prefetch(rows.successor, rows.first_entry[rows.first_row[soon]])
+    prefetch(rows.probability, rows.first_entry[rows.first_row[soon]])
+
+
 @kernel
 def arrive_in_order(
     rows: Rows,
@@ -81,16 +91,8 @@ def arrive_in_order(
         for done in range(rounds):
             change, any_guessed = 0.0, False
             for place in range(begin, stop):
-                if place + 16 < stop:  # unless the model was renumbered, the order jumps about
-                    soon, later = (
-                        rows.first_row[order[unsigned(place + 8)]],
-                        rows.first_row[order[unsigned(place + 16)]],
-                    )
-                    prefetch(tied, later)
-                    prefetch(rows.ends, later)
-                    prefetch(rows.first_entry, later)
-                    prefetch(rows.successor, rows.first_entry[soon])
-                    prefetch(rows.probability, rows.first_entry[soon])
+                if place + 16 < stop and order[unsigned(place + 16)] != place + 16:
+                    _fetch_ahead(rows, tied, order[unsigned(place + 8)], order[unsigned(place + 16)])
                 state = order[unsigned(place)]
                 prize, promptness, guessed = _arrive(rows, signed(state), tied, exits, known, choice)
                 if promptness == 0 and prize > -np.inf:  # it underflowed, and no longer shows the way

@@ -12,14 +12,25 @@ from ..threads import in_parallel
 
 
 @helper
+def _term(rows: Rows, entry: int, values: Array) -> float:
+    return rows.probability[unsigned(entry)] * values[rows.successor[unsigned(entry)]]
+
+
+@helper
 def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
     """q(s, a) = r(s, a) + gamma * sum of p(s' | s, a) v(s')"""
-    width = len(rows.lanes)
-    first = row * width if width else signed(rows.first_entry[unsigned(row)])
+    lanes = len(rows.lanes)
+    first = row * lanes if lanes else signed(rows.first_entry[unsigned(row)])
+    width = lanes if lanes else signed(rows.first_entry[unsigned(row + 1)]) - first
     expected = -0.0  # adding to this zero costs nothing
-    for lane in range(width if width else signed(rows.first_entry[unsigned(row + 1)]) - first):
-        entry = unsigned(first + lane)
-        expected += rows.probability[entry] * values[rows.successor[entry]]
+    for lane in range(3):  # most rows are this short, and a loop with a fixed end has no set-up
+        if lane == width:
+            return rows.reward[unsigned(row)] + gamma * expected
+        expected += _term(rows, first + lane, values)
+    for lane in range(4, width, 2):  # in pairs, which halves the wait for the running sum
+        expected += _term(rows, first + lane - 1, values) + _term(rows, first + lane, values)
+    if width % 2 == 0:
+        expected += _term(rows, first + width - 1, values)
     return rows.reward[unsigned(row)] + gamma * expected
 
 
