@@ -24,7 +24,7 @@ class Oracle:
     def __init__(self, mdp, gamma):
         self.T, self.R = mdp.to_arrays()
         self.T.eliminate_zeros()
-        self.gamma, self.states = gamma, np.arange(len(self.R))
+        self.gamma, self.states, self.steps = gamma, np.arange(len(self.R)), 1.0
         self.can_stop = np.full(len(self.R), gamma == 1)
         while (self.can_stop != (fewer := ((self.R == 0) & self._within(self.can_stop)).any(axis=1))).any():
             self.can_stop = fewer
@@ -60,7 +60,7 @@ class Oracle:
             raise IllConditioned
         for _ in range(4):
             solved += solve((reward[passing] - exact @ solved).astype(float))
-        values[passing] = solved
+        values[passing], self.steps = solved, steps.max()
         return values, float(abs(solved).max()) * (100 * np.finfo(np.longdouble).eps * steps.max() + 1e-15)
 
     def proper_policy(self):
@@ -91,9 +91,9 @@ class Oracle:
             q = self.R + self.gamma * (self.T @ values).reshape(self.R.shape)
             stops = self.can_stop & (q.max(axis=1) < 0)
             best = np.where(stops, 0.0, q.max(axis=1))
-            gains = best > values + 2 * error + 1e-14 * abs(values[np.isfinite(values)]).max(initial=0)
+            gains = best > values + error / 50 + 2e-15 * abs(values[np.isfinite(values)]).max(initial=0)
             if not gains.any():
-                return values, error
+                return values, error + (best[values > -np.inf] - values[values > -np.inf]).max(initial=0) * self.steps
             policy = np.where(gains, np.where(stops, STOP, q.argmax(axis=1)), policy)
             values, error = self.evaluate(policy)
         raise IllConditioned

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import tuning
 from ..engine.attempt import Attempt, Budget
 from ..engine.direct import direct
 from ..engine.driver import Work
 from ..engine.problem import Problem, pose
-from ..kernels.bellman import keep_unless_better
 from ..model.mdp import Model
 from ..model.rows import Array
 from ..policies import Policy, as_choice, as_table
@@ -38,16 +36,21 @@ def policy_iteration(
     """
     run = Run("policy_iteration", model, Stopping(tol, max_iterations, progress))
     problem = run.pose(gamma)
-    values = run.start(problem, sweep, initial_values).values
+    start = run.start(problem, sweep, initial_values).values
     if initial_policy is not None:
         table = as_table(run.mdp, initial_policy)
         choice = as_choice(run.mdp, table if table.ndim == 1 else table.argmax(axis=1))
         choice = choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
     else:
         optimistic = problem.ordering().optimistic if sweep == "ordered" and initial_values is None else None
-        choice = problem.backup(values if optimistic is None else optimistic).choice
+        choice = problem.backup(start if optimistic is None else optimistic).choice
     choice = problem.proper(choice)
-    first = Attempt(_evaluate(run.work, problem, choice, problem.start()), choice=choice)
+    values = _evaluate(run.work, problem, choice, problem.start())
+    if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
+        lower = run.work.lower_bound(problem)
+        choice = problem.proper(problem.backup(lower).choice)
+        values = _evaluate(run.work, problem, choice, lower)
+    first = Attempt(problem.start() if values is None else values, choice=choice)
     return run.solution(problem, (partial(howard, work=run.work), direct), first, history)
 
 
@@ -57,20 +60,20 @@ def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iter
     values, choice = start.values, start.choice
     while True:
         backup = problem.backup(values)
-        greedy, margin = backup.choice.copy(), max(budget.tolerance, problem.roundoff(values)) / 2
-        keep_unless_better(problem.rows, problem.gamma, values, choice, greedy, margin)  # so that ties cannot cycle
+        greedy = problem.prefer(choice, backup.choice, values, budget.tolerance / 2)
         if np.array_equal(greedy, choice):
             yield Attempt(values, backup.residual, len(problem.rows.reward), backup=backup, choice=choice)
             return
         choice = greedy  # policy(s) <- argmax over a of Q(s, a)
-        values = _evaluate(work, problem, choice, values)  # V <- the value of the policy
+        evaluated = _evaluate(work, problem, choice, values)  # V <- the value of the policy
+        if evaluated is None:
+            return
+        values = evaluated
         yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
 
 
-def _evaluate(work: Work, problem: Problem, choice: Array, values: Array) -> Array:
+def _evaluate(work: Work, problem: Problem, choice: Array, values: Array) -> Array | None:
     chain = problem.chain(values, choice)
-    if chain.n_states <= tuning.DENSE_STATES:
-        return work.settle(replace(problem, rows=chain), 0.0, values, (direct,)).values
-    if problem.width <= 1 and problem.lost is None:
-        return work.settle(pose(chain, problem.gamma, problem.ended), 0.0, values).values
-    return work.settle(replace(problem, rows=chain), 0.0, values).values
+    if problem.width <= 1 and problem.lost is None:  # then the chain's own search is the answer
+        return work.evaluate(pose(chain, problem.gamma, problem.ended), values)
+    return work.evaluate(replace(problem, rows=chain), values)

@@ -28,8 +28,8 @@ Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
 """One method. It yields an attempt after each round, for as long as the driver asks, and returns when it does not
 suit the problem or has stopped paying. It never changes an array that it was given or has yielded."""
 
-Solver = Callable[[Problem, float, Array], Iterator[Attempt]]
-"""The attempts at a side problem from first values, up to one within the tolerance or the best that can be had."""
+Solver = Callable[..., Iterator[Attempt]]
+"""(problem, tolerance, first values[, ladder]): the attempts at a side problem, up to one within the tolerance."""
 
 
 def checked(problem: Problem, values: Array, backups: float = 0, iterations: int = 1) -> Attempt:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import tuning
-from .attempt import Attempt, Budget, checked
+from .attempt import Attempt, Budget
 from .krylov import improve
 from .linear import complete_lu, correct, incomplete_lu
 from .problem import Problem
@@ -17,21 +17,29 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
 
     Where a solve fails, the sweeps go on alone. It returns only when rounding hides all further progress.
     """
-    values, choice = start.values, problem.proper(problem.backup(start.values).choice)
-    highest, lowest_residual, idle_rounds, backups = np.full(len(values), -np.inf), math.inf, 0, 0.0
+    values, backup = start.values, problem.backup(start.values)
+    choice, highest = problem.proper(backup.choice), np.full(len(values), -np.inf)
+    lowest_residual, idle_rounds, backups, is_new = math.inf, 0, 0.0, True
     while idle_rounds < tuning.IDLE_ROUNDS:
-        chain = problem.chain(values, choice)
+        chain, roundoff = problem.chain(values, choice), problem.roundoff(values)
         system = complete_lu(problem, chain)
         if system is None:
             system = incomplete_lu(problem, chain)
             system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
         step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION)
-        values = step.values if step.reduction <= tuning.FORCING else values
-        attempt = checked(problem, values, backups + step.backups)._replace(choice=choice)
-        yield attempt
-        (has_risen,) = problem.team.largest((values > highest + problem.roundoff(values)).any())
-        idle_rounds = 0 if has_risen or attempt.residual < lowest_residual else idle_rounds + 1
-        highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, attempt.residual)
+        if step.reduction <= tuning.FORCING:
+            # A row that rounding let in can cost much over a long episode, so keep a lower bound that is better.
+            is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf
+            values = np.maximum(values, step.values) if is_lower_bound else step.values
+        backup = problem.backup(values)
+        yield Attempt(values, backup.residual, backups + step.backups + len(problem.rows.reward), 1, backup, choice)
+
+        # A new policy must raise some value. The same one is only being refined, and must halve the residual.
+        (has_risen,) = problem.team.largest(is_new and (values > highest + roundoff).any())
+        (is_converging,) = problem.team.largest(backup.residual < lowest_residual / (1 if is_new else 2))
+        idle_rounds = 0 if has_risen or is_converging else idle_rounds + 1
+        highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, backup.residual)
         swept = improve(problem, values, tuning.SWEEPS_BETWEEN_SOLVES)
         assert swept.choice is not None
-        values, choice, backups = swept.values, swept.choice, swept.backups
+        improved = problem.prefer(choice, swept.choice, swept.values, 0.0)
+        values, backups, choice, is_new = swept.values, swept.backups, improved, not np.array_equal(improved, choice)

@@ -3,11 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..kernels.bellman import magnitude
-from ..model.rows import EPSILON, Array, Rows
+import numpy as np
+
+from ..kernels.bellman import magnitude, row_values
+from ..model.rows import EPSILON, TINY, Array, Rows
 from ..stopping import DEFAULT_TOL, Stopping, progress_bar
 from . import tuning
 from .attempt import Attempt, Budget, Rung
@@ -62,11 +64,28 @@ class Work:
         """The last of those attempts."""
         return deque(self.solver(problem, tolerance, start, ladder), maxlen=1)[0]
 
+    def evaluate(self, chain: Problem, start: Array | None = None) -> Array | None:
+        """The values of a chain, to rounding error. None if its episodes are too long for float64."""
+        attempt = self.settle(chain, 0.0, start, (direct,) if chain.rows.n_states <= tuning.DENSE_STATES else LADDER)
+        roundoff = max(chain.roundoff(attempt.values), attempt.residual)
+        is_meaningful = chain.gamma < 1 or roundoff <= tuning.ILL_CONDITIONED * magnitude(chain.rows.reward) + TINY
+        return attempt.values if is_meaningful else None
+
+    def lower_bound(self, problem: Problem) -> Array:
+        """A true one even at gamma 1: the worst reward, for each step of the quickest way to an ending."""
+        if problem.gamma < 1:
+            return problem.start()
+        rows = problem.rows
+        safe = row_values(rows, 1.0, problem.start(0.0)) > -np.inf
+        over = problem.ended if problem.lost is None else problem.ended | problem.lost
+        reward = np.where(rows.per_row(over), 0.0, np.where(safe, -1.0, -np.inf))
+        timed = replace(problem, rows=rows._replace(reward=reward), gamma=tuning.QUICKEST_DISCOUNT)
+        steps = -self.settle(timed, 0.25).values
+        return problem.start(2 * rows.reward.min(initial=0.0) * np.where(over, 0.0, steps))
+
     def pose(self, rows: Rows, gamma: float, ended: Array) -> Problem:
         def totals_of(chain: Rows) -> Array | None:
-            problem = pose(chain, 1.0)
-            totals = self.settle(problem).values
-            return totals if problem.roundoff(totals) <= tuning.SUSPECT_SHARE * magnitude(chain.reward) else None
+            return self.evaluate(pose(chain, 1.0))
 
         return pose(rows, gamma, ended) if gamma < 1 else pose_undiscounted(rows, ended, totals_of)
 
@@ -117,7 +136,7 @@ def drive(
             if max(problem.roundoff(attempt.values) / 4, EPSILON * tol) < attempt.residual <= tolerance:
                 tolerance = attempt.residual * min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
             elif certificate.loss > tuning.SUSPECT_SHARE * size and not has_started_over:
-                ladder, attempt, has_started_over = ladder[-1:], Attempt(problem.start()), True
+                ladder, attempt, has_started_over = ladder[-1:], Attempt(work.lower_bound(problem)), True
             else:
                 return _at_the_limit(outcome, stopping, size)
 

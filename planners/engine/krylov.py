@@ -16,6 +16,7 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
     """Its values are not monotone and can diverge, so it ends with the best that it has seen."""
     best = attempt = improve(problem, start.values)
     residuals, previous, forcing = [attempt.residual], None, tuning.FORCING
+    steady = 1  # the residuals that the present policy has had
     while True:
         yield attempt
         assert attempt.choice is not None
@@ -32,7 +33,11 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         residuals.append(attempt.residual)
         if attempt.residual < best.residual:
             best = attempt
-        if not step.reduction <= tuning.FORCING or has_stalled(residuals, tuning.KRYLOV_ROUNDS):
+        patience = tuning.KRYLOV_ROUNDS if is_changing else tuning.IDLE_ROUNDS
+        steady = steady * (not is_changing) + 1
+        if not step.reduction <= tuning.FORCING or has_stalled(
+            residuals if is_changing else residuals[-steady:], patience
+        ):
             yield best._replace(backups=attempt.backups)
             return
         forcing = tuning.STRICT_FORCING if has_stalled(residuals, tuning.INEXACT_ROUNDS) else forcing

@@ -7,6 +7,7 @@ states of nearly equal value. Merging each into one state can only raise V*, and
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..model.rewards import RewardError
 from ..model.rows import EPSILON, Array, Rows
 from . import tuning
 from .attempt import Solver
+from .direct import direct
 from .problem import Problem, pose
 from .reachability import nearness
 
@@ -56,12 +58,16 @@ def _gain_with_plateaus(
     gain, roundoff = advantages(rows, 1.0, level[group])
     gain += roundoff + np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.anywhere)
     merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
+    # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
+    merged = merged._replace(reward=gain[origin]).with_stop()
     # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
-    shared = replace(pose(merged._replace(reward=-np.ones(len(origin))), 1.0), lost=np.zeros(len(level), bool))
+    shared = replace(pose(merged._replace(reward=-np.ones(len(merged.reward))), 1.0), lost=np.zeros(len(level), bool))
+
+    exactly = partial(solver, ladder=[direct])  # inexact evaluations would stray among policies that linger
 
     def total_within(most: float) -> float:
         slack = 8 * (rows.widest() + 4) * EPSILON * most  # the least that a total this large lets a backup see
-        return largest_total(replace(shared, rows=merged._replace(reward=gain[origin] + slack)), slack, most, solver)
+        return largest_total(replace(shared, rows=merged._replace(reward=merged.reward + slack)), slack, most, exactly)
 
     total = total_within(tol)
     if total == math.inf and (most := magnitude(values)) > tol:

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from ..kernels.afterstates import Afterstates, find_afterstates
-from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, magnitude, row_values
+from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, keep_unless_better, magnitude, row_values
 from ..kernels.components import strong_components
 from ..model.rows import EPSILON, Array, Index, Rows
 from . import ssp, tuning
@@ -74,6 +74,12 @@ class Problem:
         with np.errstate(over="ignore", under="ignore"):
             weight = np.exp((q - rows.per_row(np.maximum.reduceat(q, rows.first_row[:-1]))) / self.temperature)
         return weight / rows.per_row(np.add.reduceat(weight, rows.first_row[:-1]))
+
+    def prefer(self, current: Array, greedy: Array, values: Array, margin: float) -> Array:
+        """`greedy`, but for the states where it gains no more than `margin` or rounding. So ties cannot cycle."""
+        choice = greedy.copy()
+        keep_unless_better(self.rows, self.gamma, values, current, choice, max(margin, self.roundoff(values) / 4))
+        return choice
 
     def proper(self, choice: Array) -> Array:
         """`choice`, pointed toward an ending wherever it would otherwise lose forever."""

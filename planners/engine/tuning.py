@@ -76,7 +76,7 @@ KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 """What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""
 STALL_ROUNDS = 12
 """Rounds of whole sweeps, or of vanishing discounts, that may pass without halving the residual."""
-KRYLOV_ROUNDS = 60
+KRYLOV_ROUNDS = 30
 """Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
 DENSE_STATES = 99
 """Up to here dense LU is quickest, needs no scipy, and stays on one thread."""
@@ -105,6 +105,8 @@ MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
 SUSPECT_SHARE = 1e-6
 """A bound above this share of the values is more likely the fault of wild first values than of float64."""
+ILL_CONDITIONED = 1e-3
+"""Where rounding reaches this share of the rewards, a policy's values no longer tell good actions from bad."""
 TIE_ROOM = 10
 """A quick bound on the horizon will do if it leaves ties a margin of this many times the residual."""
 LONGEST_HORIZON = 1e10
@@ -117,5 +119,7 @@ VISIBLE_STEPS = 50
 """A value shows the time to the prize if it is this many times tol away from that of never arriving."""
 ARRIVAL_STEPS = (1e-3, 0.1)
 """Arrival times are settled to the first share of a step on small models, and the second at a million states."""
+QUICKEST_DISCOUNT = 1 - 1e-12
+"""The quickest way to an ending is found under this discount, which gives even endless policies a usable value."""
 PROXIMAL_DISCOUNT = 1 - 1e-9
 """Relative values come from discounted solves. Each cuts the error by about 1e-9 times the mixing time."""

@@ -124,6 +124,13 @@ class Rows(NamedTuple):
         origin = origin[np.argsort(row_group[origin], kind="stable")]
         return self.select(origin, np.bincount(row_group[origin], minlength=group.max() + 1), group), origin
 
+    def with_stop(self) -> "Rows":
+        """With a first row in each state that ends at once and pays nothing."""
+        at, first_row = self.first_row[:-1].astype(int), self.first_row + np.arange(self.n_states + 1, dtype=Index)
+        first_entry = np.insert(self.first_entry, at, self.first_entry[at])
+        reward, ends = np.insert(self.reward, at, 0.0), np.insert(self.ends, at, True)
+        return Rows(first_row, first_entry, self.successor, self.probability, reward, ends)
+
     def without_entries(self, dropped: Array) -> "Rows":
         """The same rows, with the marked entries turned into endings."""
         if not dropped.any():
