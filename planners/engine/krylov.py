@@ -16,7 +16,7 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
     """Its values are not monotone and can diverge, so it ends with the best that it has seen."""
     best = attempt = improve(problem, start.values)
     residuals, previous, forcing = [attempt.residual], None, tuning.FORCING
-    steady = 1  # the residuals that the present policy has had
+    steady: list[float] = []  # the residuals that the present policy has had
     while True:
         yield attempt
         assert attempt.choice is not None
@@ -33,11 +33,9 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         residuals.append(attempt.residual)
         if attempt.residual < best.residual:
             best = attempt
-        patience = tuning.KRYLOV_ROUNDS if is_changing else tuning.IDLE_ROUNDS
-        steady = steady * (not is_changing) + 1
-        if not step.reduction <= tuning.FORCING or has_stalled(
-            residuals if is_changing else residuals[-steady:], patience
-        ):
+        steady = [attempt.residual] if is_changing else [*steady, attempt.residual]
+        is_stuck = has_stalled(residuals, tuning.KRYLOV_ROUNDS) or has_stalled(steady, tuning.IDLE_ROUNDS)
+        if is_stuck or not step.reduction <= tuning.FORCING:
             yield best._replace(backups=attempt.backups)
             return
         forcing = tuning.STRICT_FORCING if has_stalled(residuals, tuning.INEXACT_ROUNDS) else forcing

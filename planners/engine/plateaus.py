@@ -15,12 +15,13 @@ from ..kernels.bellman import advantages, magnitude
 from ..kernels.components import stays_within, weak_components
 from ..model.build import Part
 from ..model.rewards import RewardError
-from ..model.rows import EPSILON, Array, Rows
+from ..model.rows import EPSILON, TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Solver
 from .direct import direct
 from .problem import Problem, pose
 from .reachability import nearness
+from .ssp import end_components
 
 
 def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -> float:
@@ -42,7 +43,9 @@ def largest_gain(rows: Rows, values: Array, reward_error: RewardError, tol: floa
     is_free = rows.per_entry((rows.reward == 0) & (advantages(rows, 1.0, values)[0] >= -tol))
     step = abs(values[rows.successor] - rows.per_entry(rows.per_row(values)))
     for spread in tuning.PLATEAU_SPREADS:
-        group = weak_components(rows, is_free & (step <= spread * size))
+        group = weak_components(rows, is_free & (step < spread * size + TINY * bool(spread)))
+        merged, _ = rows.merged(group, rows.reward == 0)  # plateaus may now form end components among themselves
+        group = np.unique(end_components(merged, merged.reward == 0)[0], return_inverse=True)[1].astype(Index)[group]
         gain = _gain_with_plateaus(rows, values, group, reward_error, tol, solver)
         if gain <= tol or gain >= least < math.inf:
             return min(gain, least)

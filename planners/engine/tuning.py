@@ -111,9 +111,9 @@ TIE_ROOM = 10
 """A quick bound on the horizon will do if it leaves ties a margin of this many times the residual."""
 LONGEST_HORIZON = 1e10
 """Where near-best policies can linger longer than this, the two-sided certificate is finer."""
-PLATEAU_SPREADS = (1e-15, 1e-13, 1e-11, 1e-9)
+PLATEAU_SPREADS = (0, 1e-15, 1e-13, 1e-11, 1e-9)
 """The steps, as shares of the values' size, that count as level. Each is tried if the last left room to linger."""
-TIE_MARGINS = (1e-4, 1e-6, 1e-8, 0.0)
+TIE_MARGINS = (1e-4, 1e-6, 1e-8, 1e-2, 1, 1e2)
 """Tried in turn by the two-sided certificate, as shares of tol: wide ones arrive sooner, but lose at each step."""
 VISIBLE_STEPS = 50
 """A value shows the time to the prize if it is this many times tol away from that of never arriving."""

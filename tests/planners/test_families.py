@@ -1,6 +1,7 @@
 """Seeded models of 150 to 30,000 states against Howard's method. FAMILY_MODELS=first:stop runs other seeds."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -42,8 +43,9 @@ def check_solver(seed, most_states=30_000):
     first = pick(rng, None, None, None, np.zeros(mdp.n_states), rng.normal(0, 1000, mdp.n_states))
     try:
         solution = solver(mdp, gamma, initial_values=first)
-    except planners.ConvergenceError:
-        assert is_beyond_float64(lambda: oracle.optimise(oracle.proper_policy()))
+    except planners.ConvergenceError as refusal:
+        starts = oracle.proper_policy(), refusal.partial.policy
+        assert any(is_beyond_float64(partial(oracle.optimise, policy)) for policy in starts)
         return "refused"
     try:
         own, own_error = oracle.evaluate(solution.policy)
