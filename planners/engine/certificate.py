@@ -94,11 +94,14 @@ def _from_both_sides(
     rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, finite)
     above = largest_gain(rows, values[finite], part.reward_error, tol / 2, solver)
     best = Certificate(math.inf, math.inf, partial(ties, 0.0))
-    for share in tuning.TIE_MARGINS if above < math.inf else ():
-        choice = ties(share * tol)
+    margin, is_widening = tuning.TIE_MARGIN * tol, None
+    for _ in range(tuning.MARGIN_TRIES if above < math.inf else 0):
+        choice = ties(margin)
         below = shortfall(part, problem, problem.expand(values), choice, max(tol / 2, above), solver)
         if above + below < best.loss:
             best = Certificate(max(above, below), above + below, choice.copy)
-        if below <= max(tol / 2, above) or len(part.action) == len(choice):
+        if below <= max(tol / 2, above) or len(part.action) == len(choice) or is_widening == (below < math.inf):
             break
+        is_widening = below == math.inf  # the policy lingers too long to be evaluated, or else loses too much
+        margin *= tuning.MARGIN_FACTOR if is_widening else 1 / tuning.MARGIN_FACTOR
     return best

@@ -20,9 +20,12 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
     values, backup = start.values, problem.backup(start.values)
     choice, highest = problem.proper(backup.choice), np.full(len(values), -np.inf)
     lowest_residual, idle_rounds, backups, is_new = math.inf, 0, 0.0, True
+    cutoffs: tuple[float, ...] = tuning.LU_CUTOFFS
     while idle_rounds < tuning.IDLE_ROUNDS:
         chain, roundoff = problem.chain(values, choice), problem.roundoff(values)
-        system = complete_lu(problem, chain)
+        system = None
+        while cutoffs and (system := complete_lu(problem, chain, cutoffs[0])) is None:
+            cutoffs = cutoffs[1:]  # later policies would fill in as well
         if system is None:
             system = incomplete_lu(problem, chain)
             system = system._replace(steps=system.steps * tuning.WITHOUT_LU)

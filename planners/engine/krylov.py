@@ -35,7 +35,7 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
             best = attempt
         steady = [attempt.residual] if is_changing else [*steady, attempt.residual]
         is_stuck = has_stalled(residuals, tuning.KRYLOV_ROUNDS) or has_stalled(steady, tuning.IDLE_ROUNDS)
-        if is_stuck or not step.reduction <= tuning.FORCING:
+        if is_stuck or not step.reduction <= max(min(reduction, forcing), tuning.STRICT_FORCING):
             yield best._replace(backups=attempt.backups)
             return
         forcing = tuning.STRICT_FORCING if has_stalled(residuals, tuning.INEXACT_ROUNDS) else forcing

@@ -96,13 +96,13 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
     return System(right, product, solution, tuning.KRYLOV_STEPS + int(tuning.KRYLOV_STEPS_PER_SIDE * side))
 
 
-def complete_lu(problem: Problem, chain: Rows) -> System | None:
-    """Of the chain, or of just its larger entries. None if even those would fill in too far."""
+def complete_lu(problem: Problem, chain: Rows, cutoff: float) -> System | None:
+    """Of the chain's entries above `cutoff`. None if it would fill in too far."""
     gamma, team = min(problem.gamma, _MOST_PATIENT), problem.team
     live = np.zeros(chain.n_states + team.n_ghosts, bool)
     live[: chain.n_states] = ~problem.ended if problem.lost is None else ~problem.ended & ~problem.lost
     try:
-        solve = _factorise(chain.restricted(np.ones(chain.n_states, bool), live), gamma)
+        solve = _factorise(chain.restricted(np.ones(chain.n_states, bool), live), gamma, cutoff)
     except (RuntimeError, MemoryError, np.linalg.LinAlgError):
         solve = None
     if team.largest(solve is None)[0] or solve is None:
@@ -120,7 +120,7 @@ def complete_lu(problem: Problem, chain: Rows) -> System | None:
     return System(lambda b: b[own], lambda y: -advantages(unpaid, gamma, solution(y))[0][own], solution, steps)
 
 
-def _factorise(chain: Rows, gamma: float) -> Callable[[Array], Array] | None:
+def _factorise(chain: Rows, gamma: float, cutoff: float) -> Callable[[Array], Array] | None:
     n_states = chain.n_states
     if n_states <= tuning.DENSE_STATES:
         place = chain.per_entry(np.arange(n_states)) * n_states + chain.successor
@@ -129,25 +129,22 @@ def _factorise(chain: Rows, gamma: float) -> Callable[[Array], Array] | None:
     from scipy import sparse
     from scipy.sparse.linalg import spilu, splu
 
-    moves = chain.matrix()
-    for cutoff in tuning.LU_CUTOFFS:
-        moves.data[moves.data <= cutoff] = 0
-        moves.eliminate_zeros()
-        if moves.nnz > tuning.LU_ENTRIES:
-            continue
-        matrix = (sparse.eye_array(n_states, format="csr") - gamma * moves).tocsc()
-        # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
-        options = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
-        # scipy gives its fill-reducing order only with a factorisation, so ask for one that drops everything.
-        rank = interruptible(spilu, matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
-        order = np.argsort(rank)
-        matrix = matrix[order][:, order]
-        pattern = abs(matrix) + abs(matrix.T)
-        if fill_is_within(pattern.indptr, pattern.indices, max(tuning.LU_LEAST_FILL, tuning.LU_FILL * matrix.nnz)):
-            with within_thread_limit():
-                factors = interruptible(splu, matrix, permc_spec="NATURAL", **options)
-            return lambda b: factors.solve(b[order])[rank]
-    return None
+    moves = chain.without_entries(chain.probability <= cutoff).matrix()
+    if moves.nnz > tuning.LU_ENTRIES:
+        return None
+    matrix = (sparse.eye_array(n_states, format="csr") - gamma * moves).tocsc()
+    # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
+    options = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
+    # scipy gives its fill-reducing order only with a factorisation, so ask for one that drops everything.
+    rank = interruptible(spilu, matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
+    order = np.argsort(rank)
+    matrix = matrix[order][:, order]
+    pattern = abs(matrix) + abs(matrix.T)
+    if not fill_is_within(pattern.indptr, pattern.indices, max(tuning.LU_LEAST_FILL, tuning.LU_FILL * matrix.nnz)):
+        return None
+    with within_thread_limit():
+        factors = interruptible(splu, matrix, permc_spec="NATURAL", **options)
+    return lambda b: factors.solve(b[order])[rank]
 
 
 def _bicgstab(

@@ -86,7 +86,7 @@ class Problem:
         if self.lost is None:
             return choice
         safe = row_values(self.rows, 1.0, self.start(0.0)) > -np.inf
-        return make_arrive(self.rows, safe, self.rows.ends, choice)
+        return make_arrive(self.rows, safe, self.rows.ends, choice)[0]
 
     def expand(self, values: Array) -> Array:
         """From the states of `rows` to the original ones."""

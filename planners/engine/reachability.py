@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.graph import Graph, Search, reverse, search, toward
+from ..kernels.graph import Graph, Search, climbs, reverse, search, toward
 from ..model.rows import Array, Rows
 from .team import ALONE, Team
 
@@ -26,10 +26,18 @@ def nearness(rows: Rows, keep: Array, targets: Array, team: Team = ALONE) -> Arr
     return search_together(reverse(rows, keep, rows.n_states + team.n_ghosts), worth, 1.0, -1.0, team).value
 
 
-def make_arrive(rows: Rows, keep: Array, targets: Array, choice: Array, team: Team = ALONE) -> Array:
-    """`choice`, changed in just the states from which it could never take a row among `targets`."""
-    stuck = nearness(rows, rows.mask(choice) & keep, targets, team)[: len(choice)] == -np.inf
-    if not team.largest(stuck.any())[0]:
-        return choice
+def make_arrive(
+    rows: Rows, keep: Array, targets: Array, choice: Array, team: Team = ALONE, height: Array | None = None
+) -> tuple[Array, Array]:
+    """`choice`, changed just where it could never take a row among `targets`; and the states from which it now can.
+
+    If every chosen row is a target or can lead to a greater `height`, no search is needed.
+    """
+    arrives = np.zeros(len(choice), bool) if height is None else climbs(rows, rows.chosen(choice), targets, height)
+    if team.largest(not arrives.all())[0]:
+        arrives = nearness(rows, rows.mask(choice) & keep, targets, team)[: len(choice)] > -np.inf
+    if not team.largest(not arrives.all())[0]:
+        return choice, arrives
     near = nearness(rows, keep, targets, team)
-    return np.where(stuck & (near[: len(choice)] > -np.inf), toward(rows, keep, targets, near), choice)
+    can_arrive = near[: len(choice)] > -np.inf
+    return np.where(can_arrive & ~arrives, toward(rows, keep, targets, near), choice), can_arrive

@@ -71,7 +71,7 @@ class Collapse(NamedTuple):
         leaves, expanded = np.zeros(len(self.internal), bool), np.zeros(original.n_states, Index)
         leaves[chosen], owner = True, original.owners(chosen)
         expanded[owner] = chosen - original.first_row[owner]
-        return make_arrive(original, self.internal | leaves, leaves, expanded)
+        return make_arrive(original, self.internal | leaves, leaves, expanded)[0]
 
     def collapse_choice(self, choice: Array) -> Array:
         """For each component, a row by which `choice` leaves it, or else staying forever."""

@@ -9,7 +9,7 @@ from ..kernels.arrival import PATIENCE, Arrivals, Exits, arrive_in_order
 from ..kernels.bellman import SweepResult, near_best, row_values
 from ..kernels.graph import reverse
 from ..model.build import Part
-from ..model.rows import Array, Rows, numbering
+from ..model.rows import Array, Index, Rows, numbering
 from . import tuning
 from .attempt import Solver
 from .problem import Problem, pose
@@ -120,21 +120,23 @@ def _soonest_by_sweeps(problem: Problem, tied: Array, ways: Ways, choice: Array)
 
 def _soonest(rows: Rows, ways_out: Exits, team: Team, solver: Solver) -> tuple[Array, Array]:
     """Each state's quickest row to the best exit that it can reach, and whether it can reach one."""
-    every_row, worth = np.ones(len(rows.reward), bool), np.full(rows.n_states, -np.inf)
     leaving = np.flatnonzero(ways_out.pay > -np.inf)
-    owner, pay = rows.owners(leaving), ways_out.pay[leaving]
-    np.maximum.at(worth, owner, pay)
-    prize = search_together(reverse(rows, None, rows.n_states + team.n_ghosts), worth, 1.0, 0.0, team).value
-    reached = prize[: rows.n_states] > -np.inf
-    if not team.largest(reached.any())[0]:
-        return np.zeros(rows.n_states, rows.first_row.dtype), reached
-    arrival = np.zeros(len(every_row))
-    arrival[leaving] = ways_out.chance[leaving] * (pay == prize[owner])
+    owner, pay, arrival = rows.owners(leaving), ways_out.pay[leaving], np.zeros(len(rows.reward))
+    lowest, highest = team.largest(-pay.min(initial=np.inf), pay.max(initial=-np.inf))
+    if highest == -np.inf:
+        return np.zeros(rows.n_states, Index), np.zeros(rows.n_states, bool)
+    arrival[leaving] = ways_out.chance[leaving]
+    if -lowest < highest or highest == _STAYING_FOREVER:
+        worth = np.full(rows.n_states, -np.inf)
+        np.maximum.at(worth, owner, pay)
+        prize = search_together(reverse(rows, None, rows.n_states + team.n_ghosts), worth, 1.0, 0.0, team).value
+        arrival[leaving] *= pay == prize[owner]
+        # Moving to where the best exit is out of reach counts as never arriving, and resting goes nowhere.
+        least = np.where((arrival > 0) & (ways_out.pay == _STAYING_FOREVER), np.inf, rows.per_row(prize))
+        rows = rows.without_entries(prize[rows.successor] < rows.per_entry(least))
 
-    # Moving to where the best exit is out of reach counts as never arriving, and resting goes nowhere.
-    resting = (arrival > 0) & (ways_out.pay == _STAYING_FOREVER)
-    rows = rows.without_entries(prize[rows.successor] < rows.per_entry(np.where(resting, np.inf, rows.per_row(prize))))
     timed = pose(rows._replace(reward=arrival, ends=rows.ends | (arrival > 0)), PATIENCE, team=team)
     (attempt,) = deque(solver(timed, _arrival_tolerance(team.total(rows.n_states)[0]), timed.start(0.0)), maxlen=1)
+    choice = (attempt.backup or timed.backup(attempt.values)).choice
     # That solve was rough, and the chance of arriving can underflow, so make sure of it.
-    return make_arrive(rows, every_row, arrival, (attempt.backup or timed.backup(attempt.values)).choice, team), reached
+    return make_arrive(rows, np.ones(len(arrival), bool), arrival, choice, team, attempt.values)

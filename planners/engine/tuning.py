@@ -44,12 +44,12 @@ POLICY_SWEEPS = 3
 """After each optimality sweep. More of them polish a policy that is about to change."""
 RETIREMENT = 0.05
 """States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
-WINDOW_SWEEPS = 600
-"""What the Krylov rung costs on a map, in sweeps of each state."""
-GRACE_SWEEPS = 50
-"""The work that the first window may take before any state leaves it, in sweeps of the whole model."""
-WINDOW_CONTRACTION = 0.95
-"""A window that does not advance must shrink its residual by this much a sweep, which BiCGSTAB would match."""
+WINDOW_SWEEPS, WINDOW_SWEEPS_PER_SIDE = 600, 3
+"""What the Krylov rung costs on a map, in sweeps of each state: at least so many, or so many a cell of its side."""
+KRYLOV_REDUCTION = 1e-13
+"""What that buys. A window that does not advance must shrink its residual at least as fast."""
+GRACE_SHARE = 0.08
+"""The share of that cost which the first window may take before any state leaves it."""
 USUAL_SWEEPS, MOST_STRETCH = 40, 4
 """Where states need a multiple of these sweeps, values diffuse and the policy is stable. Policy sweeps then grow by
 that multiple, and hops, like the reach of a random walk, by its root."""
@@ -66,7 +66,7 @@ MOST_LANES, MOST_PADDING = 8, 2
 
 FORCING = 0.1
 """While the policy changes, an evaluation need only cut its residual to this share."""
-STRICT_FORCING, INEXACT_ROUNDS = 1e-5, 5
+STRICT_FORCING, INEXACT_ROUNDS = 1e-4, 5
 """The share once the residual has not halved in so many rounds, since rough evaluations may be the cause."""
 FINEST_REDUCTION = 1e-9
 """Beyond this BiCGSTAB's own residual drifts from the true one, so the next round does the rest."""
@@ -113,8 +113,9 @@ LONGEST_HORIZON = 1e10
 """Where near-best policies can linger longer than this, the two-sided certificate is finer."""
 PLATEAU_SPREADS = (0, 1e-15, 1e-13, 1e-11, 1e-9)
 """The steps, as shares of the values' size, that count as level. Each is tried if the last left room to linger."""
-TIE_MARGINS = (1e-4, 1e-6, 1e-8, 1e-2, 1, 1e2)
-"""Tried in turn by the two-sided certificate, as shares of tol: wide ones arrive sooner, but lose at each step."""
+TIE_MARGIN, MARGIN_FACTOR, MARGIN_TRIES = 1e-4, 100, 4
+"""The first margin of the two-sided certificate, as a share of tol, the factor between tries, and their number.
+A wide margin gives a policy that arrives sooner, but that loses at each step."""
 VISIBLE_STEPS = 50
 """A value shows the time to the prize if it is this many times tol away from that of never arriving."""
 ARRIVAL_STEPS = (1e-3, 0.1)

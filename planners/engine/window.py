@@ -45,7 +45,6 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
     ordering = problem.ordering()
     if ordering.optimistic is None:
         return
-    evaluates &= problem.temperature is None  # a soft policy is no single row
     tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(ordering.optimistic) / 16, TINY)
     rows, values, left = problem.rows, start.values, budget.iterations
     n_live = max(problem.team.total(ordering.n_live)[0], 1)
@@ -91,6 +90,7 @@ def _pass(
     assert ordering.optimistic is not None and ordering.rank is not None  # noqa: PT018
     team, live, n_live = problem.team.renumbered(ordering.rank), ordering.live, ordering.n_live
     level, (n_all,) = ordering.optimistic.item, team.total(n_live)
+    allowed = max(tuning.WINDOW_SWEEPS, tuning.WINDOW_SWEEPS_PER_SIDE * math.sqrt(n_all))
     rounds = tuning.CHECK_ROUNDS if team.size == 1 else 1  # between two exchanges
     lo = begin = end = visits = evaluations = 0
     hi, before, stretch = 1, math.inf, 1.0
@@ -98,9 +98,16 @@ def _pass(
         hops, policy_sweeps = int(tuning.WINDOW_HOPS * stretch**0.5), int(tuning.POLICY_SWEEPS * stretch) * evaluates
         for _ in range(tuning.CHECK_ROUNDS // rounds):
             if hi > end and (end < n_live or not end):
-                begin, end = lo, min(lo + max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo)), n_live)
+                begin = max(lo - (hi - lo), 0) if end else 0  # with room for the window to fall back
+                end = min(lo + max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo)), n_live)
                 block, reach = block_of(begin, end)
-                arrays = values, values[begin:end], reach, np.empty(end - begin, Index)
+                arrays = (
+                    values,
+                    values[begin:end],
+                    reach,
+                    np.empty(end - begin, Index),
+                    np.empty(len(block.reward) + len(reach)),
+                )
             moved, hi, visited, residual = slide_window(
                 block, problem.temperature, *arrays, lo - begin, hops, policy_sweeps, rounds, tolerance
             )
@@ -115,9 +122,9 @@ def _pass(
 
         spent, retired, inside = team.total(visits + evaluations, lo, min(hi, end) - lo)
         (residual,), sweeps = team.largest(residual), tuning.CHECK_ROUNDS * (1 + policy_sweeps)
-        grace = min(tuning.WINDOW_SWEEPS * inside, tuning.GRACE_SWEEPS * n_all)
-        is_advancing = spent <= tuning.WINDOW_SWEEPS * retired + grace
-        is_converging = residual <= before * tuning.WINDOW_CONTRACTION**sweeps
+        grace = allowed * min(inside, tuning.GRACE_SHARE * n_all)
+        is_advancing = spent <= allowed * retired + grace
+        is_converging = residual <= before * tuning.KRYLOV_REDUCTION ** (sweeps / allowed)
         if not (is_advancing or is_converging) or team.total(visits)[0] >= most_visits:
             return *team.total(visits, evaluations), False
         before = residual or before

@@ -56,6 +56,18 @@ def reachable(rows: Rows, seeds: Array) -> Array:
 
 
 @kernel
+def climbs(rows: Rows, chosen: Array, targets: Array, height: Array) -> Array:
+    """Whether each state's chosen row is a target, or can lead to a state of greater `height`."""
+    found = np.empty(len(chosen), np.bool_)
+    for state, row in enumerate(chosen):
+        rises = targets[row] > 0
+        for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
+            rises |= height[rows.successor[entry]] > height[state]
+        found[state] = rises
+    return found
+
+
+@kernel
 def toward(rows: Rows, keep: Array, arrives: Array, nearness: Array) -> Array:
     """For each state, the kept row most likely to arrive, or else to gain in `nearness`."""
     choice = np.zeros(len(rows.first_row) - 1, Index)

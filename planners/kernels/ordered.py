@@ -1,8 +1,10 @@
 """Gauss-Seidel sweeps that follow an order of the states."""
 
+import math
+
 from ..jit import helper, kernel, signed, unsigned
 from ..model.rows import EPSILON, Array, Rows
-from .bellman import q_value, state_value
+from .bellman import own_rows, q_value, state_value
 from .layout import chance_to_leave
 
 
@@ -14,6 +16,7 @@ def slide_window(
     own: Array,
     reach: Array,
     policy: Array,
+    weight: Array,
     lo: int,
     hops: int,
     policy_sweeps: int,
@@ -22,9 +25,9 @@ def slide_window(
 ) -> tuple[int, int, int, float]:
     """Modified policy iteration on the states lo to hi of a laid-out block, whose values are `own`.
 
-    `hi` is `hops` applications of `reach` beyond `lo`, and `lo` advances to the first state that still moves.
-    It stops after `rounds` rounds, or once `hi` passes the block. Returns lo, hi, the states that optimality
-    sweeps visited, and the last one's residual.
+    `hi` is `hops` applications of `reach` beyond `lo`, and `lo` goes to the first state that still moves.
+    `policy` is room for each state's best row, and `weight` for a soft policy. It stops after `rounds` rounds, or
+    once `hi` passes the block. Returns lo, hi, the states that optimality sweeps visited, and the last residual.
     """
     size, hi, visits, residual = len(own), lo, 0, 0.0
     for _ in range(rounds):
@@ -41,11 +44,41 @@ def slide_window(
             if moved == hi and change > max(tolerance, EPSILON * abs(best)):
                 moved = state
             own[unsigned(state)], residual = best, max(residual, change)
+        if temperature is None:
+            for _ in range(policy_sweeps):
+                for state in range(moved, hi):
+                    own[unsigned(state)] = q_value(block, signed(policy[unsigned(state)]), 1.0, values)
+        else:
+            _sweep_soft_policy(block, temperature, values, own, weight, moved, hi, policy_sweeps)
+
+        # A later state can turn out to be the better way on. Sweeping backward carries that news in one go.
+        state = moved - 1
+        while state >= 0 and reach[unsigned(state)] > moved:
+            best, _ = state_value(block, state, 1.0, temperature, values)
+            if abs(best - own[unsigned(state)]) > 4 * max(tolerance, EPSILON * abs(best)):
+                moved = state
+            own[unsigned(state)], state, visits = best, state - 1, visits + 1
         visits, lo = visits + hi - lo, moved
-        for _ in range(policy_sweeps):
-            for state in range(lo, hi):
-                own[unsigned(state)] = q_value(block, signed(policy[unsigned(state)]), 1.0, values)
     return lo, hi, visits, residual
+
+
+@helper
+def _sweep_soft_policy(
+    block: Rows, temperature: float, values: Array, own: Array, weight: Array, lo: int, hi: int, sweeps: int
+) -> None:
+    """The first sweep fixes each row's `weight`, and after them each state's entropy bonus. The others need no exp."""
+    for done in range(sweeps):
+        for state in range(lo, hi):
+            (first, stop), bonus = own_rows(block, state), unsigned(len(block.reward) + state)
+            mean = total = 0.0
+            for row in range(first, stop):
+                q = q_value(block, row, 1.0, values)
+                if not done:
+                    weight[unsigned(row)] = math.exp(min(max((q - own[unsigned(state)]) / temperature, -600), 600))
+                mean, total = mean + weight[unsigned(row)] * q, total + weight[unsigned(row)]
+            if not done:
+                weight[bonus] = own[unsigned(state)] + temperature * math.log(total) - mean / total
+            own[unsigned(state)] = mean / total + weight[bonus]
 
 
 @helper
