@@ -40,6 +40,8 @@ UNDISCOUNTED_PATIENCE, PATIENCE_PER_STATE = 10_000, 20
 
 WINDOW_HOPS = 60
 """Errors at the window's far edge have died out after this many steps back, at ordinary slips."""
+LONGEST_HOP = 3
+"""In widths of the search's front. A slip against the flow crosses about one."""
 POLICY_SWEEPS = 3
 """After each optimality sweep. More of them polish a policy that is about to change."""
 RETIREMENT = 0.05

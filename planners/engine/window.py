@@ -51,8 +51,11 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
 
     @lru_cache(maxsize=1)  # so that a model which fits in one block is laid out once for all passes
     def block_of(begin: int, end: int) -> tuple[Rows, Array]:
-        block, furthest = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
-        return block, np.maximum.accumulate(furthest) - Index(begin) + Index(1)
+        block, (lowest, highest) = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
+        # A step back crosses the search's front. A far longer step on leads to a trap or a restart, which can wait.
+        place = np.arange(end - begin)
+        longest = tuning.LONGEST_HOP * np.maximum.accumulate(place + begin - lowest + 1)
+        return block, np.maximum.accumulate(np.minimum(highest - np.int64(begin), place + longest)) + 1
 
     for _ in range(tuning.WINDOW_PASSES):
         values = values.take(ordering.order)

@@ -30,16 +30,14 @@ def lay_out(
     """The rows of `states` in that order, with successors renumbered by `rank` and gamma multiplied in.
 
     Unless `width` is 0, every row is padded to it. With `fold`, self-loops are solved in closed form.
-    Also returns the highest rank below `n_live` that each state or any of its successors has.
+    Also returns, for each state, the lowest and the highest rank below `n_live` among it and its successors.
     """
     first_row, starts = np.zeros(len(states) + 1, Index), np.zeros(len(states) + 1, Index)
     _measure(rows, states, width, first_row, starts)
-    block, furthest = Rows.empty(first_row, int(starts[-1])), np.empty(len(states), Index)
+    block, span = Rows.empty(first_row, int(starts[-1])), np.empty((2, len(states)), Index)
     block = block._replace(lanes=(0,) * width)
-    in_parallel(
-        partial(_gather, rows, gamma, states, rank, n_live, fold, starts, block, furthest), len(states), starts[-1]
-    )
-    return block, furthest
+    in_parallel(partial(_gather, rows, gamma, states, rank, n_live, fold, starts, block, span), len(states), starts[-1])
+    return block, span
 
 
 @kernel
@@ -81,14 +79,14 @@ def _gather(
     fold: bool,
     starts: Array,
     block: Rows,
-    furthest: Array,
+    span: Array,
     share: tuple[int, int],
 ) -> None:
     width = len(block.lanes)
     for place in range(share[0], share[1]):
         _fetch_ahead(rows, states, rank, place)
         state = states[unsigned(place)]
-        own_rank = highest = rank[state]
+        own_rank = lowest = highest = rank[state]
         out_row, slot = signed(block.first_row[unsigned(place)]), signed(starts[unsigned(place)])
         folded = signed(state) if fold else -1
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
@@ -101,7 +99,7 @@ def _gather(
                 moving = 0.0 if successor == folded else chance
                 stay, leave, place_of = stay + (chance - moving), leave + moving, rank[successor]
                 block.successor[unsigned(slot + lane)], block.probability[unsigned(slot + lane)] = place_of, moving
-                highest = max(highest, place_of if place_of < n_live else own_rank)
+                lowest, highest = min(lowest, place_of), max(highest, place_of if place_of < n_live else own_rank)
             leaves = _leaving(gamma, stay, leave, rows.ends[row])
             scale = 1 / leaves if leaves > 0 else 0.0
             for _ in range(width if width else stop - first):
@@ -111,4 +109,4 @@ def _gather(
             block.ends[unsigned(out_row)] = rows.ends[row]
             out_row += 1
             block.first_entry[unsigned(out_row)] = slot
-        furthest[unsigned(place)] = highest
+        span[0, unsigned(place)], span[1, unsigned(place)] = lowest, highest
