@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernels.bellman import SweepResult, magnitude, near_best, row_values
 from ..model.build import Part
-from ..model.rows import EPSILON, Array
+from ..model.rows import EPSILON, Array, Index
 from . import tuning
 from .attempt import Attempt, Solver
 from .plateaus import largest_gain, largest_total, shortfall
@@ -81,7 +81,7 @@ def _ceiling(problem: Problem, cost: float) -> float:
 def _longest_run(problem: Problem, values: Array, backup: SweepResult, gap: float, solver: Solver) -> float:
     """Bounds the expected number of steps of every policy whose rows are within `gap` of the best, or is inf."""
     steps = np.where(near_best(problem.rows, 1.0, values, backup.values, gap), 1.0, -np.inf)
-    steps[problem.rows.first_row[:-1][problem.ended]] = 0
+    steps[problem.rows.of_states(np.flatnonzero(problem.ended).astype(Index))] = 0
     timed = replace(problem, rows=problem.rows._replace(reward=steps), collapse=None)
     return max(largest_total(timed, 0.5, tuning.LONGEST_HORIZON, solver), 0.5) * 2
 

@@ -29,7 +29,7 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         if system is None:
             system = incomplete_lu(problem, chain)
             system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
-        step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION)
+        step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
         if step.reduction <= tuning.FORCING:
             # A row that rounding let in can cost much over a long episode, so keep a lower bound that is better.
             is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf

@@ -9,6 +9,7 @@ from ..model.rows import Array
 from . import tuning
 from .attempt import Attempt, Budget, checked, has_stalled
 from .linear import correct, incomplete_lu, unpreconditioned
+from .ordering import Shape
 from .problem import Problem
 
 
@@ -24,10 +25,11 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         has_one_policy = len(problem.rows.reward) == len(choice)
         (is_changing,) = problem.team.largest(not has_one_policy and not np.array_equal(choice, previous))
         to_tolerance = max(budget.tolerance, problem.roundoff(attempt.values) / 4) / attempt.residual / 4
-        reduction = max(to_tolerance, forcing if is_changing else 0, tuning.FINEST_REDUCTION)
+        finest = min(max(to_tolerance, tuning.FINEST_REDUCTION), forcing)
+        enough = forcing if is_changing else finest
         chain = problem.chain(attempt.values, choice)
-        system = (incomplete_lu if problem.ordering().matters else unpreconditioned)(problem, chain)
-        step = correct(problem, chain, attempt.values, system, min(reduction, forcing))
+        system = (unpreconditioned if problem.ordering().shape is Shape.MIXING else incomplete_lu)(problem, chain)
+        step = correct(problem, chain, attempt.values, system, enough, finest)
         attempt, previous = improve(problem, step.values), choice
         attempt = attempt._replace(backups=attempt.backups + step.backups)
         residuals.append(attempt.residual)
@@ -35,7 +37,7 @@ def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
             best = attempt
         steady = [attempt.residual] if is_changing else [*steady, attempt.residual]
         is_stuck = has_stalled(residuals, tuning.KRYLOV_ROUNDS) or has_stalled(steady, tuning.IDLE_ROUNDS)
-        if is_stuck or not step.reduction <= max(min(reduction, forcing), tuning.STRICT_FORCING):
+        if is_stuck or not step.reduction <= max(enough, tuning.STRICT_FORCING):
             yield best._replace(backups=attempt.backups)
             return
         forcing = tuning.STRICT_FORCING if has_stalled(residuals, tuning.INEXACT_ROUNDS) else forcing
@@ -48,7 +50,7 @@ def improve(problem: Problem, values: Array, sweeps: int = 1) -> Attempt:
     either way. Where no order matters, one Jacobi sweep on all cores does as well.
     """
     ordering, rows = problem.ordering(), problem.rows
-    if not ordering.matters and sweeps == 1:
+    if ordering.shape is Shape.MIXING and sweeps == 1:
         attempt = checked(problem, values)
         assert attempt.backup is not None
         return attempt._replace(choice=attempt.backup.choice)

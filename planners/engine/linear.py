@@ -26,6 +26,7 @@ class System(NamedTuple):
     product: Callable[[Array], Array]
     solution: Callable[[Array], Array]
     steps: int  # that are worth trying
+    free_steps: int = 0  # that cost less than setting it up did
 
 
 class Correction(NamedTuple):
@@ -34,15 +35,18 @@ class Correction(NamedTuple):
     backups: int
 
 
-def correct(problem: Problem, chain: Rows, values: Array, system: System, reduction: float) -> Correction:
-    """Moves `values` toward those of the chain. Solving for the difference keeps large values' rounding out."""
+def correct(problem: Problem, chain: Rows, values: Array, system: System, enough: float, finest: float) -> Correction:
+    """Moves `values` toward those of the chain, until the residual shrinks `enough`, or to `finest` if cheap.
+
+    Solving for the difference keeps the rounding of large values out of the iteration.
+    """
     residual = advantages(chain, problem.gamma, values)[0]
     (size,) = problem.team.largest(abs(residual).max(initial=0.0))
     if not size:
         return Correction(values, 0.0, chain.n_states)
     with np.errstate(all="ignore"):
         right = system.right(residual / size)
-        y, reached, products = _bicgstab(system.product, right, reduction, system.steps, problem.team)
+        y, reached, products = _bicgstab(system, right, enough, finest, problem.team)
         values = values + size * system.solution(y)
     problem.team.exchange(values)
     return Correction(values, reached, products * len(y) + 4 * chain.n_states)
@@ -93,7 +97,8 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
         return lower.take(rank)
 
     side = math.sqrt(problem.team.total(n_live)[0])
-    return System(right, product, solution, tuning.KRYLOV_STEPS + int(tuning.KRYLOV_STEPS_PER_SIDE * side))
+    steps = tuning.KRYLOV_STEPS + int(tuning.KRYLOV_STEPS_PER_SIDE * side)
+    return System(right, product, solution, steps, tuning.SETUP_STEPS * (n_live + 1) // (n_core + 1))
 
 
 def complete_lu(problem: Problem, chain: Rows, cutoff: float) -> System | None:
@@ -147,9 +152,7 @@ def _factorise(chain: Rows, gamma: float, cutoff: float) -> Callable[[Array], Ar
     return lambda b: factors.solve(b[order])[rank]
 
 
-def _bicgstab(
-    product: Callable[[Array], Array], right: Array, reduction: float, steps: int, team: Team
-) -> tuple[Array, float, int]:
+def _bicgstab(system: System, right: Array, enough: float, finest: float, team: Team) -> tuple[Array, float, int]:
     """Van der Vorst's method. Returns the best iterate, the share of the residual that it leaves, and the products."""
 
     def inner(one: Array, other: Array) -> Any:
@@ -162,12 +165,13 @@ def _bicgstab(
     rho, products = inner(shadow, r), 0
     if not first:
         return x, 0.0, products
-    for _ in range(steps):
-        v = t = product(p)
+    for step in range(1, system.steps + 1):
+        reduction = enough if step >= system.free_steps else finest
+        v = t = system.product(p)
         alpha, omega, products = rho / inner(shadow, v), 0.0, products + 1
         combine(r, 1.0, -alpha, v, 0.0, v)
         if inner(r, r) > first * reduction**2:
-            t = product(r)
+            t = system.product(r)
             omega, products = inner(t, r) / inner(t, t), products + 1
         combine(x, 1.0, alpha, p, omega, r)
         combine(r, 1.0, -omega, t, 0.0, t)

@@ -23,12 +23,12 @@ class Shape(Enum):
 class Ordering(NamedTuple):
     """`cycles` and `optimistic` are set by the method that found the order, if sweeps alone are likely to do."""
 
+    shape: Shape
     order: Array  # every state: the `n_live` that need solving, and then the others and the ghosts
     n_live: int
     cycles: Array | None = None  # of a topological order of the components: where the larger ones begin and stop
     optimistic: Array | None = None  # of the backward search: each value if every move went the best way
     rank: Array | None = None  # with it, each state's place in `order`
-    matters: bool = True
 
     @property
     def live(self) -> Array:
@@ -53,14 +53,14 @@ def order_states(
 ) -> Ordering:
     """For a model with no state worth -inf. `components` spares finding them again."""
     if shape is Shape.MIXING:
-        return Ordering(np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states, matters=False)
+        return Ordering(shape, np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
     if shape is Shape.ONE_WAY:
         components = components or strong_components(rows)
         if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
-            return Ordering(by_levels(rows, components), rows.n_states, cycles=components.cycles)
+            return Ordering(shape, by_levels(rows, components), rows.n_states, cycles=components.cycles)
         if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
-            return Ordering(components.order, rows.n_states)  # values circulate, and flow from no source
-    return from_search(search_from_rewards(rows, gamma, ended, team)[1], ended)
+            return Ordering(shape, components.order, rows.n_states)  # values circulate, and flow from no source
+    return from_search(search_from_rewards(rows, gamma, ended, team)[1], ended, shape)
 
 
 def search_from_rewards(rows: Rows, gamma: float, ended: Array, team: Team) -> tuple[Graph, Search]:
@@ -72,11 +72,12 @@ def search_from_rewards(rows: Rows, gamma: float, ended: Array, team: Team) -> t
     return graph, search_together(graph, worth, gamma, most, team)
 
 
-def from_search(found: Search, ended: Array) -> Ordering:
+def from_search(found: Search, ended: Array, shape: Shape) -> Ordering:
     live, rank, optimistic = found
     if len(rank) > len(ended):  # the ghosts go last
         live = live[live < len(ended)]
         rank[len(ended) :], rank[live] = NOWHERE, np.arange(len(live))
     rest = np.flatnonzero(rank == NOWHERE).astype(Index)
     rank[rest], optimistic[: len(ended)][ended] = np.arange(len(live), len(rank)), 0
-    return Ordering(np.append(live, rest), len(live), optimistic=optimistic, rank=rank)
+    order = np.append(live, rest)
+    return Ordering(shape, order, len(live), None, *(() if shape is Shape.MIXING else (optimistic, rank)))

@@ -101,8 +101,10 @@ class Problem:
         optimistic = self.ordering().optimistic
         if optimistic is None:
             return 0.0
-        costs = (array.min(initial=0.0, where=array > -np.inf) for array in (optimistic, self.rows.reward))
-        return tuning.FLOOR_FACTOR * float(min(costs))
+        # The best path may be much cheaper than a real one, which can slip onto the dearest step at any point.
+        (dearest, cheapest), worst = self.step_rewards, optimistic.min(initial=0.0, where=optimistic > -np.inf)
+        steps = min(magnitude(optimistic) / -cheapest if cheapest < 0 else np.inf, len(optimistic))
+        return tuning.FLOOR_FACTOR * float(worst + self.rows.reward.min(initial=0.0) + min(dearest, 0) * steps)
 
 
 def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE) -> Problem:
@@ -133,7 +135,7 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
         cycles = ordering().cycles if components and not can_lose and np.array_equal(label, states) else None
         if cycles is not None and (looping.any() or np.diff(cycles)[::2].sum() > tuning.CYCLIC_SHARE * len(states)):
             collapse = ssp.collapse_end_components(rows, label, looping, ordering().order)
-            ordering = partial(Ordering, states, len(states), cycles)
+            ordering = partial(Ordering, shape, states, len(states), cycles)
         elif looping.any():
             collapse = ssp.collapse_end_components(rows, label, looping)
             ordering = cache(partial(order_states, collapse.rows, 1.0, collapse.collapse(ended), shape, ALONE))
@@ -144,7 +146,5 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     if not can_lose:
         return Problem(rows, 1.0, ended, width, ordering, collapse=collapse)
     found = ssp.search_surely(rows, ended)
-    lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended)
-    if shape is Shape.MIXING:
-        searched = Ordering(searched.order, searched.n_live, matters=False)
+    lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended, shape)
     return Problem(rows, 1.0, ended, width, lambda: searched, lost=lost, collapse=collapse)

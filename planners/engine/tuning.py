@@ -19,7 +19,7 @@ BACK_EDGE_SHARE = 0.05
 CYCLIC_SHARE = 0.2
 """If this share of the states will be swept again and again, a copy of the model in their order repays its cost."""
 FLOOR_FACTOR = 10
-"""At gamma 1, values start at this multiple of the worst optimistic one, which leaves room for slip."""
+"""At gamma 1, values start at this multiple of a pessimistic guess. Too low costs little, and too high a lot."""
 
 # Sweeps
 
@@ -50,15 +50,15 @@ WINDOW_SWEEPS, WINDOW_SWEEPS_PER_SIDE = 600, 3
 """What the Krylov rung costs on a map, in sweeps of each state: at least so many, or so many a cell of its side."""
 KRYLOV_REDUCTION = 1e-13
 """What that buys. A window that does not advance must shrink its residual at least as fast."""
-GRACE_SHARE = 0.08
-"""The share of that cost which the first window may take before any state leaves it."""
+GRACE, MAP_GRACE = 0.08, 0.5
+"""The share of that cost which the first window may take before any state leaves it: more on maps, which suit it."""
 USUAL_SWEEPS, MOST_STRETCH = 40, 4
 """Where states need a multiple of these sweeps, values diffuse and the policy is stable. Policy sweeps then grow by
 that multiple, and hops, like the reach of a random walk, by its root."""
 CHECK_ROUNDS = 8
 """The window's progress is measured over this many rounds."""
-WINDOW_PASSES = 10
-"""More passes than this mean that values flow against the order."""
+PASS_CONTRACTION = 0.1
+"""A pass that shrinks the residual by less shows that values circulate, against the order."""
 BLOCK_STATES, BLOCK_WINDOWS = 2**18, 8
 """The least that is laid out at once, in states and in windows. Blocks overlap by one window."""
 MOST_LANES, MOST_PADDING = 8, 2
@@ -76,6 +76,8 @@ RELAXATION = 0.8
 """The share of fill that moves to the diagonal. All of it suits diffusion best, but can leave a zero pivot."""
 KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 """What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""
+SETUP_STEPS = 4
+"""What a round costs before its first BiCGSTAB step, in such steps. So many are always worth taking."""
 STALL_ROUNDS = 12
 """Rounds of whole sweeps, or of vanishing discounts, that may pass without halving the residual."""
 KRYLOV_ROUNDS = 30

@@ -12,6 +12,7 @@ from ..kernels.ordered import slide_window, sweep_components
 from ..model.rows import TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Attempt, Budget, checked
+from .ordering import Shape
 from .problem import Problem
 
 
@@ -57,14 +58,18 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
         longest = tuning.LONGEST_HOP * np.maximum.accumulate(place + begin - lowest + 1)
         return block, np.maximum.accumulate(np.minimum(highest - np.int64(begin), place + longest)) + 1
 
-    for _ in range(tuning.WINDOW_PASSES):
+    before = math.inf
+    while True:
         values = values.take(ordering.order)
         visits, evaluations, is_complete = _pass(problem, block_of, values, tolerance, evaluates, left * n_live)
         values, iterations = values.take(ordering.rank), int(min(max(math.ceil(visits / n_live), 1), left))
-        yield checked(problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations)
-        left -= iterations
-        if not is_complete or visits <= n_live:
+        attempt = checked(
+            problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations
+        )
+        yield attempt
+        if not (is_complete and attempt.residual < tuning.PASS_CONTRACTION * before):
             return
+        left, before = left - iterations, attempt.residual
 
 
 def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple[Rows, Array]:
@@ -94,6 +99,7 @@ def _pass(
     team, live, n_live = problem.team.renumbered(ordering.rank), ordering.live, ordering.n_live
     level, (n_all,) = ordering.optimistic.item, team.total(n_live)
     allowed = max(tuning.WINDOW_SWEEPS, tuning.WINDOW_SWEEPS_PER_SIDE * math.sqrt(n_all))
+    grace_share = tuning.MAP_GRACE if ordering.shape is Shape.FLOWING else tuning.GRACE
     rounds = tuning.CHECK_ROUNDS if team.size == 1 else 1  # between two exchanges
     lo = begin = end = visits = evaluations = 0
     hi, before, stretch = 1, math.inf, 1.0
@@ -125,7 +131,7 @@ def _pass(
 
         spent, retired, inside = team.total(visits + evaluations, lo, min(hi, end) - lo)
         (residual,), sweeps = team.largest(residual), tuning.CHECK_ROUNDS * (1 + policy_sweeps)
-        grace = allowed * min(inside, tuning.GRACE_SHARE * n_all)
+        grace = allowed * min(inside, grace_share * n_all)
         is_advancing = spent <= allowed * retired + grace
         is_converging = residual <= before * tuning.KRYLOV_REDUCTION ** (sweeps / allowed)
         if not (is_advancing or is_converging) or team.total(visits)[0] >= most_visits:

@@ -14,7 +14,7 @@ class Graph(NamedTuple):
 
     first: Array  # (states + 1,)
     source: Array  # (edges,)
-    reward: Array  # (edges,) the best that a row with this move pays, or empty
+    reward: Array  # (edges,) the best that trying for this move pays, or empty
 
 
 class Search(NamedTuple):
@@ -105,6 +105,10 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
         while row < stop:
             after = row + 1 if len(keep) > 0 or paid else stop
             if len(keep) == 0 or keep[unsigned(row)]:
+                entries, likeliest = range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]), 0.0
+                if paid:
+                    for entry in entries:
+                        likeliest = max(likeliest, rows.probability[entry])
                 for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]):
                     target = rows.successor[entry]
                     is_new, last_source[target] = last_source[target] != state, state
@@ -112,7 +116,8 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
                     edge = Index(graph.first[target + 1] - 1)
                     graph.source[edge] = state
                     if paid:
-                        reward = rows.reward[unsigned(row)]
+                        reward = rows.reward[unsigned(row)]  # a move that is less likely takes more tries
+                        reward = min(reward, reward * (likeliest / max(rows.probability[entry], 1e-30)))
                         graph.reward[edge] = reward if is_new else max(reward, graph.reward[edge])
             row = after
 

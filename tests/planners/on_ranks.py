@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import planners
-from gridworld_env import maze
+from gridworld_env import Tile, maze
 from planners import distributed
+from planners.engine import window
+from tests import families
 from tests.planners.test_solvers import random_arrays
 from tests.worlds import make
 
@@ -49,6 +51,15 @@ assert planners.rollout(
     corridor, check(my_block(*planners.MDP.from_env(corridor).to_arrays(), [1] * 3), corridor, 0.9)
 ).terminated
 
+# The better prize is walled off from the start, so ties there must go to the lesser one.
+two_prizes = make(
+    layout=["S" + "." * 400 + "B", "#" * 402, "." * 401 + "G"], tiles={"B": Tile(reward=50, terminal=True)}
+)
+assert len(planners.rollout(two_prizes, check(two_prizes, two_prizes, 0.9)).actions) == 401
+for seed, family in enumerate(families.FAMILIES):  # between them, they climb every rung
+    model = planners.MDP.from_arrays(*family(np.random.default_rng(seed), 600).to_arrays())
+    check(my_block(*model.to_arrays(), [2, 1, 1]), model, 0.999)
+
 last = comm.rank == comm.size - 1
 T, R = random_arrays(30)
 R[29, 1] = np.nan
@@ -60,10 +71,7 @@ with pytest.raises(OSError, match=r"missing\.txt"):
     distributed.solve(lambda: make(map_file="missing.txt") if last else env)
 with pytest.raises(planners.ConvergenceError, match="max_iterations"):
     distributed.solve(make(preset="frozen-lake-8x8"), max_iterations=1)
-failing = mock.Mock(side_effect=MemoryError("no room")) if last else distributed.estimate.relaxed_sweep
-with (
-    mock.patch.object(distributed.estimate, "relaxed_sweep", failing),
-    pytest.raises(MemoryError, match="no room"),
-):
+failing = mock.Mock(side_effect=MemoryError("no room")) if last else window.slide_window
+with mock.patch.object(window, "slide_window", failing), pytest.raises(MemoryError, match="no room"):
     distributed.solve(env)
 print("rank passed")
