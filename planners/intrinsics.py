@@ -1,38 +1,34 @@
-"""Teaches numba `jit.prefetch`, `jit.signed` and `jit.unsigned`. Importing this module loads numba."""
+"""Teaches numba `jit.prefetch`, `jit.signed` and `jit.unsigned`. Importing this module loads numba.
+
+Each becomes a single instruction in its caller, so none has to be compiled as a function of its own.
+"""
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.extending import lower_builtin, type_callable
 
 from .jit import prefetch, signed, unsigned
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _instruction(typing_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data
-
-    return types.void(array, types.uint64), generate
+def _cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
 
 
-@overload(prefetch, jit_options={"forceinline": True})
-def _prefetch(array, index):  # type: ignore[no-untyped-def]
-    return lambda array, index: _instruction(array, index)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    address, word = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data
+    return context.get_dummy_value()
 
 
-@overload(unsigned, jit_options={"forceinline": True})
-def _unsigned(index):  # type: ignore[no-untyped-def]
-    return lambda index: np.uint64(index)
-
-
-@overload(signed, jit_options={"forceinline": True})
-def _signed(number):  # type: ignore[no-untyped-def]
-    return lambda number: np.int64(number)
+type_callable(signed)(lambda _: lambda number: types.int64)
+type_callable(unsigned)(lambda _: lambda index: types.uint64)
+type_callable(prefetch)(lambda _: lambda array, index: types.none)
+lower_builtin(signed, types.Number)(_cast)
+lower_builtin(unsigned, types.Number)(_cast)
+lower_builtin(prefetch, types.Array, types.Integer)(_prefetch)

@@ -84,9 +84,9 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     with _loading:
         while _unregistered:
             # Helpers allocate nothing, and counting references to their arrays can cost far more than they do.
-            numba.extending.register_jitable(forceinline=True, _nrt=False)(_unregistered.pop())
+            numba.extending.register_jitable(forceinline=True, no_cfunc_wrapper=True, _nrt=False)(_unregistered.pop())
     # No fastmath: it breaks infinities. No parallel=True: its thread pools break under fork or threads.
-    options = {"nogil": True, "error_model": "numpy"}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     function.__qualname__ = f"{function.__name__}_{_source_digest():x}"  # numba names its cache files by this
     try:
         return numba.njit(function, cache=True, **options)

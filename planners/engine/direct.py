@@ -31,9 +31,10 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
             system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
         step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
         if step.reduction <= tuning.FORCING:
-            # A row that rounding let in can cost much over a long episode, so keep a lower bound that is better.
+            # A row that rounding let in can cost much over a long episode. Then keep the better of two lower bounds.
             is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf
-            values = np.maximum(values, step.values) if is_lower_bound else step.values
+            (has_fallen,) = problem.team.largest((step.values < values - roundoff / tuning.SUSPECT_SHARE).any())
+            values = np.maximum(values, step.values) if is_lower_bound and has_fallen else step.values
         backup = problem.backup(values)
         yield Attempt(values, backup.residual, backups + step.backups + len(problem.rows.reward), 1, backup, choice)
 

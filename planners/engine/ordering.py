@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import if_repeated
-from ..kernels.components import Components, by_levels, strong_components, survey
+from ..kernels.components import Components, by_levels, explore_ball, strong_components
 from ..kernels.graph import Graph, Search, reverse
 from ..model.rows import NOWHERE, Array, Index, Rows
 from . import tuning
@@ -41,7 +41,7 @@ def shape_of(rows: Rows, width: int, team: Team) -> Shape:
     seen, ball = np.zeros(n_states, np.uint8), np.empty(tuning.BALL_STATES, Index)
     for sample in range(tuning.SAMPLES if n_states and not mixes else 0):
         centre = n_states * (2 * sample + 1) // (2 * tuning.SAMPLES)
-        size, goes_back = survey(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
+        size, goes_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
         found, two_way, mixes, seen[ball[:size]] = found + size, two_way + goes_back, mixes or size == len(ball), 0
     if team.largest(mixes and width > 1)[0]:
         return Shape.MIXING

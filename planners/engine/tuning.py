@@ -59,7 +59,7 @@ CHECK_ROUNDS = 8
 """The window's progress is measured over this many rounds."""
 PASS_CONTRACTION = 0.1
 """A pass that shrinks the residual by less shows that values circulate, against the order."""
-BLOCK_STATES, BLOCK_WINDOWS = 2**18, 8
+BLOCK_STATES, BLOCK_WINDOWS = 2**18, 6
 """The least that is laid out at once, in states and in windows. Blocks overlap by one window."""
 MOST_LANES, MOST_PADDING = 8, 2
 """Rows up to this wide are padded to one width if that no more than doubles them: unrolled loops repay it."""

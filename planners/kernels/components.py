@@ -201,7 +201,7 @@ def drop_dead_ends(rows: Rows, keep: Array, graph: Graph, dead: Array) -> None:
 
 
 @kernel
-def survey(rows: Rows, centre: int, steps: int, least_chance: float, seen: Array, ball: Array) -> tuple[int, int]:
+def explore_ball(rows: Rows, centre: int, steps: int, least_chance: float, seen: Array, ball: Array) -> tuple[int, int]:
     """Fills `ball` with the states that `steps` likely moves reach from `centre`, as far as it has room.
 
     Returns their number, and how many of them have a move straight back to a state found earlier.

@@ -1,11 +1,10 @@
 """Searches backward through a model's transitions."""
 
-from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, prefetch, signed, unsigned
+from ..jit import helper, kernel, prefetch, signed, unsigned
 from ..model.rows import NOWHERE, Array, Index, Rows
 
 
@@ -15,6 +14,16 @@ class Graph(NamedTuple):
     first: Array  # (states + 1,)
     source: Array  # (edges,)
     reward: Array  # (edges,) the best that trying for this move pays, or empty
+
+
+class Queue(NamedTuple):
+    state: Array
+    offer: Array
+
+    @classmethod
+    def empty(cls, size: int) -> "Queue":
+        """What is never used takes no memory."""
+        return cls(np.empty(size, Index), np.empty(size))
 
 
 class Search(NamedTuple):
@@ -43,10 +52,11 @@ def search(graph: Graph, worth: Array, gamma: float = 1.0, step: float = 0.0) ->
     better, rest = np.flatnonzero(worth > least), np.flatnonzero(worth == least)  # the rest are mostly all
     n_seeds = len(better) + len(rest)
     found = Search(np.empty(n_states, Index), np.full(n_states, NOWHERE, Index), np.full(n_states, -np.inf))
-    queued, offers = np.empty(n_seeds + 2 * n_states, Index), np.empty(n_seeds + 2 * n_states)
+    queued, offers = queues = Queue.empty(n_seeds + 2 * n_states)
     queued[: len(better)], queued[len(better) : n_seeds] = better[np.argsort(-worth[better], kind="stable")], rest
     offers[: len(better)], offers[len(better) : n_seeds] = worth[queued[: len(better)]], least
-    return found._replace(order=found.order[: _search(graph, gamma, step, queued, offers, n_seeds, found)])
+    count = _search(graph, gamma, step, queues, n_seeds, Queue.empty(len(graph.source) + 1), found)
+    return found._replace(order=found.order[:count])
 
 
 def reachable(rows: Rows, seeds: Array) -> Array:
@@ -122,35 +132,55 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
             row = after
 
 
-@kernel
-def _search(graph: Graph, gamma: float, step: float, queued: Array, offers: Array, n_seeds: int, found: Search) -> int:
-    """`queued` and `offers` hold three queues in falling order: the sorted seeds, and two for other offers.
+@helper
+def _push(heap: Queue, size: int, state: int, offer: float) -> None:
+    place = size
+    while place > 0 and heap.offer[(place - 1) // 2] < offer:
+        parent = (place - 1) // 2
+        heap.state[place], heap.offer[place], place = heap.state[parent], heap.offer[parent], parent
+    heap.state[place], heap.offer[place] = state, offer
 
-    With one or two distinct step costs, every offer fits at the end of a queue. A heap takes those that do not.
+
+@helper
+def _pop(heap: Queue, size: int) -> None:
+    """Replaces the best offer by the one at `size`, which is the last."""
+    place, child = 0, 1
+    while child < size:
+        child += heap.offer[child + 1] > heap.offer[child]
+        if heap.offer[child] <= heap.offer[size]:
+            break
+        heap.state[place], heap.offer[place], place, child = heap.state[child], heap.offer[child], child, 2 * child + 1
+    heap.state[place], heap.offer[place] = heap.state[size], heap.offer[size]
+
+
+@kernel
+def _search(graph: Graph, gamma: float, step: float, queues: Queue, n_seeds: int, heap: Queue, found: Search) -> int:
+    """`queues` holds three in falling order: the sorted seeds, and two for other offers.
+
+    With one or two distinct step costs, every offer fits at the end of a queue. The heap takes those that do not.
     """
-    order, rank, best = found
-    heap = [(0.0, 0)][:0]
-    count = seed = 0
+    (order, rank, best), (queued, offers) = found, queues
+    count = seed = heaped = 0
     head = tail = n_seeds
     head_2 = tail_2 = n_seeds + len(rank)
     while True:
         first = offers[unsigned(head)] if head < tail else -np.inf
         second = offers[unsigned(head_2)] if head_2 < tail_2 else -np.inf
-        heaped = -heap[0][0] if heap else -np.inf
-        value = max(first, second, heaped)
+        value = max(max(first, second), heap.offer[0] if heaped else -np.inf)
         if seed < n_seeds and (offers[seed] > value or offers[seed] == offers[0]):
             state, value, seed = queued[seed], offers[seed], seed + 1
         elif value == -np.inf:
             return count
-        elif value == heaped and value > max(first, second):
-            state = Index(heappop(heap)[1])
+        elif value > max(first, second):
+            state, heaped = heap.state[0], heaped - 1
+            _pop(heap, heaped)
         else:
             takes_first = first == value
             state = queued[unsigned(head if takes_first else head_2)]
             head, head_2 = head + takes_first, head_2 + (not takes_first)
         if rank[state] != NOWHERE:
             continue
-        order[Index(count)], rank[state], best[state] = state, count, value
+        order[unsigned(count)], rank[state], best[state] = state, count, value
         count += 1
         for edge in range(graph.first[state], graph.first[state + 1]):
             source = graph.source[edge]
@@ -166,4 +196,5 @@ def _search(graph: Graph, gamma: float, step: float, queued: Array, offers: Arra
                 elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):
                     queued[unsigned(tail_2)], offers[unsigned(tail_2)], tail_2 = source, offer, tail_2 + 1
                 else:
-                    heappush(heap, (-offer, signed(source)))  # type: ignore[misc]
+                    _push(heap, heaped, source, offer)
+                    heaped += 1
