@@ -47,8 +47,11 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     Loading numba takes far longer than solving a classroom example, so until something else has loaded it,
     toy inputs run through the same code in the interpreter, for a few tenths of a second in all.
+    A parameter named `limit` says how many times a call may go over its input.
     """
     compiled = functools.cache(lambda: _compile(function))
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    limit_at = names.index("limit") if "limit" in names else None
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -56,9 +59,10 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
         size = _largest_array(args[0])
         if size > _LONG_SIZE:
             return interruptible(compiled(), *args, **kwargs)
-        if size > _TOY_SIZE or _interpreter_elements_left <= 0 or "numba" in sys.modules:
+        elements = size * (1 if limit_at is None else args[limit_at])  # type: ignore[operator]
+        if size > _TOY_SIZE or elements > _interpreter_elements_left or "numba" in sys.modules:
             return compiled()(*args, **kwargs)
-        _interpreter_elements_left -= size
+        _interpreter_elements_left -= elements
         with np.errstate(all="ignore"):
             return function(*args, **kwargs)
 

@@ -57,7 +57,8 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
     if cycles is not None and not len(cycles) and 2 * (rise + fall) * len(values) <= tol / tuning.TIE_ROOM:
         return over(len(values))  # no state is visited twice
 
-    gap = max(tol, (rise + fall) * tuning.LIKELY_HORIZON)
+    has_choices = len(problem.rows.reward) > len(values)
+    gap = max(tol, (rise + fall) * tuning.LIKELY_HORIZON) if has_choices else math.inf
     while (horizon := _longest_run(problem, values, backup, gap + roundoff, solver)) < math.inf:
         if 2 * (rise + fall) * horizon <= gap:  # only then can the other rows not make up for their gap
             found.append(over(horizon, gap / 2))

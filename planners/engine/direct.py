@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from ..model.rows import Array, Rows
+from ..threads import interruptible
 from . import tuning
 from .attempt import Attempt, Budget
 from .krylov import improve
-from .linear import complete_lu, correct, incomplete_lu
+from .linear import MOST_PATIENT, Correction, complete_lu, correct, incomplete_lu
 from .problem import Problem
 
 
@@ -17,33 +20,45 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
 
     Where a solve fails, the sweeps go on alone. It returns only when rounding hides all further progress.
     """
-    values, backup = start.values, problem.backup(start.values)
-    choice, highest = problem.proper(backup.choice), np.full(len(values), -np.inf)
-    lowest_residual, idle_rounds, backups, is_new = math.inf, 0, 0.0, True
-    cutoffs: tuple[float, ...] = tuning.LU_CUTOFFS
+    team, values, backup = problem.team, start.values, problem.backup(start.values)
+    choice, is_new, backups = problem.proper(backup.choice), True, 0.0
+    highest, lowest_residual, idle_rounds = np.full(len(values), -np.inf), math.inf, 0
+    cutoffs, patience = tuning.LU_CUTOFFS, MOST_PATIENT
     while idle_rounds < tuning.IDLE_ROUNDS:
-        chain, roundoff = problem.chain(values, choice), problem.roundoff(values)
-        system = None
-        while cutoffs and (system := complete_lu(problem, chain, cutoffs[0])) is None:
-            cutoffs = cutoffs[1:]  # later policies would fill in as well
-        if system is None:
-            system = incomplete_lu(problem, chain)
-            system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
-        step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
-        if step.reduction <= tuning.FORCING:
-            # A row that rounding let in can cost much over a long episode. Then keep the better of two lower bounds.
-            is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf
-            (has_fallen,) = problem.team.largest((step.values < values - roundoff / tuning.SUSPECT_SHARE).any())
-            values = np.maximum(values, step.values) if is_lower_bound and has_fallen else step.values
+        # SuperLU frees its memory only on the thread that allocated it, so the whole solve goes to one.
+        evaluate = partial(_evaluate, problem, problem.chain(values, choice), values, cutoffs, patience)
+        step, cutoffs = interruptible(evaluate) if team.size == 1 and len(values) > tuning.DENSE_STATES else evaluate()
+        roundoff = problem.roundoff(values)
+        is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf
+        if is_lower_bound and team.largest((step.values < values - roundoff / tuning.SUSPECT_SHARE).any())[0]:
+            # Rounding let in a row that costs much over so long an episode. Keep the better bound, and look less far.
+            values = np.maximum(values, step.values)
+            patience = max(1 - (1 - patience) * tuning.IMPATIENCE, tuning.LEAST_PATIENCE)
+        else:
+            values = step.values
         backup = problem.backup(values)
         yield Attempt(values, backup.residual, backups + step.backups + len(problem.rows.reward), 1, backup, choice)
 
         # A new policy must raise some value. The same one is only being refined, and must halve the residual.
-        (has_risen,) = problem.team.largest(is_new and (values > highest + roundoff).any())
-        (is_converging,) = problem.team.largest(backup.residual < lowest_residual / (1 if is_new else 2))
-        idle_rounds = 0 if has_risen or is_converging else idle_rounds + 1
+        has_risen, is_new = team.largest((values > highest + roundoff).any(), is_new)
+        is_progress = (is_new and has_risen) or backup.residual < lowest_residual / (1 if is_new else 2)
+        idle_rounds = 0 if is_progress else idle_rounds + 1
         highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, backup.residual)
+
         swept = improve(problem, values, tuning.SWEEPS_BETWEEN_SOLVES)
         assert swept.choice is not None
         improved = problem.prefer(choice, swept.choice, swept.values, 0.0)
         values, backups, choice, is_new = swept.values, swept.backups, improved, not np.array_equal(improved, choice)
+
+
+def _evaluate(
+    problem: Problem, chain: Rows, values: Array, cutoffs: tuple[float, ...], patience: float
+) -> tuple[Correction, tuple[float, ...]]:
+    """By the first of `cutoffs` that an LU can afford. Returns those from it on, as later policies fill in alike."""
+    while cutoffs and (system := complete_lu(problem, chain, cutoffs[0], patience)) is None:
+        cutoffs = cutoffs[1:]
+    if not cutoffs or system is None:
+        system = incomplete_lu(problem, chain)
+        system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
+    step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
+    return step if step.reduction <= tuning.FORCING else step._replace(values=values), cutoffs

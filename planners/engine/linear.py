@@ -10,12 +10,12 @@ import numpy as np
 from ..kernels.bellman import advantages, bellman_operator
 from ..kernels.linear import backward, combine, dot, fill_is_within, forward, split
 from ..model.rows import EPSILON, NOWHERE, Array, Index, Rows
-from ..threads import interruptible, within_thread_limit
+from ..threads import within_thread_limit
 from . import tuning
 from .problem import Problem
 from .team import Team
 
-_MOST_PATIENT = 1 - 32 * EPSILON
+MOST_PATIENT = 1 - 32 * EPSILON
 """Corrections are discounted at least this much, so that no policy's system is singular however long it lingers."""
 
 
@@ -54,7 +54,7 @@ def correct(problem: Problem, chain: Rows, values: Array, system: System, enough
 
 def unpreconditioned(problem: Problem, chain: Rows) -> System:
     """For chains that mix fast, where a factorisation would cost more than the few products that it saves."""
-    gamma, unpaid = min(problem.gamma, _MOST_PATIENT), chain._replace(reward=np.zeros(chain.n_states))
+    gamma, unpaid = min(problem.gamma, MOST_PATIENT), chain._replace(reward=np.zeros(chain.n_states))
 
     def solution(y: Array) -> Array:
         x = np.append(y, np.zeros(problem.team.n_ghosts))
@@ -73,7 +73,7 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
     ordering = problem.ordering()
     rank, n_live = np.full(len(ordering.order), NOWHERE, Index), ordering.n_live
     rank[ordering.order[n_live:]] = np.arange(n_live, len(rank))
-    gamma, team = min(problem.gamma, _MOST_PATIENT), problem.team
+    gamma, team = min(problem.gamma, MOST_PATIENT), problem.team
     splitting, n_core = split(chain, gamma, ordering.live, rank, tuning.RELAXATION, peel=team.size == 1)
     team, lower, upper, scaled = team.renumbered(rank), np.zeros(len(rank)), np.zeros(len(rank)), np.empty(n_live)
 
@@ -101,9 +101,9 @@ def incomplete_lu(problem: Problem, chain: Rows) -> System:
     return System(right, product, solution, steps, tuning.SETUP_STEPS * (n_live + 1) // (n_core + 1))
 
 
-def complete_lu(problem: Problem, chain: Rows, cutoff: float) -> System | None:
-    """Of the chain's entries above `cutoff`. None if it would fill in too far."""
-    gamma, team = min(problem.gamma, _MOST_PATIENT), problem.team
+def complete_lu(problem: Problem, chain: Rows, cutoff: float, patience: float) -> System | None:
+    """Of the chain's entries above `cutoff`, discounted by at least `patience`. None if it would fill in too far."""
+    gamma, team = min(problem.gamma, patience), problem.team
     live = np.zeros(chain.n_states + team.n_ghosts, bool)
     live[: chain.n_states] = ~problem.ended if problem.lost is None else ~problem.ended & ~problem.lost
     try:
@@ -141,14 +141,14 @@ def _factorise(chain: Rows, gamma: float, cutoff: float) -> Callable[[Array], Ar
     # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
     options = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
     # scipy gives its fill-reducing order only with a factorisation, so ask for one that drops everything.
-    rank = interruptible(spilu, matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
+    rank = spilu(matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
     order = np.argsort(rank)
     matrix = matrix[order][:, order]
     pattern = abs(matrix) + abs(matrix.T)
     if not fill_is_within(pattern.indptr, pattern.indices, max(tuning.LU_LEAST_FILL, tuning.LU_FILL * matrix.nnz)):
         return None
     with within_thread_limit():
-        factors = interruptible(splu, matrix, permc_spec="NATURAL", **options)
+        factors = splu(matrix, permc_spec="NATURAL", **options)
     return lambda b: factors.solve(b[order])[rank]
 
 
@@ -159,7 +159,7 @@ def _bicgstab(system: System, right: Array, enough: float, finest: float, team: 
         return np.float64(team.total(dot(one, other))[0])  # which divides by 0 without raising
 
     # The usual shadow residual, `right` itself, breaks down at once when that is 0 in most states.
-    shadow = right + abs(right).mean() if len(right) else right
+    shadow = right + math.copysign(abs(right).sum() / max(len(right), 1), right.sum())
     x, best, r, p = np.zeros(len(right)), np.zeros(len(right)), right.copy(), right.copy()
     first = least = inner(r, r)
     rho, products = inner(shadow, r), 0

@@ -62,7 +62,8 @@ def _gain_with_plateaus(
     gain += roundoff + np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.anywhere)
     merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
     # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
-    merged = merged._replace(reward=gain[origin]).with_stop()
+    merged = merged._replace(reward=gain[origin])
+    merged = merged.with_stop() if len(origin) > len(level) else merged
     # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
     shared = replace(pose(merged._replace(reward=-np.ones(len(merged.reward))), 1.0), lost=np.zeros(len(level), bool))
 

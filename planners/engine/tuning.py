@@ -84,7 +84,7 @@ KRYLOV_ROUNDS = 30
 """Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
 DENSE_STATES = 99
 """Up to here dense LU is quickest, needs no scipy, and stays on one thread."""
-LU_CUTOFFS = (0.0, 1e-6, 1e-3)
+LU_CUTOFFS: tuple[float, ...] = (0.0, 1e-6, 1e-3)
 """Entries up to each of these are left out in turn, until the rest can be factorised."""
 LU_FILL, LU_LEAST_FILL = 40, 300_000
 """The most entries that a factor may have, for each in the chain and in any case. Only random models have more."""
@@ -96,6 +96,8 @@ LU_STEPS = 20
 """Of BiCGSTAB around an LU. One is enough unless entries were left out."""
 SWEEPS_BETWEEN_SOLVES = 8
 """They carry each policy's good news further than one improvement does, for a fraction of an LU's cost."""
+IMPATIENCE, LEAST_PATIENCE = 100, 1 - 1e-7
+"""When a direct solve makes values worse, later ones look this many times less far ahead, down to this discount."""
 IDLE_ROUNDS = 3
 """Direct solves stop after this many in a row that neither raise a value nor lower the residual."""
 

@@ -66,10 +66,17 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
         attempt = checked(
             problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations
         )
-        yield attempt
+        yield attempt if is_complete else attempt._replace(choice=_onward(problem, attempt, start.values))
         if not (is_complete and attempt.residual < tuning.PASS_CONTRACTION * before):
             return
         left, before = left - iterations, attempt.residual
+
+
+def _onward(problem: Problem, attempt: Attempt, first_values: Array) -> Array:
+    """A first policy for the next rung: where the window never came, it heads for the rewards."""
+    optimistic, own = problem.ordering().optimistic, slice(problem.rows.n_states)
+    assert optimistic is not None and attempt.backup is not None  # noqa: PT018
+    return np.where((attempt.values == first_values)[own], problem.backup(optimistic).choice, attempt.backup.choice)
 
 
 def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple[Rows, Array]:
