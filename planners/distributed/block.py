@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel
-from ..model.build import MAX_INDEX, Endings, Part, inferred_pays
+from ..model.build import MAX_INDEX, Part
 from ..model.envs import part_from_env, unwrap
 from ..model.matrices import part_from_matrices
 from ..model.rows import NOWHERE, Array, Index
@@ -61,23 +61,9 @@ def read_block(source: Any, link: Link) -> tuple[Part, range, Ranks]:
     counts_out = link.swap(counts_in, one_each, one_each)
     sent = link.swap(ghosts[by_owner], counts_in, counts_out).astype(int) - states.start
     team = Ranks(link, sent, counts_out, len(states) + by_owner, counts_in)
-    return _with_remote_endings(part, team), states, team
-
-
-def _with_remote_endings(part: Part, team: Ranks) -> Part:
-    """Matrices have no flags, so that a move ends the episode may show only on another rank."""
     ended = np.append(part.ended, np.zeros(team.n_ghosts, bool))
     team.exchange(ended)
-    if not ended[len(part.ended) :].any():
-        return part
-    entry = np.flatnonzero(ends := ended[part.rows.successor])
-    row = part.rows.first_entry.searchsorted(entry, side="right") - 1
-    found = row, part.rows.successor[entry], part.rows.probability[entry]
-    row, state, probability = map(np.concatenate, zip(part.endings[:3], found, strict=True))
-    rows = part.rows.without_entries(ends)
-    return part._replace(
-        rows=rows, endings=Endings(row, state, probability, inferred_pays(rows, row, state, probability))
-    )
+    return part.ending_at(ended), states, team
 
 
 def _read(source: Any, link: Link) -> tuple[Part, Array]:

@@ -1,18 +1,20 @@
 """Proves how far values, and the policy drawn from them, are from optimal. docs/mathematics.md has the proofs."""
 
 import math
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import SweepResult, magnitude, near_best, row_values
+from ..kernels.bellman import SweepResult, advantages, magnitude, near_best, row_values
 from ..model.build import Part
 from ..model.rows import EPSILON, Array, Index
 from . import tuning
 from .attempt import Attempt, Solver
+from .direct import direct
 from .plateaus import largest_gain, largest_total, shortfall
 from .problem import Problem
 from .ties import break_ties
@@ -95,14 +97,24 @@ def _from_both_sides(
     rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, finite)
     above = largest_gain(rows, values[finite], part.reward_error, tol / 2, solver)
     best = Certificate(math.inf, math.inf, partial(ties, 0.0))
-    margin, is_widening = tuning.TIE_MARGIN * tol, None
-    for _ in range(tuning.MARGIN_TRIES if above < math.inf else 0):
-        choice = ties(margin)
+    for tries, choice in enumerate(_candidates(problem, values, ties, tol, solver) if above < math.inf else ()):
         below = shortfall(part, problem, problem.expand(values), choice, max(tol / 2, above), solver)
         if above + below < best.loss:
             best = Certificate(max(above, below), above + below, choice.copy)
-        if below <= max(tol / 2, above) or len(part.action) == len(choice) or is_widening == (below < math.inf):
+        if below <= max(tol / 2, above) or len(part.action) == len(choice) or (tries and below < math.inf):
             break
-        is_widening = below == math.inf  # the policy lingers too long to be evaluated, or else loses too much
-        margin *= tuning.MARGIN_FACTOR if is_widening else 1 / tuning.MARGIN_FACTOR
     return best
+
+
+def _candidates(
+    problem: Problem, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
+) -> Iterator[Array]:
+    """The tie rule's policy; then, as that may lose too much or linger too long, those that best trade the two off."""
+    yield ties(tuning.TIE_MARGIN * tol)
+    gain = advantages(problem.rows, 1.0, values)[0]
+    for toll in tuning.TOLLS:
+        step = toll * max(magnitude(values), tol)
+        reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - step)
+        tolled = replace(problem, rows=problem.rows._replace(reward=reward))
+        (attempt,) = deque(solver(tolled, step / 4, tolled.start(0.0), [direct]), maxlen=1)
+        yield problem.expand_choice(attempt.backup.choice)

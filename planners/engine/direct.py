@@ -9,7 +9,7 @@ import numpy as np
 from ..model.rows import Array, Rows
 from ..threads import interruptible
 from . import tuning
-from .attempt import Attempt, Budget
+from .attempt import Attempt, Budget, has_stalled
 from .krylov import improve
 from .linear import MOST_PATIENT, Correction, complete_lu, correct, incomplete_lu
 from .problem import Problem
@@ -23,6 +23,7 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
     team, values, backup = problem.team, start.values, problem.backup(start.values)
     choice, is_new, backups = problem.proper(backup.choice), True, 0.0
     highest, lowest_residual, idle_rounds = np.full(len(values), -np.inf), math.inf, 0
+    residuals: list[float] = []
     cutoffs, patience = tuning.LU_CUTOFFS, MOST_PATIENT
     while idle_rounds < tuning.IDLE_ROUNDS:
         # SuperLU frees its memory only on the thread that allocated it, so the whole solve goes to one.
@@ -30,19 +31,22 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         step, cutoffs = interruptible(evaluate) if team.size == 1 and len(values) > tuning.DENSE_STATES else evaluate()
         roundoff = problem.roundoff(values)
         is_lower_bound = backup.lowest >= -roundoff and lowest_residual < math.inf
-        if is_lower_bound and team.largest((step.values < values - roundoff / tuning.SUSPECT_SHARE).any())[0]:
+        if is_lower_bound and team.largest((step.values < values - roundoff * tuning.BEYOND_ROUNDING).any())[0]:
             # Rounding let in a row that costs much over so long an episode. Keep the better bound, and look less far.
             values = np.maximum(values, step.values)
             patience = max(1 - (1 - patience) * tuning.IMPATIENCE, tuning.LEAST_PATIENCE)
         else:
-            values = step.values
+            values, patience = step.values, min(1 - (1 - patience) / math.sqrt(tuning.IMPATIENCE), MOST_PATIENT)
         backup = problem.backup(values)
         yield Attempt(values, backup.residual, backups + step.backups + len(problem.rows.reward), 1, backup, choice)
 
         # A new policy must raise some value. The same one is only being refined, and must halve the residual.
         has_risen, is_new = team.largest((values > highest + roundoff).any(), is_new)
         is_progress = (is_new and has_risen) or backup.residual < lowest_residual / (1 if is_new else 2)
-        idle_rounds = 0 if is_progress else idle_rounds + 1
+        residuals.append(backup.residual)
+        # Gains that are this slight and do not dry up belong to episodes too long to certify.
+        is_endless = backup.residual < roundoff * tuning.BEYOND_ROUNDING and has_stalled(residuals, tuning.KRYLOV_ROUNDS)
+        idle_rounds = 0 if is_progress and not (is_endless and problem.gamma == 1) else idle_rounds + 1
         highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, backup.residual)
 
         swept = improve(problem, values, tuning.SWEEPS_BETWEEN_SOLVES)

@@ -96,6 +96,8 @@ LU_STEPS = 20
 """Of BiCGSTAB around an LU. One is enough unless entries were left out."""
 SWEEPS_BETWEEN_SOLVES = 8
 """They carry each policy's good news further than one improvement does, for a fraction of an LU's cost."""
+BEYOND_ROUNDING = 1e6
+"""A fall or a residual below this many times the rounding error may be no more than that error, added up."""
 IMPATIENCE, LEAST_PATIENCE = 100, 1 - 1e-7
 """When a direct solve makes values worse, later ones look this many times less far ahead, down to this discount."""
 IDLE_ROUNDS = 3
@@ -109,7 +111,7 @@ LIKELY_HORIZON, STEPS_PER_SIDE = 1000, 30
 """The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
 MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
-SUSPECT_SHARE = 1e-6
+SUSPECT_SHARE = 1e-3
 """A bound above this share of the values is more likely the fault of wild first values than of float64."""
 ILL_CONDITIONED = 1e-3
 """Where rounding reaches this share of the rewards, a policy's values no longer tell good actions from bad."""
@@ -119,9 +121,10 @@ LONGEST_HORIZON = 1e10
 """Where near-best policies can linger longer than this, the two-sided certificate is finer."""
 PLATEAU_SPREADS = (0, 1e-15, 1e-13, 1e-11, 1e-9)
 """The steps, as shares of the values' size, that count as level. Each is tried if the last left room to linger."""
-TIE_MARGIN, MARGIN_FACTOR, MARGIN_TRIES = 1e-4, 100, 4
-"""The first margin of the two-sided certificate, as a share of tol, the factor between tries, and their number.
-A wide margin gives a policy that arrives sooner, but that loses at each step."""
+TIE_MARGIN = 1e-4
+"""The margin for ties in the two-sided certificate, as a share of tol. A policy may lose it at every step."""
+TOLLS = (1e-21, 1e-18, 1e-15, 1e-12)
+"""If that policy fails, the next ones pay these shares of the values' size for each step, and so linger ever less."""
 VISIBLE_STEPS = 50
 """A value shows the time to the prize if it is this many times tol away from that of never arriving."""
 ARRIVAL_STEPS = (1e-3, 0.1)

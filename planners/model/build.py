@@ -66,6 +66,19 @@ class Part(NamedTuple):
         rows, endings = self.rows.restricted(keep, states), Endings(numbering(keep)[row], *others)
         return self._replace(rows=rows, endings=endings, ended=self.ended[states], action=self.action[keep])
 
+    def ending_at(self, ended: Array) -> "Part":
+        """With the moves to the marked states as endings. A part cannot tell which states of another are `ended`."""
+        entry = _entries_into(self.rows.successor, ended, np.empty(len(self.rows.successor), Index))
+        if not len(entry):
+            return self
+        row = (self.rows.first_entry.searchsorted(entry, side="right") - 1).astype(Index)
+        found = row, self.rows.successor[entry], self.rows.probability[entry]
+        rows = self.rows.without_entries(ended[self.rows.successor])
+        row, state, chance = map(np.concatenate, zip(self.endings[:3], found, strict=True))
+        pays = inferred_pays(rows, row, state, chance)
+        pays[: len(self.endings.row)] = self.endings.reward
+        return self._replace(rows=rows, endings=Endings(row, state, chance, pays))
+
     def actions(self, choice: Array) -> Array:
         """From the place of a row among each state's own, to its action."""
         return self.action[self.rows.chosen(choice)].astype(np.int64)
@@ -200,6 +213,15 @@ def _fault(raw: Raw, row: int, total: int) -> str:
     if abs(raw.probability[entries].sum() - 1) <= ROW_SUM_TOLERANCE and not abs(raw.reward[row]) <= MAX_REWARD:
         return _bad_reward(raw.reward[row])
     return f"the probabilities add up to {raw.probability[entries].sum():.10g}, not 1"
+
+
+@kernel
+def _entries_into(successor: Array, states: Array, out: Array) -> Array:
+    size = 0
+    for entry in range(len(successor)):
+        if states[successor[entry]]:
+            out[size], size = entry, size + 1
+    return out[:size]
 
 
 @helper

@@ -44,7 +44,10 @@ def part_from_env(env: Any, states: range | None = None) -> Part:
         states = range(env.nS) if states is None else states
         chunks = [states[first : first + _STATES_AT_ONCE] for first in range(0, len(states), _STATES_AT_ONCE)]
         parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, env.nS) for chunk in chunks or [states])
-        return join(parts, len(chunks)) if len(chunks) > 1 else next(parts)
+        if len(chunks) <= 1:
+            return next(parts)
+        part = join(parts, len(chunks))
+        return part.ending_at(part.ended) if len(states) == env.nS else part
     if not hasattr(env, "P"):
         raise ValueError(
             f"{type(env).__name__} has no transition table P, so there is no model to plan on; pass a single "
