@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from .. import arguments
-from ..engine.problem import pose
 from ..engine.ties import exits, rounded
-from ..kernels.arrival import Arrivals, arrive_one_step_sooner
-from ..kernels.bellman import near_best
+from ..kernels.arrival import Arrivals, step_back
+from ..kernels.bellman import magnitude
 from ..model.mdp import Model, as_mdp
-from ..model.rows import Array
+from ..model.rows import EPSILON, Array, Index
 from ..stopping import Progress, progress_bar
 from ..threads import in_parallel
 
@@ -46,17 +45,17 @@ def backward_induction(
         if values[horizon].min() == -np.inf:
             raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
 
-    problem, endings = pose(rows, gamma), part.endings
-    ways_out = exits(len(rows.reward), [(endings.row, endings.probability, rounded(endings.reward))])
-    later, sooner, error = Arrivals.unknown(mdp.n_states), Arrivals.unknown(mdp.n_states), 0.0
+    ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])
+    later, now = Arrivals.unknown(mdp.n_states), Arrivals.unknown(mdp.n_states)
+    tied, choice = np.empty(len(rows.reward), bool), np.empty(mdp.n_states, Index)
+    error, rounding, size = 0.0, (rows.widest() + 4) * EPSILON, magnitude(values[horizon])
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
-            backup = problem.backup(values[t + 1])  # V_t(s) <- max over a of Q_t(s, a)
-            roundoff = max(map(problem.roundoff, (values[t + 1], backup.values))) + part.reward_error.anywhere
-            tied = near_best(rows, gamma, values[t + 1], backup.values, 2 * roundoff)
-            break_ties = partial(arrive_one_step_sooner, rows, tied, ways_out, later, sooner, backup.choice)
-            in_parallel(break_ties, mdp.n_states, len(rows.successor))
-            values[t], policy[t], later, sooner = backup.values, part.actions(backup.choice), sooner, later
-            error = gamma * error + roundoff
+            margin, steps = 2 * rounding * size, ((values[t + 1], later), (values[t], now))
+            sweep = partial(step_back, rows, gamma, margin, ways_out, *steps, tied, choice)
+            in_parallel(sweep, mdp.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
+            policy[t], later, now = part.actions(choice), now, later
+            size, size_before = magnitude(values[t]), size
+            error = gamma * error + rounding * max(size, size_before) + part.reward_error.anywhere
             report(horizon - t, "")
     return Plan(values, policy, error, gamma)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.attempt import Attempt, Budget
 from ..engine.direct import direct
-from ..engine.driver import Work
+from ..engine.driver import Work, first_tolerance
 from ..engine.problem import Problem, pose
 from ..model.mdp import Model
 from ..model.rows import Array
@@ -44,12 +44,12 @@ def policy_iteration(
     else:
         optimistic = problem.ordering().optimistic if sweep == "ordered" and initial_values is None else None
         choice = problem.backup(start if optimistic is None else optimistic).choice
-    choice = problem.proper(choice)
-    values = _evaluate(run.work, problem, choice, problem.start())
+    choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
+    values = _evaluate(run.work, problem, choice, problem.start(), tolerance)
     if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
         lower = run.work.lower_bound(problem)
         choice = problem.proper(problem.backup(lower).choice)
-        values = _evaluate(run.work, problem, choice, lower)
+        values = _evaluate(run.work, problem, choice, lower, tolerance)
     first = Attempt(problem.start() if values is None else values, choice=choice)
     return run.solution(problem, (partial(howard, work=run.work), direct), first, history)
 
@@ -65,15 +65,15 @@ def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iter
             yield Attempt(values, backup.residual, len(problem.rows.reward), backup=backup, choice=choice)
             return
         choice = greedy  # policy(s) <- argmax over a of Q(s, a)
-        evaluated = _evaluate(work, problem, choice, values)  # V <- the value of the policy
+        evaluated = _evaluate(work, problem, choice, values, budget.tolerance)  # V <- the value of the policy
         if evaluated is None:
             return
         values = evaluated
         yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
 
 
-def _evaluate(work: Work, problem: Problem, choice: Array, values: Array) -> Array | None:
+def _evaluate(work: Work, problem: Problem, choice: Array, values: Array, tolerance: float) -> Array | None:
     chain = problem.chain(values, choice)
     if problem.width <= 1 and problem.lost is None:  # then the chain's own search is the answer
-        return work.evaluate(pose(chain, problem.gamma, problem.ended), values)
-    return work.evaluate(replace(problem, rows=chain), values)
+        return work.evaluate(pose(chain, problem.gamma, problem.ended), tolerance / 4, values)
+    return work.evaluate(replace(problem, rows=chain), tolerance / 4, values)

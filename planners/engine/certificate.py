@@ -47,7 +47,7 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
     if problem.gamma < 1:
         return over(1 / (1 - problem.gamma))
 
-    cost = min(-problem.step_rewards[1], magnitude(values) or 1.0)  # the second is for where every step can end
+    cost = min(-problem.step_rewards()[1], magnitude(values) or 1.0)  # the second is for where every step can end
     found = [Certificate(math.inf, math.inf, partial(problem.expand_choice, backup.choice))]
     is_rough = backup.residual > roundoff  # then more iterations help more than a finer argument
     if max(rise, fall) < cost / 4 and (ceiling := _ceiling(problem, cost)) < math.inf:

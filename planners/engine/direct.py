@@ -45,7 +45,9 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         is_progress = (is_new and has_risen) or backup.residual < lowest_residual / (1 if is_new else 2)
         residuals.append(backup.residual)
         # Gains that are this slight and do not dry up belong to episodes too long to certify.
-        is_endless = backup.residual < roundoff * tuning.BEYOND_ROUNDING and has_stalled(residuals, tuning.KRYLOV_ROUNDS)
+        is_endless = backup.residual < roundoff * tuning.BEYOND_ROUNDING and has_stalled(
+            residuals, tuning.KRYLOV_ROUNDS
+        )
         idle_rounds = 0 if is_progress and not (is_endless and problem.gamma == 1) else idle_rounds + 1
         highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, backup.residual)
 

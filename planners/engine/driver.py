@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import magnitude, row_values
-from ..model.rows import EPSILON, TINY, Array, Rows
+from ..model.rows import EPSILON, Array, Rows
 from ..stopping import DEFAULT_TOL, Stopping, progress_bar
 from . import tuning
 from .attempt import Attempt, Budget, Rung
@@ -64,11 +64,12 @@ class Work:
         """The last of those attempts."""
         return deque(self.solver(problem, tolerance, start, ladder), maxlen=1)[0]
 
-    def evaluate(self, chain: Problem, start: Array | None = None) -> Array | None:
-        """The values of a chain, to rounding error. None if its episodes are too long for float64."""
-        attempt = self.settle(chain, 0.0, start, (direct,) if chain.rows.n_states <= tuning.DENSE_STATES else LADDER)
+    def evaluate(self, chain: Problem, tolerance: float = 0.0, start: Array | None = None) -> Array | None:
+        """The values of a chain. None if its episodes are too long for float64."""
+        is_small = chain.rows.n_states <= tuning.DENSE_STATES  # then they come exactly, at no extra cost
+        attempt = self.settle(chain, 0.0, start, [direct]) if is_small else self.settle(chain, tolerance, start)
         roundoff = max(chain.roundoff(attempt.values), attempt.residual)
-        is_meaningful = chain.gamma < 1 or roundoff <= tuning.ILL_CONDITIONED * magnitude(chain.rows.reward) + TINY
+        is_meaningful = chain.gamma < 1 or roundoff <= tuning.ILL_CONDITIONED * magnitude(chain.rows.reward) + tolerance
         return attempt.values if is_meaningful else None
 
     def lower_bound(self, problem: Problem) -> Array:
@@ -112,7 +113,7 @@ def drive(
     `watch` sees every iteration. `horizon` is the likely ratio of the error to the residual.
     """
     tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
-    tolerance = tuning.RESIDUAL_SHARE * tol / (horizon or _likely_horizon(problem))
+    tolerance = first_tolerance(problem, stopping, horizon)
     has_started_over = False
     with progress_bar(stopping.progress) as report:
         while True:
@@ -141,10 +142,15 @@ def drive(
                 return _at_the_limit(outcome, stopping, size)
 
 
+def first_tolerance(problem: Problem, stopping: Stopping, horizon: float | None = None) -> float:
+    """The residual at which a certificate is first looked for."""
+    return tuning.RESIDUAL_SHARE * stopping.aim / (horizon or _likely_horizon(problem))
+
+
 def _likely_horizon(problem: Problem) -> float:
     if problem.gamma < 1:
         return 1 / (1 - problem.gamma)
-    optimistic, cost = problem.ordering().optimistic, -problem.step_rewards[1]
+    optimistic, cost = problem.ordering().optimistic, -problem.step_rewards()[1]
     if optimistic is None or not 0 < cost < math.inf:
         return max(tuning.LIKELY_HORIZON, tuning.STEPS_PER_SIDE * problem.rows.n_states**0.5)
     return max(tuning.LIKELY_HORIZON, 4 * magnitude(optimistic) / cost)

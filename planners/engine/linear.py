@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.bellman import advantages, bellman_operator
-from ..kernels.linear import backward, combine, dot, fill_is_within, forward, split
+from ..kernels.linear import backward, combine, dots, fill_is_within, forward, split
 from ..model.rows import EPSILON, NOWHERE, Array, Index, Rows
 from ..threads import within_thread_limit
 from . import tuning
@@ -155,31 +155,30 @@ def _factorise(chain: Rows, gamma: float, cutoff: float) -> Callable[[Array], Ar
 def _bicgstab(system: System, right: Array, enough: float, finest: float, team: Team) -> tuple[Array, float, int]:
     """Van der Vorst's method. Returns the best iterate, the share of the residual that it leaves, and the products."""
 
-    def inner(one: Array, other: Array) -> Any:
-        return np.float64(team.total(dot(one, other))[0])  # which divides by 0 without raising
+    def inner(x: Array, y: Array, z: Array) -> Array:
+        return np.array(team.total(*dots(x, y, z)))  # numpy's floats divide by 0 without raising
 
     # The usual shadow residual, `right` itself, breaks down at once when that is 0 in most states.
     shadow = right + math.copysign(abs(right).sum() / max(len(right), 1), right.sum())
     x, best, r, p = np.zeros(len(right)), np.zeros(len(right)), right.copy(), right.copy()
-    first = least = inner(r, r)
-    rho, products = inner(shadow, r), 0
-    if not first:
-        return x, 0.0, products
-    for step in range(1, system.steps + 1):
-        reduction = enough if step >= system.free_steps else finest
+    (first, rho), products = inner(r, r, shadow), 0
+    least = first
+    for step in range(1, system.steps + 1 if first else 0):
+        goal = first * (enough if step >= system.free_steps else finest) ** 2
         v = t = system.product(p)
-        alpha, omega, products = rho / inner(shadow, v), 0.0, products + 1
+        alpha, omega, products = rho / inner(v, shadow, v)[0], 0.0, products + 1
         combine(r, 1.0, -alpha, v, 0.0, v)
-        if inner(r, r) > first * reduction**2:
+        if step > 1 or inner(r, r, r)[0] > goal:  # with an exact preconditioner, this half step is all it takes
             t = system.product(r)
-            omega, products = inner(t, r) / inner(t, t), products + 1
+            along, length = inner(t, r, t)
+            omega, products = along / (length or 1), products + 1
         combine(x, 1.0, alpha, p, omega, r)
         combine(r, 1.0, -omega, t, 0.0, t)
-        if (size := inner(r, r)) < least:
+        previous, (size, rho) = rho, inner(r, r, shadow)
+        if size < least:
             best[:], least = x, size
-        if not first * reduction**2 < size < math.inf:
+        if not goal < size < math.inf:
             break
-        rho, previous = inner(shadow, r), rho
         beta = rho / previous * alpha / omega
         combine(p, beta, 1.0, r, -beta * omega, v)
-    return best, math.sqrt(least / first), products
+    return best, math.sqrt(least / (first or 1)), products

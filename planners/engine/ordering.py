@@ -1,5 +1,6 @@
 """Inspects a model, and picks the order in which Gauss-Seidel sweeps carry values furthest."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -39,8 +40,9 @@ def shape_of(rows: Rows, width: int, team: Team) -> Shape:
     n_states, found, two_way = rows.n_states, 0, 0
     mixes = len(rows.successor) > tuning.WIDE_STATE * n_states or team.n_ghosts > max(n_states / 2, tuning.BALL_STATES)
     seen, ball = np.zeros(n_states, np.uint8), np.empty(tuning.BALL_STATES, Index)
-    for sample in range(tuning.SAMPLES if n_states and not mixes else 0):
-        centre = n_states * (2 * sample + 1) // (2 * tuning.SAMPLES)
+    samples = 0 if mixes else min(tuning.SAMPLES, -(-n_states // len(ball)))
+    for sample in range(samples):
+        centre = n_states * (2 * sample + 1) // (2 * samples)
         size, goes_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
         found, two_way, mixes, seen[ball[:size]] = found + size, two_way + goes_back, mixes or size == len(ball), 0
     if team.largest(mixes and width > 1)[0]:
@@ -49,9 +51,15 @@ def shape_of(rows: Rows, width: int, team: Team) -> Shape:
 
 
 def order_states(
-    rows: Rows, gamma: float, ended: Array, shape: Shape, team: Team, components: Components | None = None
+    rows: Rows,
+    gamma: float,
+    ended: Array,
+    shape: Shape,
+    steps: Callable[[], tuple[float, float]],
+    team: Team,
+    components: Components | None = None,
 ) -> Ordering:
-    """For a model with no state worth -inf. `components` spares finding them again."""
+    """For a model with no state worth -inf. `steps` gives `rows.step_rewards`, and `components` spares finding them."""
     if shape is Shape.MIXING:
         return Ordering(shape, np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
     if shape is Shape.ONE_WAY:
@@ -59,13 +67,15 @@ def order_states(
         if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
             return Ordering(shape, by_levels(rows, components), rows.n_states, cycles=components.cycles)
         if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
-            return Ordering(shape, components.order, rows.n_states)  # values circulate, and flow from no source
-    return from_search(search_from_rewards(rows, gamma, ended, team)[1], ended, shape)
+            return Ordering(shape, by_levels(rows, components), rows.n_states)  # values circulate, from no source
+    return from_search(search_from_rewards(rows, gamma, ended, steps(), team)[1], ended, shape)
 
 
-def search_from_rewards(rows: Rows, gamma: float, ended: Array, team: Team) -> tuple[Graph, Search]:
+def search_from_rewards(
+    rows: Rows, gamma: float, ended: Array, steps: tuple[float, float], team: Team
+) -> tuple[Graph, Search]:
     """The graph of the rows that are not ruled out, and Dijkstra's search back from the best rewards."""
-    (least, most), worth = rows.step_rewards(), if_repeated(rows, gamma)
+    (least, most), worth = steps, if_repeated(rows, gamma)
     worth[ended] = -np.inf
     keep = rows.reward > -np.inf if rows.reward.min(initial=0) == -np.inf else None
     graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=least != most)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,16 +23,13 @@ class Problem:
     ended: Array  # (states,) worth 0
     width: int  # the most entries in a row
     ordering: Callable[[], Ordering]  # found on first use, since some rungs need none
+    step_rewards: Callable[[], tuple[float, float]]  # likewise
     team: Team = ALONE
     lost: Array | None = None  # (states,) worth -inf; None if no policy can go on forever, or gamma is below 1
     collapse: ssp.Collapse | None = None  # how `rows` came from the original ones
     temperature: float | None = None  # of a soft maximum over actions
     afterstates: Afterstates | None = None  # which serve only the rows that they were found in
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
-
-    @cached_property
-    def step_rewards(self) -> tuple[float, float]:
-        return self.rows.step_rewards()
 
     def backup(self, values: Array) -> SweepResult:
         """The Bellman operator, with the extremes of its changes over the whole team."""
@@ -62,6 +59,8 @@ class Problem:
 
     def chain(self, values: Array, choice: Array) -> Rows:
         """The one row a state of the policy `choice`, or with a temperature, of the soft policy for `values`."""
+        if len(self.rows.reward) == len(choice):
+            return self.rows
         if self.temperature is None:
             return self.rows.select(self.rows.chosen(choice))
         weight = self.soft_policy(values)
@@ -102,29 +101,30 @@ class Problem:
         if optimistic is None:
             return 0.0
         # The best path may be much cheaper than a real one, which can slip onto the dearest step at any point.
-        (dearest, cheapest), worst = self.step_rewards, optimistic.min(initial=0.0, where=optimistic > -np.inf)
-        steps = min(magnitude(optimistic) / -cheapest if cheapest < 0 else np.inf, len(optimistic))
-        return tuning.FLOOR_FACTOR * float(worst + self.rows.reward.min(initial=0.0) + min(dearest, 0) * steps)
+        (dearest, cheapest), size = self.step_rewards(), magnitude(optimistic)
+        steps = min(size / -cheapest if cheapest < 0 else np.inf, len(optimistic))
+        return tuning.FLOOR_FACTOR * float(self.rows.reward.min(initial=0.0) - size + min(dearest, 0) * steps)
 
 
 def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE) -> Problem:
     """For gamma below 1, or rows on which every policy ends."""
     ended = np.zeros(rows.n_states, bool) if ended is None else ended
     width = int(team.largest(rows.widest())[0])
-    ordering = cache(lambda: order_states(rows, gamma, ended, shape_of(rows, width, team), team))
+    steps = cache(rows.step_rewards)
+    ordering = cache(lambda: order_states(rows, gamma, ended, shape_of(rows, width, team), steps, team))
     afterstates = None
     if len(rows.successor) > tuning.WIDE_STATE * rows.n_states and len(rows.reward) > rows.n_states:
         afterstates = find_afterstates(rows, rows.n_states + team.n_ghosts, tuning.DISTINCT_SHARE)
-    return Problem(rows, gamma, ended, width, ordering, team, afterstates=afterstates)
+    return Problem(rows, gamma, ended, width, ordering, steps, team, afterstates=afterstates)
 
 
 def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Array | None]) -> Problem:
     """For any rows at gamma 1. `totals_of` evaluates a chain, to tell whether a loop pays."""
-    width, collapse = rows.widest(), None
+    width, steps, collapse = rows.widest(), cache(rows.step_rewards), None
     shape = shape_of(rows, width, ALONE)
     components = strong_components(rows) if shape is Shape.ONE_WAY else None
-    can_lose = components is None and rows.step_rewards()[1] < 0  # then the search below settles everything
-    ordering = cache(partial(order_states, rows, 1.0, ended, shape, ALONE, components))
+    can_lose = components is None and steps()[1] < 0  # then the search below settles everything
+    ordering = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
     if not can_lose and (components is None or len(components.cycles)):
         label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components)
         rewards = rows.reward[looping]
@@ -138,13 +138,13 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
             ordering = partial(Ordering, shape, states, len(states), cycles)
         elif looping.any():
             collapse = ssp.collapse_end_components(rows, label, looping)
-            ordering = cache(partial(order_states, collapse.rows, 1.0, collapse.collapse(ended), shape, ALONE))
+            ordering = cache(partial(order_states, collapse.rows, 1.0, collapse.collapse(ended), shape, steps, ALONE))
         if (rewards > 0).any():
             ssp.refuse_paying_loops(rows, collapse, totals_of)
     if collapse is not None:
         rows, ended = collapse.rows, collapse.collapse(ended)
     if not can_lose:
-        return Problem(rows, 1.0, ended, width, ordering, collapse=collapse)
-    found = ssp.search_surely(rows, ended)
+        return Problem(rows, 1.0, ended, width, ordering, steps, collapse=collapse)
+    found = ssp.search_surely(rows, ended, steps())
     lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended, shape)
-    return Problem(rows, 1.0, ended, width, lambda: searched, lost=lost, collapse=collapse)
+    return Problem(rows, 1.0, ended, width, lambda: searched, steps, lost=lost, collapse=collapse)

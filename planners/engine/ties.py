@@ -91,7 +91,7 @@ def _values_show_time(problem: Problem, values: Array, pays: Array, tol: float) 
     unless it is so close to that of walking forever that the tolerance hides the difference.
     """
     team, gamma, visible = problem.team, problem.gamma, tuning.VISIBLE_STEPS * tol
-    least, most = problem.step_rewards
+    least, most = problem.step_rewards()
     cost, step = team.largest(-least, most)
     forever = step / (1 - gamma) if gamma < 1 else -np.inf
     prizes = pays[pays > forever + tol]

@@ -11,7 +11,7 @@ BALL_STEPS, BALL_STATES = 7, 4000
 LIKELY = 1e-4
 """Rarer moves do not count toward that, since they hardly mix anything."""
 SAMPLES = 3
-"""The number of places at which the model is inspected. One alone may be a closed room."""
+"""The number of places at which a large model is inspected. One alone may be a closed room."""
 TWO_WAY_SHARE = 0.3
 """Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
 BACK_EDGE_SHARE = 0.05
@@ -44,7 +44,7 @@ LONGEST_HOP = 3
 """In widths of the search's front. A slip against the flow crosses about one."""
 POLICY_SWEEPS = 3
 """After each optimality sweep. More of them polish a policy that is about to change."""
-RETIREMENT = 0.05
+RETIREMENT = 0.15
 """States leave the window at this share of the tolerance, as their successors still move a little afterwards."""
 WINDOW_SWEEPS, WINDOW_SWEEPS_PER_SIDE = 600, 3
 """What the Krylov rung costs on a map, in sweeps of each state: at least so many, or so many a cell of its side."""
@@ -66,13 +66,13 @@ MOST_LANES, MOST_PADDING = 8, 2
 
 # Linear solves
 
-FORCING = 0.1
+FORCING = 0.05
 """While the policy changes, an evaluation need only cut its residual to this share."""
 STRICT_FORCING, INEXACT_ROUNDS = 1e-4, 5
 """The share once the residual has not halved in so many rounds, since rough evaluations may be the cause."""
 FINEST_REDUCTION = 1e-9
 """Beyond this BiCGSTAB's own residual drifts from the true one, so the next round does the rest."""
-RELAXATION = 0.8
+RELAXATION = 0.9
 """The share of fill that moves to the diagonal. All of it suits diffusion best, but can leave a zero pivot."""
 KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 """What a sparse LU costs in BiCGSTAB steps: so many, and so many more for each cell along a square map's side."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..kernels.layout import lay_out
-from ..kernels.ordered import slide_window, sweep_components
+from ..kernels.ordered import hop_ends, slide_window, sweep_components
 from ..model.rows import TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Attempt, Budget, checked
@@ -52,11 +52,8 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
 
     @lru_cache(maxsize=1)  # so that a model which fits in one block is laid out once for all passes
     def block_of(begin: int, end: int) -> tuple[Rows, Array]:
-        block, (lowest, highest) = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
-        # A step back crosses the search's front. A far longer step on leads to a trap or a restart, which can wait.
-        place = np.arange(end - begin)
-        longest = tuning.LONGEST_HOP * np.maximum.accumulate(place + begin - lowest + 1)
-        return block, np.maximum.accumulate(np.minimum(highest - np.int64(begin), place + longest)) + 1
+        block, span = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
+        return block, hop_ends(span, begin, tuning.LONGEST_HOP)
 
     before = math.inf
     while True:

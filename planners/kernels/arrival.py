@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import helper, kernel, prefetch, signed, unsigned
 from ..model.rows import Array, Rows
-from .bellman import own_rows
+from .bellman import own_rows, q_value, state_value
 from .ordered import run_bounds
 
 PATIENCE = 1 - 1e-6
@@ -113,9 +113,22 @@ def arrive_in_order(
 
 
 @kernel
-def arrive_one_step_sooner(
-    rows: Rows, tied: Array, exits: Exits, old: Arrivals, new: Arrivals, choice: Array, states: tuple[int, int]
+def step_back(
+    rows: Rows,
+    gamma: float,
+    margin: float,
+    exits: Exits,
+    later: tuple[Array, Arrivals],
+    now: tuple[Array, Arrivals],
+    tied: Array,
+    choice: Array,
+    states: tuple[int, int],
 ) -> None:
-    """A Jacobi sweep."""
+    """One Jacobi sweep of the values and of the arrivals among the rows that tie, from a step `later` to `now`."""
     for state in range(states[0], states[1]):
-        new.prize[state], new.promptness[state], _ = _arrive(rows, state, tied, exits, old, choice)
+        (first, stop), at = own_rows(rows, state), unsigned(state)
+        best, best_row = state_value(rows, state, gamma, None, later[0])
+        for row in range(first, stop):
+            tied[unsigned(row)] = q_value(rows, row, gamma, later[0]) >= best - margin
+        now[0][at], choice[at] = best, best_row - first
+        now[1].prize[at], now[1].promptness[at], _ = _arrive(rows, state, tied, exits, later[1], choice)

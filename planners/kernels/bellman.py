@@ -193,5 +193,5 @@ def magnitude(values: Array) -> float:
     """The size of the largest finite value."""
     lowest = values.min(initial=0.0)
     if lowest == -np.inf:
-        lowest = values.min(initial=0.0, where=values > -np.inf)
+        lowest = values[values > -np.inf].min(initial=0.0)
     return float(max(values.max(initial=0.0), -lowest))

@@ -115,19 +115,19 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
         while row < stop:
             after = row + 1 if len(keep) > 0 or paid else stop
             if len(keep) == 0 or keep[unsigned(row)]:
-                entries, likeliest = range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]), 0.0
-                if paid:
-                    for entry in entries:
-                        likeliest = max(likeliest, rows.probability[entry])
-                for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)]):
+                begin, end, likeliest = rows.first_entry[unsigned(row)], rows.first_entry[unsigned(after)], 0.0
+                for entry in range(begin, end if paid and end - begin > 1 else begin):
+                    likeliest = max(likeliest, rows.probability[entry])
+                for entry in range(begin, end):
                     target = rows.successor[entry]
                     is_new, last_source[target] = last_source[target] != state, state
                     graph.first[target + 1] += is_new  # the next state's start serves as the cursor
                     edge = Index(graph.first[target + 1] - 1)
                     graph.source[edge] = state
                     if paid:
-                        reward = rows.reward[unsigned(row)]  # a move that is less likely takes more tries
-                        reward = min(reward, reward * (likeliest / max(rows.probability[entry], 1e-30)))
+                        reward = rows.reward[unsigned(row)]
+                        if likeliest:  # a move that is less likely takes more tries
+                            reward = min(reward, reward * (likeliest / max(rows.probability[entry], 1e-30)))
                         graph.reward[edge] = reward if is_new else max(reward, graph.reward[edge])
             row = after
 

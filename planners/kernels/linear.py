@@ -167,16 +167,16 @@ def combine(out: Array, keep: float, a: float, x: Array, b: float, y: Array) -> 
 
 
 @kernel
-def dot(x: Array, y: Array) -> float:
-    """In four sums that need not wait for one another. BLAS would start threads, and vary with their number."""
-    a = b = c = d = 0.0
-    for quarter in range(len(x) // 4):
-        at = 4 * quarter
-        a, b = a + x[unsigned(at)] * y[unsigned(at)], b + x[unsigned(at + 1)] * y[unsigned(at + 1)]
-        c, d = c + x[unsigned(at + 2)] * y[unsigned(at + 2)], d + x[unsigned(at + 3)] * y[unsigned(at + 3)]
-    for at in range(len(x) // 4 * 4, len(x)):
-        a += x[at] * y[at]
-    return (a + b) + (c + d)
+def dots(x: Array, y: Array, z: Array) -> tuple[float, float]:
+    """x.y and x.z, each in two sums that need not wait for one another. BLAS would start threads of its own."""
+    xy = xy_odd = xz = xz_odd = 0.0
+    for pair in range(len(x) // 2):
+        even, odd = unsigned(2 * pair), unsigned(2 * pair + 1)
+        xy, xy_odd = xy + x[even] * y[even], xy_odd + x[odd] * y[odd]
+        xz, xz_odd = xz + x[even] * z[even], xz_odd + x[odd] * z[odd]
+    if len(x) % 2:
+        xy, xz = xy + x[-1] * y[-1], xz + x[-1] * z[-1]
+    return xy + xy_odd, xz + xz_odd
 
 
 @kernel

@@ -9,6 +9,21 @@ from .layout import chance_to_leave
 
 
 @kernel
+def hop_ends(span: Array, begin: int, longest: int) -> Array:
+    """For each state of a block, the place past the furthest successor of any state up to it. It overwrites `span`.
+
+    A step back crosses the search's front. One that goes `longest` times as far on leads to a trap or a restart,
+    which can wait.
+    """
+    front = furthest = 0
+    for place in range(span.shape[1]):
+        front = max(front, place + begin - signed(span[0, place]) + 1)
+        furthest = max(furthest, min(signed(span[1, place]) - begin, place + longest * front))
+        span[0, place] = furthest + 1
+    return span[0]
+
+
+@kernel
 def slide_window(
     block: Rows,
     temperature: float | None,

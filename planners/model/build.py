@@ -81,7 +81,8 @@ class Part(NamedTuple):
 
     def actions(self, choice: Array) -> Array:
         """From the place of a row among each state's own, to its action."""
-        return self.action[self.rows.chosen(choice)].astype(np.int64)
+        is_complete = len(self.action) == len(choice) * self.n_actions
+        return (choice if is_complete else self.action[self.rows.chosen(choice)]).astype(np.int64)
 
 
 def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Part:

@@ -26,6 +26,12 @@ def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: A
     anywhere = on_free_steps = 0.0
     for row in range(len(expected)):
         begin, stop = Index(first[row]), Index(first[row + 1])
+        same = begin < stop
+        for outcome in range(begin, stop):
+            same &= reward[outcome] == reward[begin]
+        if same:
+            expected[row] = reward[begin]
+            continue
         mass = total = scale = 0.0
         least, most = np.inf, -np.inf
         for outcome in range(begin, stop):
@@ -34,7 +40,7 @@ def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: A
             scale += abs(chance[outcome] * reward[outcome])
             if chance[outcome] != 0:
                 least, most = min(least, reward[outcome]), max(most, reward[outcome])
-        if not least < most:
+        if not least < most:  # those that can happen pay the same
             expected[row] = most if begin == stop or mass else 0.0
             continue
         # A fair bet must come to exactly 0, or at gamma 1 it would pay without bound.

@@ -1,6 +1,7 @@
 """Times the project against its peers, checks every answer, and prints the tables of docs/benchmarks.md."""
 
 import argparse
+from pathlib import Path
 
 import environments
 import others
@@ -9,6 +10,9 @@ import solving
 
 SECTIONS = {
     "solve": solving.solve,
+    "control": solving.control,
+    "verification": solving.verification,
+    "maps": solving.real_maps,
     "by-name": solving.by_name,
     "special": solving.special,
     "envs": environments.envs,
@@ -21,8 +25,12 @@ SECTIONS = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
 parser.add_argument("--seed", type=int, default=2027)
-parser.add_argument("--map", help="a 512 x 512 Moving AI map with open corners, to time as well")
+parser.add_argument("--seeds", type=int, default=3, help="how many seeds each random model is raced on")
+parser.add_argument("--maps", type=Path, help="a folder with the Moving AI maps in movingai/, and nav2's in ros/")
+parser.add_argument("--models", type=Path, help="a folder with the verification models")
 parser.add_argument("--chart", help="where to save a chart of the leads")
-options = parser.parse_args()
+options = parser.parse_args(namespace=argparse.Namespace(leads={}))
 for section in options.only:
     SECTIONS[section](options)
+if options.chart:
+    solving.chart(options.leads, options.chart)

@@ -37,6 +37,7 @@ def tasks(side: int, seed: int, folder: Path) -> dict[str, Callable[[], object]]
         "reading an image": partial(make, map_file=folder / "map.png", start=(0, 0), goal=(1, 1)),
         "building `env.P`": lambda: len(make(layout=layout).P),
         "`MDP.from_env`": partial(planners.MDP.from_env, env),
+        "`solve`": partial(planners.solve, mdp),
         "`bellman_backup`": partial(planners.bellman_backup, mdp, best.values),
         "`evaluate_policy`, optimal": partial(planners.evaluate_policy, mdp, best.policy),
         "`evaluate_policy`, uniform": partial(planners.evaluate_policy, mdp, uniform),

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from timing import check_close, duration, header, in_fresh_process, row
+from timing import check_close, duration, header, in_fresh_process, row, times
 
 
 def one_run(kind: str, size: int, gamma: float, seed: int, ranks: int = 0, **variables: str) -> dict:
@@ -23,6 +23,11 @@ def scale(options: Namespace) -> None:
         run = one_run("field", side, gamma, options.seed)
         per_cell = f"{run['peak'] / side**2:.0f}" if side > 100 else ""
         row(f"{side} x {side}", gamma, duration(run["seconds"]), f"{run['peak'] / 1e6:,.0f} MB", per_cell)
+
+    header("seed", "512 x 512", "1620 x 1620", "growth, for 10 times the cells")
+    for seed in range(options.seed, options.seed + 10):
+        small, large = (one_run("field", side, 0.9999, seed)["seconds"] for side in (512, 1620))
+        row(seed, duration(small), duration(large), times(large / small))
 
 
 def ranks(options: Namespace) -> None:

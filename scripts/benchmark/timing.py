@@ -68,7 +68,7 @@ def duration(seconds: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
+    return f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:
