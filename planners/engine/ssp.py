@@ -14,6 +14,7 @@ from ..kernels.components import Components, drop_dead_ends, drop_dead_ends_in_o
 from ..kernels.graph import Search, reverse
 from ..model.build import Endings, Part
 from ..model.rows import NOWHERE, Array, Index, Rows, runs
+from . import tuning
 from .ordering import search_from_rewards
 from .reachability import make_arrive, nearness
 from .team import ALONE
@@ -34,7 +35,7 @@ def end_components(rows: Rows, allowed: Array, components: Components | None = N
     if components is not None:
         keep, cycles = stays_within(rows, keep, components.label), components.cycles
         cyclic = components.order[runs(cycles[::2], cycles[1::2])]
-        drop_dead_ends_in_order(rows, keep, cyclic, np.zeros(len(alone), bool))
+        drop_dead_ends_in_order(rows, keep, cyclic, np.zeros(len(alone), bool), tuning.SURVIVING_SHARE)
     while keep.any():
         drop_dead_ends(rows, keep, reverse(rows, keep), np.zeros(rows.n_states, bool))
         if not keep.any():

@@ -76,28 +76,40 @@ def macqueen(problem: Problem, start: Attempt, budget: Budget, evaluates: bool =
     """
     if problem.gamma == 1 or problem.team.largest(problem.rows.ends.any())[0]:
         return
-    rows, values, scale = problem.rows, start.values, problem.gamma / (1 - problem.gamma)
-    spans, backups = list[float](), 0
+    values, scale, spans = start.values, problem.gamma / (1 - problem.gamma), list[float]()
+    backups = 0
+
+    def evaluate(choice: Array, values: Array, span: float) -> tuple[Array, int, bool]:
+        # An improvement about squares the error, so evaluating further than that is wasted.
+        share = tuning.FORCING * min(span / (spans[0] or 1), 1)
+        goal, falling = max(budget.tolerance, problem.roundoff(values), share * span), [span]
+        chain = replace(problem, rows=problem.chain(values, choice), temperature=None)
+        while falling[-1] > goal and not _is_slow(falling):
+            step = chain.backup(values)
+            values, falling = _centred(step, scale), [*falling, _span(step)]
+        return values, (len(falling) - 1) * len(choice), _is_slow(falling)
+
     while True:
-        backup = problem.backup(values)
-        yield Attempt(values, backup.residual, backups + len(rows.reward), backup=backup)
+        # While all values are equal, q is the reward plus a constant, and no successor need be read.
+        is_level = (
+            not spans and sum(problem.team.largest(values.max(initial=-np.inf), -values.min(initial=np.inf))) == 0
+        )
+        backup = (_myopic if is_level else Problem.backup)(problem, values)
+        yield Attempt(values, backup.residual, backups + len(problem.rows.reward), backup=None if is_level else backup)
         spans.append(_span(backup))
         values, backups, is_slow = _centred(backup, scale), 0, _is_slow(spans)
         if evaluates and not is_slow:
-            # An improvement about squares the error, so evaluating further than that is wasted.
-            goal = max(
-                budget.tolerance,
-                problem.roundoff(values),
-                spans[-1] * tuning.FORCING * min(spans[-1] / (spans[0] or 1), 1),
-            )
-            chain, falling = replace(problem, rows=problem.chain(values, backup.choice), temperature=None), spans[-1:]
-            while falling[-1] > goal and not is_slow:
-                step = chain.backup(values)
-                falling.append(_span(step))
-                values, backups, is_slow = _centred(step, scale), backups + rows.n_states, _is_slow(falling)
+            values, backups, is_slow = evaluate(backup.choice, values, spans[-1])
         if is_slow:
             yield Attempt(backup.values + scale * backup.lowest, backups=backups, iterations=0)  # the lower bound
             return
+
+
+def _myopic(problem: Problem, values: Array) -> SweepResult:
+    rows, later = problem.rows, problem.gamma * values.max(initial=-np.inf)
+    rewards = replace(problem, rows=rows._replace(first_entry=np.zeros(len(rows.first_entry), Index)), afterstates=None)
+    backup = rewards.backup(values - later)
+    return backup._replace(values=backup.values + later)
 
 
 def _span(backup: SweepResult) -> float:

@@ -16,6 +16,8 @@ TWO_WAY_SHARE = 0.3
 """Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
 BACK_EDGE_SHARE = 0.05
 """With fewer entries than this leading backward in depth-first order, a sweep goes once round every cycle."""
+SURVIVING_SHARE = 0.9
+"""Passes that rule out end components give way to a reversed graph once this share of the states survives one."""
 CYCLIC_SHARE = 0.2
 """If this share of the states will be swept again and again, a copy of the model in their order repays its cost."""
 FLOOR_FACTOR = 10

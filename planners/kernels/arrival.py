@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, kernel, prefetch, signed, unsigned
-from ..model.rows import Array, Rows
+from ..model.rows import Array, Index, Rows
 from .bellman import own_rows, q_value, state_value
 from .ordered import run_bounds
 
@@ -30,10 +30,14 @@ class Arrivals(NamedTuple):
 @helper
 def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float, float, bool]:
     """The row's prize and promptness, and whether it read any not yet computed."""
-    prize, promptness, guessed = -np.inf, 0.0, False
+    first, stop = rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]
     if rows.ends[unsigned(row)]:
-        prize, promptness = exits.pay[unsigned(row)], exits.chance[unsigned(row)]
-    for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
+        prize, promptness, guessed = exits.pay[unsigned(row)], exits.chance[unsigned(row)], False
+    else:  # it has a first entry, and mostly no other
+        successor, chance, first = rows.successor[first], rows.probability[first], Index(first + 1)
+        prize, promptness = known.prize[successor], PATIENCE * chance * known.promptness[successor]
+        guessed = promptness < 0
+    for entry in range(first, stop):
         successor = rows.successor[entry]
         guessed |= known.promptness[successor] < 0
         if known.prize[successor] > prize:

@@ -152,10 +152,10 @@ def stays_within(rows: Rows, keep: Array, label: Array) -> Array:
     inside = np.empty(len(keep), np.bool_)
     for state in range(len(label)):
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            stays = keep[row]
-            for entry in range(rows.first_entry[row], rows.first_entry[row + 1] if stays else rows.first_entry[row]):
-                stays &= label[rows.successor[entry]] == label[state]
-            inside[row] = stays
+            entry, stop = signed(rows.first_entry[row]), signed(rows.first_entry[row + 1])
+            while entry < stop and label[rows.successor[unsigned(entry)]] == label[state]:
+                entry += 1
+            inside[row] = keep[row] & (entry == stop)
     return inside
 
 
@@ -164,18 +164,19 @@ def _has_way_on(rows: Rows, keep: Array, dead: Array, state: int) -> bool:
     found = False
     for row in range(rows.first_row[state], rows.first_row[state + 1]):
         if keep[row]:
-            dies = dead[state]
-            for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                dies |= dead[rows.successor[entry]]
-            keep[row], found = not dies, found | (not dies)
+            entry, stop = signed(rows.first_entry[row]), signed(rows.first_entry[row + 1])
+            while entry < stop and not dead[rows.successor[unsigned(entry)]]:
+                entry += 1
+            keep[row] = lives = entry == stop and not dead[state]
+            found |= lives
     return found
 
 
 @kernel
-def drop_dead_ends_in_order(rows: Rows, keep: Array, order: Array, dead: Array) -> None:
-    """The quick part of `drop_dead_ends`: passes over `order`, for as long as each leaves a tenth fewer alive."""
-    alive, before = len(order), 2 * len(order) + 1
-    while 0 < alive < 0.9 * before:
+def drop_dead_ends_in_order(rows: Rows, keep: Array, order: Array, dead: Array, share: float) -> None:
+    """The quick part of `drop_dead_ends`: passes over `order`, while each leaves under that `share` alive."""
+    alive, before = len(order), len(order) * 1000
+    while 0 < alive < share * before:
         alive, before = 0, alive
         for state in order[:before]:
             dead[state] = not _has_way_on(rows, keep, dead, state)
