@@ -55,18 +55,24 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        global _interpreter_elements_left
         size = _largest_array(args[0])
         if size > _LONG_SIZE:
             return interruptible(compiled(), *args, **kwargs)
         elements = size * (1 if limit_at is None else args[limit_at])  # type: ignore[operator]
-        if size > _TOY_SIZE or elements > _interpreter_elements_left or "numba" in sys.modules:
+        if not _is_interpreted(size, elements):
             return compiled()(*args, **kwargs)
-        _interpreter_elements_left -= elements
         with np.errstate(all="ignore"):
             return function(*args, **kwargs)
 
     return call
+
+
+def _is_interpreted(size: int, elements: int) -> bool:
+    global _interpreter_elements_left
+    if size > _TOY_SIZE or elements > _interpreter_elements_left or "numba" in sys.modules:
+        return False
+    _interpreter_elements_left -= elements
+    return True
 
 
 def _largest_array(argument: Any) -> int:

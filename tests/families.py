@@ -93,12 +93,13 @@ def ring(rng, n):
     return assemble(rng, successors, pick(rng, [0], rng.integers(n, size=5), []))
 
 
-def rare_jumps(rng, n, unit_costs=False):
-    """Each action goes to two of the states within three places on a ring, and very rarely anywhere."""
-    successors = (_states(n) + rng.integers(-3, 4, (n, 2, 3))) % n
-    successors[:, :, 2] = rng.integers(n, size=(n, 2))
+def rare_jumps(rng, n, unit_costs=False, chances=(0.5, 0.5)):
+    """Each action goes to states within three places on a ring, and very rarely anywhere."""
+    chances = np.insert(np.broadcast_to(chances, (n, 2, np.shape(chances)[-1])), 0, 1e-9, axis=2)
+    successors = (_states(n) + rng.integers(-3, 4, chances.shape)) % n
+    successors[:, :, 0] = rng.integers(n, size=(n, 2))
     R = -np.ones((n, 2)) if unit_costs else -rng.random((n, 2))
-    return from_outcomes(successors, [0.5, 0.5, 1e-9], R, [0] if unit_costs else [])
+    return from_outcomes(successors, chances, R, [0] if unit_costs else [])
 
 
 def tree(rng, n):

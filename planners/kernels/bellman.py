@@ -20,17 +20,17 @@ def _term(rows: Rows, entry: int, values: Array) -> float:
 def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
     """q(s, a) = r(s, a) + gamma * sum of p(s' | s, a) v(s')"""
     lanes = len(rows.lanes)
-    first = row * lanes if lanes else signed(rows.first_entry[unsigned(row)])
-    width = lanes if lanes else signed(rows.first_entry[unsigned(row + 1)]) - first
+    entry = row * lanes if lanes else signed(rows.first_entry[unsigned(row)])
+    left = lanes if lanes else signed(rows.first_entry[unsigned(row + 1)]) - entry
     expected = -0.0  # adding to this zero costs nothing
+    while left > 3:  # four at a time, which need not wait for the running sum
+        pair = _term(rows, entry, values) + _term(rows, entry + 1, values)
+        expected += pair + (_term(rows, entry + 2, values) + _term(rows, entry + 3, values))
+        entry, left = entry + 4, left - 4
     for lane in range(3):  # most rows are this short, and a loop with a fixed end has no set-up
-        if lane == width:
-            return rows.reward[unsigned(row)] + gamma * expected
-        expected += _term(rows, first + lane, values)
-    for lane in range(4, width, 2):  # in pairs, which halves the wait for the running sum
-        expected += _term(rows, first + lane - 1, values) + _term(rows, first + lane, values)
-    if width % 2 == 0:
-        expected += _term(rows, first + width - 1, values)
+        if lane == left:
+            break
+        expected += _term(rows, entry + lane, values)
     return rows.reward[unsigned(row)] + gamma * expected
 
 

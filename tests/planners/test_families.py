@@ -86,10 +86,10 @@ def test_agrees_with_howards_method(check, seed):
 
 def test_the_interpreter_agrees_too(python):
     printed = python("""
-        import sys, planners.jit
+        import planners.jit
         from tests.planners.test_families import TURNS, check_solver
-        planners.jit._TOY_SIZE = planners.jit._interpreter_elements_left = 1e99
+        planners.jit._is_interpreted = lambda size, elements: True
+        planners.jit._compile = None
         print(sum(check_solver(seed, most_states=200) != "unchecked" for seed in range(len(TURNS))))
-        print("numba" in sys.modules)
     """)
-    assert printed.split()[0] == str(len(TURNS))
+    assert int(printed) == len(TURNS)

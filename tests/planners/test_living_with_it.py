@@ -1,3 +1,4 @@
+import math
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ import pytest
 
 import planners
 from gridworld_env import scatter
+from planners import threads
 from tests.conftest import ROOT
 from tests.worlds import make
 
@@ -74,3 +76,54 @@ def test_an_install_with_nowhere_to_write(python, tmp_path):
     """
     printed = python(code, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere, PYTHONPATH=str(tmp_path))
     assert printed.startswith(f"99.0 {tmp_path}")
+
+
+def test_a_slow_clock_changes_no_bit(python):
+    code = """
+        import itertools, time
+        {before}
+        import gymnasium as gym, gridworld_env, planners
+        for slip in range(1, 30):
+            env = gym.make("GridWorld-v0", slip=slip / 100)
+            print(planners.soft_value_iteration(env).values.tolist(), planners.solve(env).values.tolist())
+    """
+    assert python(code.format(before="time.perf_counter = itertools.count().__next__")) == python(
+        code.format(before="")
+    )
+
+
+def test_one_thread_means_one_for_blas_too(python):
+    busy = python(
+        """
+        import numpy as np, planners, scipy.sparse.linalg, threadpoolctl
+        from tests.families import chain
+        factorise, limits = scipy.sparse.linalg.splu, set()
+
+        def splu(*arguments, **options):
+            limits.update(pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas")
+            return factorise(*arguments, **options)
+
+        scipy.sparse.linalg.splu = splu
+        planners.evaluate_policy(chain(np.random.default_rng(0), 2000), [0] * 2000, 0.9999, method="exact")
+        print(limits, planners.threads.thread_limit())
+        """,
+        NUMBA_NUM_THREADS="1",
+    )
+    assert busy == "{1} 1\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, math.inf),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, math.inf),
+        ({}, math.inf),
+    ],
+)
+def test_a_containers_cpu_quota(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert threads._cpu_quota(tmp_path) == cores
