@@ -8,7 +8,7 @@ import numpy as np
 from .algorithms.policy_evaluation import evaluate
 from .algorithms.run import Run, finished
 from .arguments import discount, start_distribution
-from .engine.driver import LADDER, Work
+from .engine.ladder import LADDER, Work
 from .engine.problem import pose
 from .engine.ssp import end_components
 from .kernels.graph import reachable

@@ -100,8 +100,13 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
         weight = table.reshape(-1) if table.size == len(part.action) else table.reshape(-1)[part.pairs()]
         reward, mixing_error = expected_rewards(weight, rows.reward, rows.first_row, rows.ends)
         chain = rows.mixed(weight, reward)
-        free_error = mixing_error.on_free_steps and mixing_error.on_free_steps + error.anywhere
-        error = RewardError(error.anywhere + mixing_error.anywhere, max(error.on_free_steps, free_error))
+        inherited = error.beside(np.inf) * (mixing_error.cancelled > 0)  # which no longer shrinks with the mean
+        error = RewardError(
+            error.cancelled + mixing_error.cancelled + inherited,
+            error.on_free_steps + mixing_error.on_free_steps + inherited * (mixing_error.on_free_steps > 0),
+            error.terms + mdp.n_actions,
+            max(error.largest, mixing_error.largest),
+        )
     row, state, probability, pay = (array[weight[endings.row] > 0] for array in endings)
     endings = Endings(rows.owners(row), state, probability * weight[row], pay)
     action = np.zeros(mdp.n_states, np.uint8)

@@ -91,7 +91,9 @@ class Oracle:
             q = self.R + self.gamma * (self.T @ values).reshape(self.R.shape)
             stops = self.can_stop & (q.max(axis=1) < 0)
             best = np.where(stops, 0.0, q.max(axis=1))
-            gains = best > values + error / 50 + 2e-15 * abs(values[np.isfinite(values)]).max(initial=0)
+            gains = best > values + error / 50 + 1e-16 * (20 + np.diff(self.T.indptr).max()) * abs(
+                values[np.isfinite(values)]
+            ).max(initial=0)
             if not gains.any():
                 return values, error + (best[values > -np.inf] - values[values > -np.inf]).max(initial=0) * self.steps
             policy = np.where(gains, np.where(stops, STOP, q.argmax(axis=1)), policy)

@@ -56,6 +56,6 @@ def backward_induction(
             in_parallel(sweep, mdp.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
             policy[t], later, now = part.actions(choice), now, later
             size, size_before = magnitude(values[t]), size
-            error = gamma * error + rounding * max(size, size_before) + part.reward_error.anywhere
+            error = gamma * error + rounding * max(size, size_before) + part.reward_error.beside(size + size_before)
             report(horizon - t, "")
     return Plan(values, policy, error, gamma)

@@ -5,8 +5,8 @@ from ..arguments import count
 from ..engine import tuning
 from ..engine.attempt import Rung
 from ..engine.direct import direct
-from ..engine.driver import LADDER
 from ..engine.krylov import krylov
+from ..engine.ladder import LADDER
 from ..engine.sweeps import sweeps
 from ..model.mdp import Model
 from ..results import Solution

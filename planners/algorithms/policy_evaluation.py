@@ -2,7 +2,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine.direct import direct
-from ..engine.driver import LADDER
+from ..engine.ladder import LADDER
 from ..model.mdp import Model
 from ..policies import Policy, under_policy
 from ..results import Evaluation

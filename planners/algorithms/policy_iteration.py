@@ -7,7 +7,8 @@ import numpy as np
 
 from ..engine.attempt import Attempt, Budget
 from ..engine.direct import direct
-from ..engine.driver import Work, first_tolerance
+from ..engine.driver import first_tolerance
+from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..model.mdp import Model
 from ..model.rows import Array
@@ -55,7 +56,7 @@ def policy_iteration(
 
 
 def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iterator[Attempt]:
-    """Howard's policy iteration (Puterman, section 6.4), until no action changes."""
+    """Howard's policy iteration, until no action changes."""
     assert start.choice is not None
     values, choice = start.values, start.choice
     while True:

@@ -9,14 +9,15 @@ from .. import arguments
 from ..engine import tuning
 from ..engine.attempt import Attempt, Budget, has_stalled
 from ..engine.certificate import Certificate
-from ..engine.driver import Work, drive
+from ..engine.driver import drive
+from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..engine.ties import break_ties
-from ..kernels.bellman import SweepResult, row_values
+from ..kernels.bellman import SweepResult, magnitude, row_values
 from ..kernels.graph import reachable, reverse, search
 from ..model.build import Part
 from ..model.mdp import Model
-from ..model.rows import Array
+from ..model.rows import EPSILON, Array
 from ..results import Stats
 from ..stopping import Progress, Stopping
 from .run import Run, finished
@@ -64,7 +65,8 @@ def relative_value_iteration(
         return (min(backup.lowest, 0), max(backup.highest, 0)) if can_end else (backup.lowest, backup.highest)
 
     def roundoff(values: Array, backup: SweepResult) -> float:
-        return max(map(problem.roundoff, (values, backup.values))) + part.reward_error.anywhere
+        both = np.append(values, backup.values)
+        return problem.roundoff(both) + part.reward_error.beside(magnitude(both))
 
     def vanishing_discount(_: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
         values, gain, residuals = start.values, 0.0, list[float]()
@@ -84,7 +86,9 @@ def relative_value_iteration(
         error = (most - least) / 2 + roundoff(attempt.values, backup)
         margin = min(error, max(tol / 2 - error, 0))  # the bound grows by it, and so still covers the policy
         ties = partial(break_ties, part, problem, attempt.values, backup, margin, tol, run.work.solver)
-        return Certificate(error + margin / 2, 2 * error + margin, ties)
+        return Certificate(
+            error + margin / 2, 2 * error + margin, ties, max(backup.residual, part.reward_error.cancelled / EPSILON)
+        )
 
     first = Attempt(np.zeros(len(states)))
     outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)

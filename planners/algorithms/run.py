@@ -10,7 +10,8 @@ import numpy as np
 from .. import arguments
 from ..engine.attempt import Attempt, Rung
 from ..engine.certificate import certify
-from ..engine.driver import Outcome, Work, drive
+from ..engine.driver import Outcome, drive
+from ..engine.ladder import Work
 from ..engine.problem import Problem
 from ..engine.sweeps import SWEEPS
 from ..model.mdp import MDP, Model, as_mdp

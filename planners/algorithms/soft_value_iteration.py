@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import arguments
 from ..engine.attempt import Attempt
-from ..engine.driver import LADDER
+from ..engine.ladder import LADDER
 from ..model.mdp import Model
 from ..model.rows import Array
 from ..results import Evaluation

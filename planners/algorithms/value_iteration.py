@@ -3,8 +3,10 @@ from typing import Any
 
 from ..engine.attempt import Rung
 from ..engine.direct import direct
-from ..engine.sweeps import macqueen, sweeps
-from ..engine.window import components, window
+from ..engine.macqueen import macqueen
+from ..engine.sweeps import sweeps
+from ..engine.topological import components
+from ..engine.window import window
 from ..model.mdp import Model
 from ..results import Solution
 from ..stopping import Progress, Stopping

@@ -8,7 +8,7 @@ import numpy as np
 from ..arguments import checked_gamma
 from ..engine.attempt import Attempt
 from ..engine.certificate import certify
-from ..engine.driver import Work
+from ..engine.ladder import Work
 from ..engine.problem import pose
 from ..model.build import part_from_entries
 from ..model.mdp import MDP, Model, as_mdp

@@ -10,7 +10,8 @@ from ..algorithms.run import finished
 from ..arguments import checked_gamma
 from ..engine.attempt import Attempt
 from ..engine.certificate import certify
-from ..engine.driver import LADDER, Work, drive
+from ..engine.driver import drive
+from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose
 from ..model.rows import Array
 from ..stopping import Progress, Stopping

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..kernels.bellman import SweepResult
 from ..model.rows import Array
@@ -28,8 +28,10 @@ Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
 """One method. It yields an attempt after each round, for as long as the driver asks, and returns when it does not
 suit the problem or has stopped paying. It never changes an array that it was given or has yielded."""
 
-Solver = Callable[..., Iterator[Attempt]]
-"""(problem, tolerance, first values[, ladder]): the attempts at a side problem, up to one within the tolerance."""
+
+class Solver(Protocol):
+    def __call__(self, problem: Problem, tolerance: float, start: Array, exactly: bool = False) -> Iterator[Attempt]:
+        """The attempts at a side problem, up to one within `tolerance`. If `exactly`, by direct solves alone."""
 
 
 def checked(problem: Problem, values: Array, backups: float = 0, iterations: int = 1) -> Attempt:

@@ -41,14 +41,13 @@ def direct(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt
         yield Attempt(values, backup.residual, backups + step.backups + len(problem.rows.reward), 1, backup, choice)
 
         # A new policy must raise some value. The same one is only being refined, and must halve the residual.
-        has_risen, is_new = team.largest((values > highest + roundoff).any(), is_new)
-        is_progress = (is_new and has_risen) or backup.residual < lowest_residual / (1 if is_new else 2)
+        has_risen, is_any_new = team.largest((values > highest + roundoff).any(), is_new)
+        is_progress = (is_any_new and has_risen) or backup.residual < lowest_residual / (1 if is_any_new else 2)
+        # At gamma 1, gains that are this slight and never dry up belong to episodes too long to certify.
         residuals.append(backup.residual)
-        # Gains that are this slight and do not dry up belong to episodes too long to certify.
-        is_endless = backup.residual < roundoff * tuning.BEYOND_ROUNDING and has_stalled(
-            residuals, tuning.KRYLOV_ROUNDS
-        )
-        idle_rounds = 0 if is_progress and not (is_endless and problem.gamma == 1) else idle_rounds + 1
+        is_slight = problem.gamma == 1 and backup.residual < roundoff * tuning.BEYOND_ROUNDING
+        is_endless = is_slight and has_stalled(residuals, tuning.KRYLOV_ROUNDS)
+        idle_rounds = 0 if is_progress and not is_endless else idle_rounds + 1
         highest, lowest_residual = np.maximum(highest, values), min(lowest_residual, backup.residual)
 
         swept = improve(problem, values, tuning.SWEEPS_BETWEEN_SOLVES)

@@ -16,7 +16,7 @@ from .problem import Problem
 def krylov(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
     """Its values are not monotone and can diverge, so it ends with the best that it has seen."""
     best = attempt = improve(problem, start.values) if start.choice is None else start._replace(backups=0, iterations=0)
-    residuals, previous, forcing = [attempt.residual], None, tuning.FORCING
+    residuals, previous, forcing = [attempt.residual], np.empty(0), tuning.FORCING
     steady: list[float] = []  # the residuals that the present policy has had
     while True:
         yield attempt

@@ -6,22 +6,57 @@ states of nearly equal value. Merging each into one state can only raise V*, and
 """
 
 import math
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..kernels.bellman import advantages, magnitude
+from ..kernels.bellman import advantages, magnitude, row_values
 from ..kernels.components import stays_within, weak_components
 from ..model.build import Part
 from ..model.rewards import RewardError
 from ..model.rows import EPSILON, TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Solver
-from .direct import direct
 from .problem import Problem, pose
 from .reachability import nearness
 from .ssp import end_components
+
+
+def from_both_sides(
+    part: Part, problem: Problem, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
+) -> tuple[float, float, Callable[[], Array]]:
+    """Bounds separately what any policy can gain over `values`, and what the chosen one falls short of them.
+
+    Returns a certificate's error, loss and policy.
+    """
+    finite = values > -np.inf
+    rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, finite)
+    above = largest_gain(rows, values[finite], part.reward_error, tol / 2, solver)
+    best: tuple[float, float, Callable[[], Array]] = math.inf, math.inf, partial(ties, 0.0)
+    for tries, choice in enumerate(_candidates(problem, values, ties, tol, solver) if above < math.inf else ()):
+        below = shortfall(part, problem, problem.expand(values), choice, max(tol / 2, above), solver)
+        if above + below < best[1]:
+            best = max(above, below), above + below, choice.copy
+        if below <= max(tol / 2, above) or len(part.action) == len(choice) or (tries and below < math.inf):
+            break
+    return best
+
+
+def _candidates(
+    problem: Problem, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
+) -> Iterator[Array]:
+    """The tie rule's policy; then, as that may lose too much or linger too long, those that best trade the two off."""
+    yield ties(tuning.TIE_MARGIN * tol)
+    gain = advantages(problem.rows, 1.0, values)[0]
+    for toll in tuning.TOLLS:
+        step = toll * max(magnitude(values), tol)
+        reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - step)
+        tolled = replace(problem, rows=problem.rows._replace(reward=reward))
+        (attempt,) = deque(solver(tolled, step / 4, tolled.start(0.0), exactly=True), maxlen=1)
+        yield problem.expand_choice((attempt.backup or tolled.backup(attempt.values)).choice)
 
 
 def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -> float:
@@ -59,15 +94,16 @@ def _gain_with_plateaus(
     level = np.full(group.max() + 1, -np.inf)
     np.maximum.at(level, group, values)
     gain, roundoff = advantages(rows, 1.0, level[group])
-    gain += roundoff + np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.anywhere)
+    gain += roundoff * (1 + reward_error.terms / 4)  # `roundoff` allows for at least four terms
+    gain += np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.cancelled)
     merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
-    # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
     merged = merged._replace(reward=gain[origin])
+    # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
     merged = merged.with_stop() if len(origin) > len(level) else merged
     # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
     shared = replace(pose(merged._replace(reward=-np.ones(len(merged.reward))), 1.0), lost=np.zeros(len(level), bool))
 
-    exactly = partial(solver, ladder=[direct])  # inexact evaluations would stray among policies that linger
+    exactly = partial(solver, exactly=True)  # inexact evaluations would stray among policies that linger
 
     def total_within(most: float) -> float:
         slack = 8 * (rows.widest() + 4) * EPSILON * most  # the least that a total this large lets a backup see

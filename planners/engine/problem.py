@@ -124,7 +124,7 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     shape = shape_of(rows, width, ALONE)
     components = strong_components(rows) if shape is Shape.ONE_WAY else None
     can_lose = components is None and steps()[1] < 0  # then the search below settles everything
-    ordering = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
+    ordering: Callable[[], Ordering] = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
     if not can_lose and (components is None or len(components.cycles)):
         label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components)
         rewards = rows.reward[looping]

@@ -1,79 +1,57 @@
-"""The rungs that follow an order of the states: by components, by the search alone, and by a moving window."""
+"""The rung for maps, and whatever else flows toward its rewards: a window that moves out along the search's order."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.layout import lay_out
-from ..kernels.ordered import hop_ends, slide_window, sweep_components
+from ..kernels.ordered import hop_ends, slide_window
 from ..model.rows import TINY, Array, Index, Rows
 from . import tuning
 from .attempt import Attempt, Budget, checked
 from .ordering import Shape
 from .problem import Problem
-
-
-def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = True) -> Iterator[Attempt]:
-    """Solves the strongly connected components in topological order, so that an acyclic model takes one pass."""
-    ordering, rows = problem.ordering(), problem.rows
-    if ordering.cycles is None:
-        return
-    policy_sweeps = tuning.POLICY_SWEEPS * (evaluates and problem.temperature is None)
-    values, chosen = start.values.copy(), np.empty(rows.n_states, Index)
-    rounds = int(min(tuning.COMPONENT_SWEEPS // (1 + policy_sweeps), budget.iterations))
-    settings = (policy_sweeps, rounds, budget.tolerance)
-    visits, _ = sweep_components(
-        rows, problem.gamma, problem.temperature, ordering.live, ordering.cycles, values, chosen, *settings
-    )
-    sweeps = visits / rows.n_states
-    backups = sweeps * len(rows.reward) + policy_sweeps * (visits - rows.n_states)
-    yield checked(problem, values, backups, math.ceil(sweeps))
-
-
-def search(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
-    """Where moves are certain, the optimistic values of Dijkstra's search are mostly the answer itself."""
-    if problem.width <= 1 and (optimistic := problem.ordering().optimistic) is not None:
-        attempt = checked(problem, optimistic)
-        if attempt.residual <= max(budget.tolerance, problem.roundoff(optimistic)):
-            yield attempt
+from .team import Team
 
 
 def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = True) -> Iterator[Attempt]:
     """Modified policy iteration on just the states at the front of those that have converged, pass after pass."""
-    ordering = problem.ordering()
-    if ordering.optimistic is None:
+    ordering, rows = problem.ordering(), problem.rows
+    optimistic, rank = ordering.optimistic, ordering.rank
+    if optimistic is None or rank is None:
         return
-    tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(ordering.optimistic) / 16, TINY)
-    rows, values, left = problem.rows, start.values, budget.iterations
-    n_live = max(problem.team.total(ordering.n_live)[0], 1)
+    tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(optimistic) / 16, TINY)
+    n_live, team = max(problem.team.total(ordering.n_live)[0], 1), problem.team.renumbered(rank)
 
     @lru_cache(maxsize=1)  # so that a model which fits in one block is laid out once for all passes
-    def block_of(begin: int, end: int) -> tuple[Rows, Array]:
-        block, span = laid_out(problem, ordering.live[begin:end], ordering.rank, ordering.n_live)
-        return block, hop_ends(span, begin, tuning.LONGEST_HOP)
+    def block_of(begin: int, end: int) -> _Block:
+        block, span = laid_out(problem, ordering.live[begin:end], rank, ordering.n_live)
+        room = np.empty(end - begin, Index), np.empty(len(block.reward) + end - begin)
+        return _Block(begin, end, block, hop_ends(span, begin, tuning.LONGEST_HOP), *room)
 
-    before = math.inf
+    values, left, before = start.values, budget.iterations, math.inf
     while True:
-        values = values.take(ordering.order)
-        visits, evaluations, is_complete = _pass(problem, block_of, values, tolerance, evaluates, left * n_live)
-        values, iterations = values.take(ordering.rank), int(min(max(math.ceil(visits / n_live), 1), left))
-        attempt = checked(
-            problem, values, (visits * len(rows.reward) + evaluations * rows.n_states) / n_live, iterations
-        )
-        yield attempt if is_complete else attempt._replace(choice=_onward(problem, attempt, start.values))
-        if not (is_complete and attempt.residual < tuning.PASS_CONTRACTION * before):
+        values, done = values.take(ordering.order), _Progress()
+        for done in _slide(problem, team, optimistic, block_of, values, tolerance, evaluates):
+            if done.visits >= left * n_live:
+                break
+        backups = (done.visits * len(rows.reward) + done.evaluations * rows.n_states) / n_live
+        values, iterations = values.take(rank), int(min(max(math.ceil(done.visits / n_live), 1), left))
+        attempt = checked(problem, values, backups, iterations)
+        if done.retired < n_live:  # the next rung needs a first policy; where the window never came, head for rewards
+            assert attempt.backup is not None
+            is_untouched = (values == start.values)[: rows.n_states]
+            choice = np.where(is_untouched, problem.backup(optimistic).choice, attempt.backup.choice)
+            yield attempt._replace(choice=choice)
+            return
+        yield attempt
+        if not attempt.residual < tuning.PASS_CONTRACTION * before:
             return
         left, before = left - iterations, attempt.residual
-
-
-def _onward(problem: Problem, attempt: Attempt, first_values: Array) -> Array:
-    """A first policy for the next rung: where the window never came, it heads for the rewards."""
-    optimistic, own = problem.ordering().optimistic, slice(problem.rows.n_states)
-    assert optimistic is not None and attempt.backup is not None  # noqa: PT018
-    return np.where((attempt.values == first_values)[own], problem.backup(optimistic).choice, attempt.backup.choice)
 
 
 def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple[Rows, Array]:
@@ -85,60 +63,75 @@ def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple
     return lay_out(rows, problem.gamma, states, rank, n_live, width * is_even, fold=problem.temperature is None)
 
 
-def _pass(
+class _Block(NamedTuple):
+    """Only a run of states around the window is laid out at a time, so a large model is never copied whole."""
+
+    begin: int
+    end: int
+    rows: Rows
+    reach: Array
+    policy: Array  # room for the kernel
+    weight: Array
+
+
+class _Progress(NamedTuple):
+    """Of a pass, in states and over the whole team."""
+
+    visits: float = 0  # by optimality sweeps
+    evaluations: float = 0  # by policy sweeps
+    retired: float = 0
+    inside: float = 0
+    residual: float = math.inf
+
+
+def _slide(
     problem: Problem,
-    block_of: Callable[[int, int], tuple[Rows, Array]],
+    team: Team,
+    optimistic: Array,
+    block_of: Callable[[int, int], _Block],
     values: Array,
     tolerance: float,
     evaluates: bool,
-    most_visits: float,
-) -> tuple[float, float, bool]:
-    """Slides the window over `values`, which are in the order.
-
-    Returns the states that optimality and policy sweeps visited, and whether it got through. Only a block of
-    states around the window is laid out at a time, so a large model is never copied whole.
-    """
-    ordering = problem.ordering()
-    assert ordering.optimistic is not None and ordering.rank is not None  # noqa: PT018
-    team, live, n_live = problem.team.renumbered(ordering.rank), ordering.live, ordering.n_live
-    level, (n_all,) = ordering.optimistic.item, team.total(n_live)
-    allowed = max(tuning.WINDOW_SWEEPS, tuning.WINDOW_SWEEPS_PER_SIDE * math.sqrt(n_all))
-    grace_share = tuning.MAP_GRACE if ordering.shape is Shape.FLOWING else tuning.GRACE
-    rounds = tuning.CHECK_ROUNDS if team.size == 1 else 1  # between two exchanges
-    lo = begin = end = visits = evaluations = 0
-    hi, before, stretch = 1, math.inf, 1.0
+) -> Iterator[_Progress]:
+    """One pass over `values`, which are in the order. It reports every few rounds, until it is through or too slow."""
+    live, rounds = problem.ordering().live, tuning.CHECK_ROUNDS if team.size == 1 else 1  # between two exchanges
+    (n_all,), block = team.total(len(live)), block_of(0, min(tuning.BLOCK_STATES, len(live)))
+    lo = hi = visits = evaluations = 0
+    before, stretch = math.inf, 1.0
     while True:
         hops, policy_sweeps = int(tuning.WINDOW_HOPS * stretch**0.5), int(tuning.POLICY_SWEEPS * stretch) * evaluates
         for _ in range(tuning.CHECK_ROUNDS // rounds):
-            if hi > end and (end < n_live or not end):
-                begin = max(lo - (hi - lo), 0) if end else 0  # with room for the window to fall back
-                end = min(lo + max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo)), n_live)
-                block, reach = block_of(begin, end)
-                arrays = (
-                    values,
-                    values[begin:end],
-                    reach,
-                    np.empty(end - begin, Index),
-                    np.empty(len(block.reward) + len(reach)),
-                )
+            if block.end < min(hi, len(live)):  # the next one leaves room for the window to fall back
+                ahead = max(tuning.BLOCK_STATES, tuning.BLOCK_WINDOWS * (hi - lo))
+                block = block_of(max(lo - (hi - lo), 0), min(lo + ahead, len(live)))
+            arrays = values, values[block.begin : block.end], block.reach, block.policy, block.weight
             moved, hi, visited, residual = slide_window(
-                block, problem.temperature, *arrays, lo - begin, hops, policy_sweeps, rounds, tolerance
+                block.rows, problem.temperature, *arrays, lo - block.begin, hops, policy_sweeps, rounds, tolerance
             )
-            moved, hi = moved + begin, hi + begin
+            moved, hi = moved + block.begin, hi + block.begin
             visits, evaluations = visits + visited, evaluations + visited * policy_sweeps
             team.exchange(values)
             # No state may leave the window ahead of a better one that another member still works on.
-            (front,) = team.largest(level(live[moved]) if moved < n_live else -math.inf)
+            (front,) = team.largest(optimistic[live[moved]] if moved < len(live) else -math.inf)
             if front == -math.inf:
-                return *team.total(visits, evaluations), True
-            lo = moved if team.size == 1 else bisect_right(live, -front, lo, moved, key=lambda state: -level(state))
+                yield _Progress(*team.total(visits, evaluations, len(live)))
+                return
+            least = min(lo, moved) if team.size > 1 else moved
+            lo = bisect_right(live, -front, least, moved, key=lambda state: -optimistic[state])
 
-        spent, retired, inside = team.total(visits + evaluations, lo, min(hi, end) - lo)
-        (residual,), sweeps = team.largest(residual), tuning.CHECK_ROUNDS * (1 + policy_sweeps)
-        grace = allowed * min(inside, grace_share * n_all)
-        is_advancing = spent <= allowed * retired + grace
-        is_converging = residual <= before * tuning.KRYLOV_REDUCTION ** (sweeps / allowed)
-        if not (is_advancing or is_converging) or team.total(visits)[0] >= most_visits:
-            return *team.total(visits, evaluations), False
-        before = residual or before
-        stretch = min(max(spent / (retired + inside + 1) / tuning.USUAL_SWEEPS, 1), tuning.MOST_STRETCH)
+        done = _Progress(
+            *team.total(visits, evaluations, lo), *team.total(min(hi, block.end) - lo), *team.largest(residual)
+        )
+        yield done
+        if not _is_worth_it(done, before, tuning.CHECK_ROUNDS * (1 + policy_sweeps), n_all, problem.ordering().shape):
+            return
+        sweeps_each = (done.visits + done.evaluations) / (done.retired + done.inside + 1)
+        before, stretch = done.residual or before, min(max(sweeps_each / tuning.USUAL_SWEEPS, 1), tuning.MOST_STRETCH)
+
+
+def _is_worth_it(done: _Progress, residual_before: float, sweeps_since: int, n_states: float, shape: Shape) -> bool:
+    """Whether the window advances, or at least converges, for less than the Krylov rung would cost."""
+    allowed = max(tuning.WINDOW_SWEEPS, tuning.WINDOW_SWEEPS_PER_SIDE * math.sqrt(n_states))
+    grace = min(done.inside, n_states * (tuning.MAP_GRACE if shape is Shape.FLOWING else tuning.GRACE))
+    is_advancing = done.visits + done.evaluations <= allowed * (done.retired + grace)
+    return is_advancing or done.residual <= residual_before * tuning.KRYLOV_REDUCTION ** (sweeps_since / allowed)

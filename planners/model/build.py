@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,9 +170,8 @@ def join(parts: Iterable[Part], count: int) -> Part:
                 joined[field][:size] = old[:size]
             joined[field][size : size + len(piece)] = piece
             sizes[field] += len(piece)
-    arrays = (array[:size] for array, size in zip(joined, sizes, strict=True))
-    rows, endings = Rows(*islice(arrays, 6)), Endings(*islice(arrays, 4))
-    return Part(rows, endings, next(arrays), next(arrays), part.n_actions, error)
+    whole: list[Any] = [array[:size] for array, size in zip(joined, sizes, strict=True)]
+    return Part(Rows(*whole[:6]), Endings(*whole[6:10]), whole[10], whole[11], part.n_actions, error)
 
 
 def inferred_pays(rows: Rows, row: Array, state: Array, probability: Array) -> Array:

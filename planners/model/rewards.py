@@ -9,10 +9,16 @@ from .rows import EPSILON, Array, Index
 
 
 class RewardError(NamedTuple):
-    """How far cancellation can have moved any expected reward. Rounding relative to its own size is extra."""
+    """What rounding can have done to the expected rewards of a model."""
 
-    anywhere: float = 0.0
-    on_free_steps: float = 0.0  # on the rows that pay 0 and cannot end, where gamma 1 can repeat it without limit
+    cancelled: float = 0.0  # the most error where gains and losses cancel
+    on_free_steps: float = 0.0  # the same, of rows that pay 0 and cannot end, which gamma 1 can repeat without limit
+    terms: float = 0.0  # the most that any row was summed from, each of which adds a rounding of its own size
+    largest: float = 0.0  # of those rows' rewards
+
+    def beside(self, size: float) -> float:
+        """The most error in any row that can be best, where no value is larger than `size`."""
+        return self.cancelled + self.terms * EPSILON * min(self.largest, 2 * size)
 
 
 def expected_rewards(chance: Array, reward: Array, first: Array, ends: Array) -> tuple[Array, RewardError]:
@@ -22,8 +28,8 @@ def expected_rewards(chance: Array, reward: Array, first: Array, ends: Array) ->
 
 
 @kernel
-def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: Array) -> tuple[float, float]:
-    anywhere = on_free_steps = 0.0
+def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: Array) -> tuple[float, ...]:
+    cancelled = on_free_steps = terms = largest = 0.0
     for row in range(len(expected)):
         begin, stop = Index(first[row]), Index(first[row + 1])
         same = begin < stop
@@ -47,8 +53,9 @@ def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: A
         is_fair = abs(total) <= 2 * EPSILON * scale
         expected[row] = 0.0 if is_fair else total / mass
         error = (float(stop - begin) + 4) * EPSILON * (scale - abs(total))
-        anywhere = max(anywhere, error)
+        cancelled, terms = max(cancelled, error), max(terms, float(stop - begin) + 1)
+        largest = max(largest, abs(total))
         for outcome in range(begin, stop):
             is_fair &= not (ends[outcome] and chance[outcome] > 0)
         on_free_steps = max(on_free_steps, error * is_fair)
-    return anywhere, on_free_steps
+    return cancelled, on_free_steps, terms, largest
