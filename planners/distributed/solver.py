@@ -30,7 +30,7 @@ class BlockSolution:
     gamma: float
     iterations: int
     bytes_per_exchange: int
-    """What this rank sends after each sweep."""
+    """What this rank sends in each exchange."""
 
     def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
         """The solution of all states on `root`, and None elsewhere. Every rank must call it."""

@@ -31,7 +31,7 @@ def scale(options: Namespace) -> None:
 
 
 def ranks(options: Namespace) -> None:
-    header("model", "run on", "time", "peak memory a process", "rounds", "sent by a rank after each sweep")
+    header("model", "run on", "time", "peak memory a process", "iterations", "sent by a rank in each exchange")
     for kind, size, gamma, count, name in [
         ("field", 2048, 0.999, 4, "field 2048 x 2048, slip 0.2"),
         ("random", 1_000_000, 0.99, 2, "random, a million states"),
