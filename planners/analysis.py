@@ -37,7 +37,7 @@ def regret(model: Model, policy: Policy, gamma: float | None = None) -> Array:
     """(S,): V* minus the policy's value. It is exactly 0 where their error bounds cannot tell the two apart."""
     run = Run("regret", model, _FINE)
     own, problem = evaluate(run, policy, gamma), run.pose(gamma)
-    outcome, fields = run.drive(problem, LADDER, run.start(problem, "ordered", None), history=False)
+    outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
     best = finished(Evaluation(**fields), outcome)
     gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
     return np.where(gap > best.error_bound + own.error_bound, gap, 0.0)

@@ -2,11 +2,8 @@ from functools import partial
 from typing import Any
 
 from ..arguments import count
-from ..engine import tuning
-from ..engine.attempt import Rung
 from ..engine.direct import direct
-from ..engine.krylov import krylov
-from ..engine.ladder import LADDER
+from ..engine.ladder import fastest
 from ..engine.sweeps import sweeps
 from ..model.mdp import Model
 from ..results import Solution
@@ -36,11 +33,3 @@ def modified_policy_iteration(
         ladder = partial(sweeps, kind=sweep, evaluation_sweeps=count("evaluation_sweeps", evaluation_sweeps)), direct
     problem = run.pose(gamma)
     return run.solution(problem, ladder, run.start(problem, sweep, initial_values), history)
-
-
-def fastest(sweep: str, history: bool) -> tuple[Rung, ...]:
-    """The whole ladder, or where the user wants to see whole sweeps, those for as long as they pay."""
-    if sweep == "ordered" and not history:
-        return LADDER
-    whole = partial(sweeps, kind=sweep, evaluation_sweeps=tuning.EVALUATION_SWEEPS, patience=tuning.STALL_ROUNDS)
-    return whole, krylov, direct

@@ -54,5 +54,5 @@ def evaluate(
     problem = run.pose(gamma, chain)
     problem = replace(problem, mixed=run.mdp.n_actions)
     ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
-    outcome, fields = run.drive(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
+    outcome, fields = run.converge(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
     return finished(Evaluation(stats=run.stats(), **fields), outcome)

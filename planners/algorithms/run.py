@@ -45,7 +45,7 @@ class Run:
         values[values == -np.inf] = 0
         return Attempt(problem.start(values if problem.collapse is None else problem.collapse.collapse(values)))
 
-    def drive(
+    def converge(
         self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
     ) -> tuple[Outcome, dict[str, Any]]:
         """The outcome, and the fields that all results share. `mdp` is what was posed, if not the user's model."""
@@ -77,7 +77,7 @@ class Run:
         }
 
     def solution(self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool) -> Solution:
-        outcome, fields = self.drive(problem, ladder, start, history)
+        outcome, fields = self.converge(problem, ladder, start, history)
         policy = self.mdp._part.actions(outcome.certificate.choice())
         return finished(Solution(policy=policy, stats=self.stats(), **fields), outcome)
 

@@ -40,7 +40,7 @@ def soft_value_iteration(
 
     lower = posed.start()
     entropy = (posed.backup(lower).values - lower)[~part.ended].min(initial=np.inf) / (1 - problem.gamma)
-    outcome, fields = run.drive(posed, LADDER, Attempt(posed.start(lower + max(entropy, 0))), history=False)
+    outcome, fields = run.converge(posed, LADDER, Attempt(posed.start(lower + max(entropy, 0))), history=False)
     probabilities = part.by_action(problem.soft_policy(outcome.values), 0.0)
     solution = SoftSolution(probabilities=probabilities, temperature=temperature, stats=run.stats(), **fields)
     return finished(solution, outcome)

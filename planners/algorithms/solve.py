@@ -1,9 +1,9 @@
 from typing import Any
 
+from ..engine.ladder import fastest
 from ..model.mdp import Model
 from ..results import Solution
 from ..stopping import Progress, Stopping
-from .modified_policy_iteration import fastest
 from .run import Run
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -27,6 +26,8 @@ class Certificate(NamedTuple):
     """The policy. It is deferred, since its cost is wasted if the certificate falls short."""
     scale: float = 0.0
     """The size of what the answer was computed from, where that is larger than the values."""
+    lingers: bool = False
+    """Whether a near-best policy may go on all but forever. A small residual then says little about the values."""
 
 
 def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol: float) -> Certificate:
@@ -50,7 +51,9 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
         return over(1 / (1 - problem.gamma))
 
     # At gamma 1 there are four arguments. Each is dearer than the last, and tried only if that falls short.
-    found = [Certificate(math.inf, math.inf, partial(problem.expand_choice, backup.choice))]
+    found = [Certificate(math.inf, math.inf, partial(problem.expand_choice, backup.choice), lingers=True)]
+    if not problem.is_finite(values):
+        return found[0]
     is_rough = backup.residual > roundoff  # then more iterations may help more than a finer argument
 
     cost = min(-problem.step_rewards()[1], size or 1.0)  # 1. Every step costs, so the values bound the steps.
@@ -73,7 +76,8 @@ def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol:
 
     if found[-1].loss > tol and (horizon == math.inf or not is_rough):  # 4. The error is solved for.
         found.append(Certificate(*from_both_sides(part, problem, values, partial(ties, tol=tol), tol, solver)))
-    return min(found, key=lambda certificate: certificate.loss)._replace(scale=cancelled / EPSILON)
+    finest = min(found, key=lambda certificate: certificate.loss)
+    return finest._replace(scale=cancelled / EPSILON, lingers=horizon == math.inf)
 
 
 def _ceiling(problem: Problem, cost: float) -> float:
@@ -90,5 +94,4 @@ def _longest_run(problem: Problem, values: Array, backup: SweepResult, gap: floa
     """Bounds the expected number of steps of every policy whose rows are within `gap` of the best, or is inf."""
     steps = np.where(near_best(problem.rows, 1.0, values, backup.values, gap), 1.0, -np.inf)
     steps[problem.rows.of_states(np.flatnonzero(problem.ended).astype(Index))] = 0
-    timed = replace(problem, rows=problem.rows._replace(reward=steps), collapse=None)
-    return max(largest_total(timed, 0.5, tuning.LONGEST_HORIZON, solver), 0.5) * 2
+    return max(largest_total(problem.paying(steps), 0.5, tuning.LONGEST_HORIZON, solver), 0.5) * 2

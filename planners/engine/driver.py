@@ -37,14 +37,13 @@ def drive(
     """
     tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
     tolerance = first_tolerance(problem, stopping, horizon)
-    has_started_over = False
+    first_try: Outcome | None = None
     with progress_bar(stopping.progress) as report:
         while True:
-            place, budget = 0, Budget(tolerance, cap - iterations, watch is not None)
-            for place, attempt in work.climb(problem, ladder, attempt, budget) if iterations < cap else ():  # noqa: B020
-                iterations += attempt.iterations
-                if (name := getattr(ladder[place], "func", ladder[place]).__name__) not in work.rungs:
-                    work.rungs.append(name)
+            steps = work.climb(problem, ladder, attempt, Budget(tolerance, cap - iterations, watch is not None))
+            for rung, attempt in steps:
+                ladder, iterations = ladder[ladder.index(rung) :], iterations + attempt.iterations
+                work.note(rung)
                 if watch is not None and attempt.iterations:
                     watch(attempt)
                 report(iterations, f"residual {attempt.residual:.1e}")
@@ -56,16 +55,17 @@ def drive(
             if iterations >= cap:
                 bound = f"with an error bound of {certificate.error:.3g}"
                 return outcome._replace(failure=f"stopped at max_iterations={cap} {bound}; raise max_iterations or tol")
-            ladder, size = (
-                ladder[place:],
-                max(problem.team.largest(magnitude(attempt.values))[0], tol, certificate.scale),
-            )
-            if max(problem.roundoff(attempt.values) / 4, EPSILON * tol) < attempt.residual <= tolerance:
+
+            can_tighten = max(problem.roundoff(attempt.values) / 4, EPSILON * tol) < attempt.residual <= tolerance
+            if can_tighten:
                 tolerance = attempt.residual * min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
-            elif certificate.loss > tuning.SUSPECT_SHARE * size and not has_started_over:
-                ladder, attempt, has_started_over = ladder[-1:], Attempt(work.lower_bound(problem)), True
+            elif certificate.lingers and first_try is None:
+                # Values that start too high can rest on a loop whose cost is lost in rounding. From below they cannot.
+                first_try, ladder, attempt = outcome, ladder[-1:], Attempt(work.lower_bound(problem))
             else:
-                return _at_the_limit(outcome, stopping, size)
+                if first_try is not None and first_try.certificate.loss < certificate.loss and watch is None:
+                    outcome = first_try._replace(iterations=iterations)
+                return _at_the_limit(problem, outcome, stopping)
 
 
 def first_tolerance(problem: Problem, stopping: Stopping, horizon: float | None = None) -> float:
@@ -82,10 +82,10 @@ def _likely_horizon(problem: Problem) -> float:
     return max(tuning.LIKELY_HORIZON, 4 * magnitude(optimistic) / cost)
 
 
-def _at_the_limit(outcome: Outcome, stopping: Stopping, size: float) -> Outcome:
+def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping) -> Outcome:
     """Without an explicit tol, the finest bound that float64 allows will do, unless it says nothing."""
-    loss = outcome.certificate.loss
-    if loss > size:
+    loss, size = outcome.certificate.loss, problem.team.largest(magnitude(outcome.values))[0]
+    if loss > max(size, stopping.aim, outcome.certificate.scale):
         failure = "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
     elif stopping.tol is not None:
         failure = f"tol={stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"

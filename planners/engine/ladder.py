@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .krylov import krylov
 from .macqueen import macqueen
 from .ordering import Shape
 from .problem import Problem, pose, pose_undiscounted
+from .sweeps import sweeps
 from .topological import components, search
 from .window import window
 
@@ -22,23 +24,31 @@ LADDER: tuple[Rung, ...] = (macqueen, components, search, window, krylov, direct
 """From the cheapest method to the surest. Each passes at once on a problem that it does not suit."""
 
 
+def fastest(sweep: str, history: bool) -> tuple[Rung, ...]:
+    """The whole ladder, or where the user wants to see whole sweeps, those for as long as they pay."""
+    if sweep == "ordered" and not history:
+        return LADDER
+    whole = partial(sweeps, kind=sweep, evaluation_sweeps=tuning.EVALUATION_SWEEPS, patience=tuning.STALL_ROUNDS)
+    return whole, krylov, direct
+
+
 @dataclass
 class Work:
-    """The tally of one call, side problems included."""
+    """Climbs ladders for one call, and keeps the tally of what that took, side problems included."""
 
     backups: float = 0
     rungs: list[str] = field(default_factory=list)
 
     def climb(
         self, problem: Problem, ladder: Sequence[Rung], attempt: Attempt, budget: Budget
-    ) -> Iterator[tuple[int, Attempt]]:
-        """Each attempt with its rung's place, until the residual is within the tolerance or lost in rounding."""
-        for place, rung in enumerate(ladder):
+    ) -> Iterator[tuple[Rung, Attempt]]:
+        """Each attempt with its rung, until the residual is within the tolerance or lost in rounding."""
+        for rung in ladder if budget.iterations > 0 else ():
             previous, steps = attempt.residual, rung(problem, attempt, budget)
             for attempt in steps:
                 self.backups += attempt.backups
                 budget = budget._replace(iterations=budget.iterations - attempt.iterations)
-                yield place, attempt
+                yield rung, attempt
                 roundoff = problem.roundoff(attempt.values)
                 is_falling = roundoff / 4 < attempt.residual < previous / 2
                 if attempt.residual <= max(budget.tolerance, 0 if is_falling else roundoff) or budget.iterations <= 0:
@@ -46,6 +56,11 @@ class Work:
                 previous = attempt.residual
             if attempt.residual <= problem.roundoff(attempt.values):
                 return
+
+    def note(self, rung: Rung) -> None:
+        """That `rung` has worked on the user's own problem."""
+        if (name := getattr(rung, "func", rung).__name__) not in self.rungs:
+            self.rungs.append(name)
 
     def solver(self, problem: Problem, tolerance: float, start: Array, exactly: bool = False) -> Iterator[Attempt]:
         """For a side problem, which needs no certificate or gets its own."""
@@ -76,7 +91,7 @@ class Work:
         safe = row_values(rows, 1.0, problem.start(0.0)) > -np.inf
         over = problem.ended if problem.lost is None else problem.ended | problem.lost
         reward = np.where(rows.per_row(over), 0.0, np.where(safe, -1.0, -np.inf))
-        timed = replace(problem, rows=rows._replace(reward=reward), gamma=tuning.QUICKEST_DISCOUNT)
+        timed = replace(problem.paying(reward), gamma=tuning.QUICKEST_DISCOUNT)
         steps = -self.settle(timed, 1 / 4).values
         return problem.start(2 * rows.reward.min(initial=0.0) * np.where(over, 0.0, steps))
 

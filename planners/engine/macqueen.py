@@ -52,7 +52,7 @@ def _is_level(problem: Problem, values: Array) -> bool:
 
 
 def _myopic(problem: Problem, values: Array) -> SweepResult:
-    rows, later = problem.rows, problem.gamma * values.max(initial=-np.inf)
+    rows, later = problem.rows, problem.gamma * values[0] if len(values) else 0.0
     rewards = replace(problem, rows=rows._replace(first_entry=np.zeros(len(rows.first_entry), Index)), afterstates=None)
     backup = rewards.backup(values - later)
     return backup._replace(values=backup.values + later)

@@ -54,7 +54,7 @@ def _candidates(
     for toll in tuning.TOLLS:
         step = toll * max(magnitude(values), tol)
         reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - step)
-        tolled = replace(problem, rows=problem.rows._replace(reward=reward))
+        tolled = problem.paying(reward)
         (attempt,) = deque(solver(tolled, step / 4, tolled.start(0.0), exactly=True), maxlen=1)
         yield problem.expand_choice((attempt.backup or tolled.backup(attempt.values)).choice)
 
@@ -68,7 +68,7 @@ def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -
         if attempt.values.max() > most:
             return math.inf
     backup = attempt.backup or problem.backup(attempt.values)
-    is_inductive = backup.highest + 2 * problem.roundoff(backup.values) < slack
+    is_inductive = problem.is_finite(attempt.values) and backup.highest + 2 * problem.roundoff(backup.values) < slack
     return float(attempt.values.max(initial=0.0)) if is_inductive else math.inf
 
 
@@ -107,7 +107,7 @@ def _gain_with_plateaus(
 
     def total_within(most: float) -> float:
         slack = 8 * (rows.widest() + 4) * EPSILON * most  # the least that a total this large lets a backup see
-        return largest_total(replace(shared, rows=merged._replace(reward=merged.reward + slack)), slack, most, exactly)
+        return largest_total(shared.paying(merged.reward + slack), slack, most, exactly)
 
     total = total_within(tol)
     if total == math.inf and (most := magnitude(values)) > tol:

@@ -1,7 +1,7 @@
 """A model and a discount, posed so that the Bellman equation has one solution, which sweeps reach from any start."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -56,6 +56,16 @@ class Problem:
             start[self.lost] = -np.inf
         self.team.exchange(start)
         return start
+
+    def is_finite(self, values: Array) -> bool:
+        """Whether only lost states are at -inf. A backup leaves -inf as it is, so no residual would show another."""
+        if values.min(initial=0.0) > -np.inf:
+            return True
+        return self.lost is not None and bool(self.lost[values == -np.inf].all())
+
+    def paying(self, reward: Array) -> "Problem":
+        """A side problem with the same moves. It keeps the order of the states, which affects only its speed."""
+        return replace(self, rows=self.rows._replace(reward=reward), collapse=None)
 
     def chain(self, values: Array, choice: Array) -> Rows:
         """The one row a state of the policy `choice`, or with a temperature, of the soft policy for `values`."""
@@ -123,24 +133,30 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     width, steps, collapse = rows.widest(), cache(rows.step_rewards), None
     shape = shape_of(rows, width, ALONE)
     components = strong_components(rows) if shape is Shape.ONE_WAY else None
-    can_lose = components is None and steps()[1] < 0  # then the search below settles everything
     ordering: Callable[[], Ordering] = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
-    if not can_lose and (components is None or len(components.cycles)):
+
+    if components is None and steps()[1] < 0:  # every step costs, so no loop is free or pays
+        can_lose = True
+    elif components is not None and not len(components.cycles):  # there are no loops
+        can_lose = False
+    else:
         label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components)
-        rewards = rows.reward[looping]
-        can_lose = bool(rewards.any())
-        if can_lose:
+        loop_rewards = rows.reward[looping]
+        can_lose = bool(loop_rewards.any())
+        if can_lose:  # of the loops, only the free ones are collapsed
             label, looping = ssp.end_components(rows, looping & (rows.reward == 0))
         states = np.arange(rows.n_states, dtype=Index)
         cycles = ordering().cycles if components and not can_lose and np.array_equal(label, states) else None
         if cycles is not None and (looping.any() or np.diff(cycles)[::2].sum() > tuning.CYCLIC_SHARE * len(states)):
+            # No states merge, so the order holds, and the copy that a collapse makes may as well be in that order.
             collapse = ssp.collapse_end_components(rows, label, looping, ordering().order)
             ordering = partial(Ordering, shape, states, len(states), cycles)
         elif looping.any():
             collapse = ssp.collapse_end_components(rows, label, looping)
             ordering = cache(partial(order_states, collapse.rows, 1.0, collapse.collapse(ended), shape, steps, ALONE))
-        if (rewards > 0).any():
+        if (loop_rewards > 0).any():
             ssp.refuse_paying_loops(rows, collapse, totals_of)
+
     if collapse is not None:
         rows, ended = collapse.rows, collapse.collapse(ended)
     if not can_lose:

@@ -113,8 +113,6 @@ LIKELY_HORIZON, STEPS_PER_SIDE = 1000, 30
 """The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
 MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
-SUSPECT_SHARE = 1e-3
-"""A bound above this share of the values is more likely the fault of wild first values than of float64."""
 ILL_CONDITIONED = 1e-3
 """Where rounding reaches this share of the rewards, a policy's values no longer tell good actions from bad."""
 TIE_ROOM = 10

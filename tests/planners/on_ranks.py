@@ -41,6 +41,9 @@ for gamma in (0.9, 0.999):  # at 0.9 far values round alike, and only the second
 for preset in ("book-grid", "teleport-5x5"):
     check(make(preset=preset), make(preset=preset), None)
 check(make(layout=["SG"]), make(layout=["SG"]), 0.5)
+one_state = np.ones((1, 1)), np.ones((1, 1))
+with np.errstate(invalid="raise"):  # all blocks but one are empty
+    check(my_block(*one_state, [1, 0, 0]), planners.MDP.from_arrays(*one_state), 0)
 for shares in ([1, 1, 1], [5, 1, 2], [1, 0, 1], [1, 3, 0]):
     arrays = planners.MDP.from_env(env).to_arrays()
     assert planners.rollout(env, check(my_block(*arrays, shares), env, 0.9), seed=0).terminated

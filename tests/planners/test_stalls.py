@@ -172,6 +172,30 @@ def test_the_safest_route_through_a_field_of_pits():
     assert 0.9999 <= solution.values[env.reset()[0]] <= 1 + solution.error_bound
 
 
+@pytest.mark.parametrize("sweep", ["ordered", "in_place", "synchronous"])
+@pytest.mark.parametrize("loop", [1, 2])
+def test_values_do_not_rest_on_a_loop_whose_cost_is_lost_in_rounding(sweep, loop):
+    """State 0 can circle for almost nothing, but must pay 1 in the end. State 2 only makes the rounding coarse."""
+    P = [[[(1.0, loop - 1, -1e-12, False)], [(1.0, 0, -1.0, True)]], [[(1.0, 0, -1e-12, False)]] * 2]
+    P.append([[(1.0, 2, -1000.0, True)]] * 2)
+    for solver in (planners.solve, planners.value_iteration, planners.policy_iteration):
+        solution = solver(P, 1, sweep=sweep, initial_values=[0, 0, 0])
+        assert abs(solution.values[0] + 1) <= solution.error_bound <= 1e-6
+        assert solution.policy[0] == 1
+
+
+def test_a_bound_is_true_while_the_greedy_policy_never_ends():
+    P = [[[(1.0, 0, -1e-7, False)], [(1.0, 0, -5000.0, True)]]]
+    with pytest.raises(ConvergenceError) as stopped:
+        planners.solve(P, 1, sweep="in_place", max_iterations=2)
+    assert abs(stopped.value.partial.values[0] + 5000) <= stopped.value.partial.error_bound
+
+
+def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
+    with pytest.raises(ConvergenceError, match="episodes can last too long"):
+        planners.solve([[[(1.0, 0, -1.0, False), (1e-18, 0, 0.0, True)]]], 1)
+
+
 def test_the_bound_covers_rewards_that_cancel():
     P = [[[(0.5, 0, 1e10, False), (0.5, 0, -1e10 + 2**-18, False)]]]
     for result in (planners.solve(P, 0.99), planners.evaluate_policy(P, [0], 0.99)):
