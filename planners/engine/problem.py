@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels.afterstates import Afterstates, find_afterstates
 from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, keep_unless_better, magnitude, row_values
 from ..kernels.components import strong_components
-from ..model.rows import EPSILON, Array, Index, Rows
+from ..model.rows import EPSILON, TINY, Array, Index, Rows
 from . import ssp, tuning
 from .ordering import Ordering, Shape, from_search, order_states, shape_of
 from .reachability import make_arrive
@@ -46,7 +46,7 @@ class Problem:
     def roundoff(self, values: Array) -> float:
         """Bounds the float64 error of a backup of values this large, whose chances may not add up to exactly 1."""
         size = self.team.largest(magnitude(values))[0] + 4 * (self.temperature or 0)
-        return (self.width + self.mixed + 4) * EPSILON * size
+        return (self.width + self.mixed + 4) * (EPSILON * size + TINY * (size > 0))  # products can underflow too
 
     def start(self, values: Array | float | None = None) -> Array:
         """First values: those given, or a lower bound. At gamma 1 that bound is only a likely one."""

@@ -196,6 +196,15 @@ def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
         planners.solve([[[(1.0, 0, -1.0, False), (1e-18, 0, 0.0, True)]]], 1)
 
 
+def test_the_bound_covers_underflow():
+    P = [[[(0.25, 0, 0.0, True), (0.75, 0, 0.0, False)]]]
+    solution = planners.value_iteration(P, 1, sweep="synchronous", initial_values=[-1e-323])
+    assert abs(solution.values[0]) <= solution.error_bound
+    P = [[[(0.25, 1, 0.0, False), (0.75, 0, 0.0, False)], [(1.0, 0, -1.0, False)]], [[(1.0, 1, 0.0, False)]] * 2]
+    solution = planners.policy_iteration(P, 1, initial_values=[-1e-323, 0])
+    assert abs(solution.values[0]) <= solution.error_bound
+
+
 def test_the_bound_covers_rewards_that_cancel():
     P = [[[(0.5, 0, 1e10, False), (0.5, 0, -1e10 + 2**-18, False)]]]
     for result in (planners.solve(P, 0.99), planners.evaluate_policy(P, [0], 0.99)):
