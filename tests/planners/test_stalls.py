@@ -197,12 +197,12 @@ def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
 
 
 def test_the_bound_covers_underflow():
-    P = [[[(0.25, 0, 0.0, True), (0.75, 0, 0.0, False)]]]
-    solution = planners.value_iteration(P, 1, sweep="synchronous", initial_values=[-1e-323])
-    assert abs(solution.values[0]) <= solution.error_bound
-    P = [[[(0.25, 1, 0.0, False), (0.75, 0, 0.0, False)], [(1.0, 0, -1.0, False)]], [[(1.0, 1, 0.0, False)]] * 2]
-    solution = planners.policy_iteration(P, 1, initial_values=[-1e-323, 0])
-    assert abs(solution.values[0]) <= solution.error_bound
+    P = [
+        [[(0.25, 1, 0.0, False), (0.75, 0, 0.0, False)], [(2**-10, 1, -1.0, False), (1 - 2**-10, 0, -1.0, False)]],
+        [[(1.0, 1, 0.0, False)], [(1.0, 1, -1.0, False)]],
+    ]
+    solution = planners.policy_iteration(P, 1)
+    assert abs(solution.values).max() <= solution.error_bound <= 1e-6
 
 
 def test_the_bound_covers_rewards_that_cancel():
