@@ -67,12 +67,13 @@ def slide_window(
             _sweep_soft_policy(block, temperature, values, own, weight, moved, hi, policy_sweeps)
 
         # A later state can turn out to be the better way on. Sweeping backward carries that news in one go.
+        # A state changes only if it rejoins the window, or small changes would add up unseen by its predecessors.
         state = moved - 1
         while state >= 0 and reach[unsigned(state)] > moved:
             best, _ = state_value(block, state, 1.0, temperature, values)
             if abs(best - own[unsigned(state)]) > 4 * max(tolerance, EPSILON * abs(best)):
-                moved = state
-            own[unsigned(state)], state, visits = best, state - 1, visits + 1
+                own[unsigned(state)], moved = best, state
+            state, visits = state - 1, visits + 1
         visits, lo = visits + hi - lo, moved
     return lo, hi, visits, residual
 

@@ -29,6 +29,7 @@ from workloads import WORKLOADS, Workload, field, grid, without_walls
 import planners
 
 PEER_LIMIT = 60.0
+BY_NAME_LIMIT = 15.0  # most of these runs take many minutes
 REAL_MAPS = [("ros/depot.yaml", (20, 20), (280, 580)), ("movingai/Berlin_0_1024.map", (3, 19), (1002, 1005))]
 
 
@@ -134,7 +135,7 @@ def by_name(options: Namespace) -> None:
         if workload.gamma < 1:
             for method, solver in (("vi", planners.value_iteration), ("pi", planners.policy_iteration)):
                 mine = ours(solver, workload)
-                rival = theirs("quantecon", partial(peers.quantecon, workload, method), mine)
+                rival = theirs("quantecon", partial(peers.quantecon, workload, method), mine, BY_NAME_LIMIT)
                 leads[method].append(rival.seconds / mine.seconds)
                 cells += [
                     duration(mine.seconds),
@@ -191,7 +192,7 @@ def chart(families: dict[str, dict[str, float]], path: str) -> None:
         label = f"{title}: {times(geometric_mean(leads.values()))}"
         bars = ax.barh(list(leads), np.array(list(leads.values())) - 1, left=1, color=colour, label=label)
         ax.bar_label(bars, [times(lead) for lead in leads.values()], padding=3)
-    ax.set(xscale="log", xlim=(0.7, 2000), xlabel="times as fast as the fastest peer")
+    ax.set(xscale="log", xlim=(0.5, 2000), xlabel="times as fast as the fastest peer")
     ax.invert_yaxis()
     ax.margins(y=0.01)
     ax.legend(frameon=False, loc="lower right", title="geometric means")

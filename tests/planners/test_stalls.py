@@ -196,6 +196,12 @@ def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
         planners.solve([[[(1.0, 0, -1.0, False), (1e-18, 0, 0.0, True)]]], 1)
 
 
+def test_rounding_drift_in_a_closed_room_does_not_defeat_the_window():
+    solution = planners.solve(make(layout=scatter((1620, 1620), seed=2033), slip=0.2), 0.9999)
+    assert solution.stats.rungs == ("window",)
+    assert solution.stats.backups <= 22
+
+
 def test_the_bound_covers_underflow():
     P = [
         [[(0.25, 1, 0.0, False), (0.75, 0, 0.0, False)], [(2**-10, 1, -1.0, False), (1 - 2**-10, 0, -1.0, False)]],
