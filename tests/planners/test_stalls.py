@@ -197,7 +197,7 @@ def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
 
 
 def test_rounding_drift_in_a_closed_room_does_not_defeat_the_window():
-    solution = planners.solve(make(layout=scatter((1620, 1620), seed=2033), slip=0.2), 0.9999)
+    solution = planners.solve(make(layout=scatter((1620, 1620), seed=2033)[::-1], slip=0.2), 0.9999)
     assert solution.stats.rungs == ("window",)
     assert solution.stats.backups <= 22
 
