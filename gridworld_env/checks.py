@@ -1,6 +1,7 @@
 """Checks of the arguments that users pass, each naming the argument at fault."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,6 +28,21 @@ def count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
     return int(value)
+
+
+def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
+    if not isinstance(options, Mapping | None):
+        raise ValueError(f"options must be a dict, such as {{'start': (0, 0)}}, not {options!r}")
+    for key in options or ():
+        if key not in known and key != "minari_autoseed":  # which Minari reads, and then passes on
+            raise ValueError(f"reset has no option {key!r}; it takes {' and '.join(map(repr, known))}")
+    return options or {}
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def map_shape(source: str, shape: Any) -> tuple[int, int]:

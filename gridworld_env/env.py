@@ -13,6 +13,7 @@ import numpy as np
 from . import checks
 from .arrays import Array, Position
 from .maps.map import Placement
+from .moves import arrow_keys
 from .observations import Encoder
 from .presets import with_preset
 from .table import Table, Transitions, build_table, restart_ends, transitions
@@ -43,12 +44,13 @@ class GridWorldEnv(gym.Env[Any, Any]):
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise ValueError(f"render_mode must be ansi, rgb_array or human, not {render_mode!r}")
         known = [*inspect.signature(World).parameters, "preset", "observation", "max_steps", "render_mode"]
-        for name in world.keys() - known:
-            raise TypeError(f"GridWorld takes no argument {name}; its arguments are {', '.join(known)}")
+        for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
+            raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
         self.render_mode = render_mode
         self.world = World(**with_preset(preset, world))
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
         self.nS, self.nA = self.world.n_states, len(self.moves)
+        self._limit_is_default = max_steps == "auto"
         if max_steps == "auto":
             max_steps = max(1000, 10 * int(np.count_nonzero(self.world.where(lambda tile: not tile.blocked))))
         self.max_steps = None if max_steps is None else checks.count("max_steps", max_steps)
@@ -124,11 +126,11 @@ class GridWorldEnv(gym.Env[Any, Any]):
         self._np_random, self._np_random_seed, self._draws = generator, -1, []
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        chosen = None if options is None else checks.reset_options(options, "start").get("start")
+        starts = self.world.starts if chosen is None else self.world.open_cells("start", chosen)
         if seed is not None:
             super().reset(seed=seed)
             self._draws = []
-        chosen = None if options is None else options.get("start")
-        starts = self.world.starts if chosen is None else self.world.open_cells("start", chosen)
         draw = (self._draws or self._draw_more()).pop()
         if chosen is None and self._start_distribution is not None:
             self._state = self._draw_start(self._start_distribution, draw)
@@ -137,7 +139,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
         self._steps = 0
         if self._trail is not None:
             self._trail = [self._state]
-        return self._observe(), {}
+        return self._observe(), {"is_success": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._steps is None:
@@ -168,9 +170,11 @@ class GridWorldEnv(gym.Env[Any, Any]):
         self._state = successor
         self._steps += 1
         truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
+        if truncated and self._limit_is_default:
+            truncated = not self._has_a_time_limit_wrapper()
         if self._trail is not None:
             self._trail.append(successor)
-        info = {"is_success": terminated and self._succeeded(state)} if terminated or truncated else {}
+        info = {"is_success": terminated and self._succeeded(state)}
         plain = self._observes_index and self.render_mode != "human"
         return successor if plain else self._observe(), reward, terminated, truncated, info
 
@@ -179,6 +183,10 @@ class GridWorldEnv(gym.Env[Any, Any]):
         if states is None:
             return self._encode.all()
         return self._encode(np.array([self._checked_state(state) for state in states], np.int64))
+
+    def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
+        """The keys of `gymnasium.utils.play.play`: arrows, two at once for a diagonal, and the space bar to stay."""
+        return {arrow_keys(move): action for action, move in enumerate(self.moves)}
 
     # Positions
 
@@ -242,6 +250,15 @@ class GridWorldEnv(gym.Env[Any, Any]):
         from .pictures.view import View
 
         return View(self.world)
+
+    def _has_a_time_limit_wrapper(self) -> bool:
+        """`gym.make` never tells an env of `max_episode_steps`, so its TimeLimit shows only among the callers."""
+        frame = inspect.currentframe()
+        while frame is not None:
+            if frame.f_code is gym.wrappers.TimeLimit.step.__code__ and frame.f_locals["self"].unwrapped is self:
+                return True
+            frame = frame.f_back
+        return False
 
     def _draw_more(self) -> list[float]:
         """A call to the generator costs a third of a step, so its numbers are taken in batches."""

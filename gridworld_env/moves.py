@@ -19,6 +19,7 @@ OFFSETS: dict[str, Position] = {
     "DR": (1, 1),
     "STAY": (0, 0),
 }
+_KEY_CODES = {"R": 0x4000004F, "L": 0x40000050, "D": 0x40000051, "U": 0x40000052}  # SDL's, which pygame uses
 Slip = float | Sequence[float]
 
 
@@ -33,6 +34,10 @@ def parse_moves(moves: str | int | Sequence[str]) -> tuple[str, ...]:
             f"with no repeats, not {moves!r}"
         )
     return names
+
+
+def arrow_keys(move: str) -> tuple[int, ...]:
+    return (ord(" "),) if move == "STAY" else tuple(_KEY_CODES[side] for side in move)
 
 
 def headings(move: str) -> list[Position]:

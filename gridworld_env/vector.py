@@ -57,6 +57,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         never = time_limit = np.iinfo(np.int64).max
         if max_episode_steps not in (None, -1):
             time_limit = checks.count("max_episode_steps", max_episode_steps)
+            env.max_steps = None if env._limit_is_default else env.max_steps
         limits = min(env.max_steps or never, time_limit), time_limit
         thresholds, world = env.table.chance.cumsum(axis=2), env.world
         is_goal = np.append(world.goal_letters[world.cells], False)
@@ -69,28 +70,36 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             *limits,
         )
         self._copies = np.zeros((3, self.num_envs), np.int64)
-        self._copies[STREAM] = np.random.SeedSequence().generate_state(self.num_envs, np.uint64).view(np.int64)
+        self._seed(self.np_random_seed or 0, np.ones(self.num_envs, bool))
         self._started = False
+
+    @VectorEnv.np_random.setter  # type: ignore[attr-defined, untyped-decorator]
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._copies[STREAM] = generator.integers(2**64, size=self.num_envs, dtype=np.uint64).view(np.int64)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Copy i is seeded with `seed + i`, or `seed[i]`. The options are `reset_mask` and `start`."""
-        options = options or {}
-        chosen = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        given = checks.reset_options(options, "start", "reset_mask")
+        chosen = np.array(given.get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ValueError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
         if not (self._started or chosen.all()):
             raise gym.error.ResetNeeded("reset every copy before using a reset_mask")
         world = self._env.world
-        starts = world.starts if options.get("start") is None else world.open_cells("start", options["start"])
+        starts = world.starts if given.get("start") is None else world.open_cells("start", given["start"])
         if seed is not None:
             self._seed(seed, chosen)
         streams = self._copies[STREAM].view(np.uint64)
         streams[chosen] += _INCREMENT
         self._copies[STATE, chosen] = starts[(_uniform(streams[chosen]) * len(starts)).astype(int)]
         self._copies[STEPS, chosen], self._started = 0, True
-        return self._env._encode(self._copies[STATE]), {}
+        return self._env._encode(self._copies[STATE]), {
+            "is_success": np.zeros(self.num_envs, bool),
+            "_is_success": chosen,
+        }
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         if not self._started:
@@ -101,7 +110,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise ValueError(f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}")
         reached, rewards = np.empty((2, self.num_envs), np.int64), np.empty(self.num_envs)
-        flags = np.empty((4, self.num_envs), bool)
+        flags = np.ones((5, self.num_envs), bool)
         same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         n_ended = compiled(_step_all, _uniform)(
             *env.table[:4],
@@ -117,19 +126,18 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             copy = np.argmax((actions < 0) | (actions >= env.nA))
             raise ValueError(f"copy {copy}: an action must be from 0 to {env.nA - 1}, not {actions[copy]}")
 
-        infos: dict[str, Any] = {}
         terminated, truncated, success, ended = flags[0], flags[1], flags[2], flags[3]
-        if n_ended:
-            infos = {"is_success": success, "_is_success": ended}
-            if same_step:
-                final, seen = np.full(self.num_envs, None, object), env._encode(reached[1, ended])
-                final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
-                infos = {
-                    "final_obs": final,
-                    "_final_obs": ended.copy(),
-                    "final_info": infos,
-                    "_final_info": ended.copy(),
-                }
+        infos: dict[str, Any] = {"is_success": success, "_is_success": flags[4]}
+        if n_ended and same_step:
+            final, seen = np.full(self.num_envs, None, object), env._encode(reached[1, ended])
+            final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
+            infos |= {
+                "is_success": np.zeros(self.num_envs, bool),  # of the new episode
+                "final_obs": final,
+                "_final_obs": ended.copy(),
+                "final_info": {"is_success": success, "_is_success": ended},
+                "_final_info": ended.copy(),
+            }
         return (reached[0] if env._observes_index else env._encode(reached[0]), rewards, terminated, truncated, infos)
 
     def render(self) -> tuple[Any, ...] | None:

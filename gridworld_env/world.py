@@ -53,7 +53,7 @@ class World:
         self.bump_reward = None if bump_reward is None else checks.number("bump_reward", bump_reward)
         self.moves = parse_moves(moves)
         self.diagonal_cost = checks.number("diagonal_cost", diagonal_cost)
-        self.corner_cutting = corner_cutting
+        self.corner_cutting = checks.flag("corner_cutting", corner_cutting)
         self.slip = heading_chances(slip)
         self.gamma = checks.fraction("gamma", gamma)
 

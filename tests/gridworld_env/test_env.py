@@ -126,13 +126,15 @@ def test_truncation():
     assert (make().max_steps, make(shape=(20, 20), walls=[(1, 1)]).max_steps) == (1000, 3990)
     env = make(max_steps=3)
     env.reset()
-    assert [env.step(LEFT)[3:] for _ in range(3)] == [(False, {}), (False, {}), (True, {"is_success": False})]
+    assert [env.step(LEFT)[3:] for _ in range(3)] == [
+        (is_last, {"is_success": False}) for is_last in (False, False, True)
+    ]
 
 
 @pytest.mark.parametrize(("letter", "success"), [("G", True), ("X", False), ("+", True), ("-", False)])
 def test_is_success(letter, success):
     env = make(layout=["S" + letter], goal_reward=None, tiles={"+": Tile(exit_reward=1), "-": Tile(exit_reward=-1)})
-    assert env.reset() == (0, {})
+    assert env.reset() == (0, {"is_success": False})
     info = env.step(RIGHT)[4] or env.step(RIGHT)[4]
     assert info == {"is_success": success}
 
