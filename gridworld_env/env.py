@@ -105,8 +105,9 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     @property
     def desc(self) -> Array:
-        """The map's letters as bytes, as in FrozenLake. Read-only."""
-        letters = self.world.cells.view("S1")
+        """The map's letters as UTF-8 bytes, as in FrozenLake. Read-only."""
+        world, is_ascii = self.world, len(self.world.letters) == 128
+        letters = world.cells.view("S1") if is_ascii else np.char.encode(world.letters, "utf-8")[world.cells]
         letters.flags.writeable = False
         return letters
 

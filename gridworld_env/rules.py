@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Array, Position
 from .moves import OFFSETS
+from .tiles import N_CODES
 from .world import RESTART, World
 
 
@@ -22,9 +23,9 @@ class Rules:
         self.step_reward = world.per_letter(lambda tile: tile.step_reward, float)
         self.exits = ~np.isnan(self.exit_reward)
         self.teleports = world.per_letter(lambda tile: tile.teleport is not None and tile.exit_reward is None)
-        self.landing = np.full(128, self.cells.size)  # an exit with no teleport leads to the extra, last state
+        self.landing = np.full(N_CODES, self.cells.size)  # an exit with no teleport leads to the extra, last state
         for letter, state in world.landings.items():
-            self.landing[ord(letter)] = state
+            self.landing[world.codes[letter]] = state
 
     def outcome(self, rows: range, heading: Position) -> tuple[Array, Array, Array]:
         """The successor, reward and terminated flag of going one way from each cell of `rows`."""

@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import Array
 from .moves import heading_chances, headings
 from .rules import Rules
+from .tiles import N_CODES
 from .world import RESTART, World
 
 _CELLS_AT_ONCE = 2**14  # keeps numpy's temporaries in the cache
@@ -90,12 +91,12 @@ def _patterns(world: World, rules: Rules) -> tuple[Array, Array, Array]:
     moving = {
         letter: world.slip if tile.slip is None else heading_chances(tile.slip)
         for letter, tile in world.tiles.items()
-        if not (rules.absorbing[ord(letter)] or rules.exits[ord(letter)])
+        if not (rules.absorbing[world.codes[letter]] or rules.exits[world.codes[letter]])
     }
     slips = list(dict.fromkeys([_CERTAIN, *moving.values()]))
-    pattern_of_letter = np.zeros(128, np.uint8)
+    pattern_of_letter = np.zeros(N_CODES, np.uint8)
     for letter, slip in moving.items():
-        pattern_of_letter[ord(letter)] = slips.index(slip)
+        pattern_of_letter[world.codes[letter]] = slips.index(slip)
     chance = np.array([[_CERTAIN if move == "STAY" else slip for move in world.moves] for slip in slips])
     branches = np.flatnonzero(chance.any(axis=(0, 1)))
     return pattern_of_letter, np.ascontiguousarray(chance[:, :, branches]), branches

@@ -1,7 +1,10 @@
 """What each letter of a map means."""
 
+import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +13,11 @@ from .arrays import Position
 from .moves import OFFSETS, Slip, heading_chances
 
 FLOOR, WALL, START, GOAL, PIT = b".#SGX"
+N_CODES = 256
+"""A cell is one byte: its letter's ASCII code, or for any other letter a code from 128."""
+_STANDARD = {"floor": ".", "wall": "#", "start": "S", "goal": "G", "pit": "X", "cliff": "C"}
+_ONE_WAY = {"up": "U", "down": "D", "left": "L", "right": "R"}
+KINDS = (*_STANDARD, *_ONE_WAY)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +59,10 @@ class Tile:
             heading_chances(self.slip)
         if self.one_way is not None and self.one_way not in list(OFFSETS)[:8]:
             raise ValueError(f"one_way must be one of {' '.join(list(OFFSETS)[:8])}, not {self.one_way!r}")
+        for name in ("blocked", "terminal", "sealed"):
+            checks.flag(f"a tile's {name}", getattr(self, name))
+        if self.blocked and (self.reward or self.exit_reward or self.step_reward or self.teleport is not None):
+            raise ValueError("a blocked tile is never entered, so it cannot pay or teleport; a bump pays bump_reward=")
         if self.terminal and (self.exit_reward is not None or self.teleport is not None):
             raise ValueError("a terminal tile ends the episode on entry: it cannot also exit or teleport")
 
@@ -64,18 +76,41 @@ class Tile:
         return (self.reward or 0.0) + (self.exit_reward or 0.0)
 
 
-def tile_set(goal_reward: float | None, pit_reward: float, own: Mapping[str, Tile]) -> dict[str, Tile]:
+class Legend(NamedTuple):
+    tiles: dict[str, Tile]
+    spellings: dict[str, str]
+    """From each symbol that a map may hold to the letter of its tile."""
+
+
+def symbol(cell: Any) -> str:
+    """The one spelling of a letter or a number, so that 1, "+1" and "1.0" are alike."""
+    try:
+        number = float(cell)
+    except (TypeError, ValueError):
+        return str(cell).strip() or " "
+    return str(cell) if not math.isfinite(number) else str(int(number)) if number.is_integer() else repr(number)
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
+
+
+def legend(goal_reward: float | None, pit_reward: float, given: Mapping[Any, Any]) -> Legend:
     """The standard letters, with the user's own laid over them."""
-    for letter, tile in own.items():
-        if not (isinstance(letter, str) and len(letter) == 1 and "!" <= letter <= "~"):
-            raise ValueError(f"tiles: a letter must be one visible ASCII character, not {letter!r}")
-        if not isinstance(tile, Tile):
-            raise ValueError(f"tiles[{letter!r}] must be a Tile, not {tile!r}")
+    own, aliases = {}, {}
+    for key, meaning in given.items():
+        letter = key if isinstance(key, str) and len(key) == 1 else symbol(key)
+        if not ((len(letter) == 1 and letter.isprintable()) or is_number(letter)):
+            raise ValueError(f"tiles: a letter must be one printable character or a number, not {key!r}")
+        if isinstance(meaning, str) and meaning in _STANDARD:
+            aliases[letter] = _STANDARD[meaning]
+        else:
+            own[letter] = _as_tile(letter, meaning)
     pit = Tile(reward=checks.number("pit_reward", pit_reward), terminal=True)
     if goal_reward is not None:
         checks.number("goal_reward", goal_reward)
     landings = {tile.teleport: Tile() for tile in own.values() if isinstance(tile.teleport, str)}
-    return {
+    tiles = {
         **landings,
         **dict.fromkeys(".FS", Tile()),
         "#": Tile(blocked=True),
@@ -85,3 +120,19 @@ def tile_set(goal_reward: float | None, pit_reward: float, own: Mapping[str, Til
         "C": Tile(reward=pit_reward, teleport="S"),
         **own,
     }
+    spellings = {letter: letter for letter in tiles} | aliases
+    return Legend(tiles, {spelling.lower(): letter for spelling, letter in spellings.items()} | spellings)
+
+
+def _as_tile(letter: str, meaning: Any) -> Tile:
+    names = [field.name for field in fields(Tile)]
+    if isinstance(meaning, Tile):
+        return meaning
+    if isinstance(meaning, Mapping) and set(meaning) <= set(names):
+        return Tile(**meaning)
+    if isinstance(meaning, str) and meaning in _ONE_WAY:
+        return Tile(one_way=_ONE_WAY[meaning])
+    raise ValueError(
+        f"tiles[{letter!r}] must be a Tile, a dict of its fields ({', '.join(names)}), "
+        f"or one of {', '.join(KINDS)}; not {meaning!r}"
+    )

@@ -15,7 +15,7 @@ from .maps import read_map
 from .maps.map import Map
 from .maps.text import parse_layout
 from .moves import Slip, heading_chances, parse_moves
-from .tiles import FLOOR, GOAL, START, WALL, Tile, tile_set
+from .tiles import FLOOR, GOAL, N_CODES, START, WALL, Legend, Tile, legend
 
 DEFAULT_LAYOUT = ("...G", ".#..", "....", "S...")
 RESTART = -1
@@ -46,7 +46,7 @@ class World:
         corner_cutting: bool = False,
         slip: Slip = 0.0,
         wind: Sequence[int] | None = None,
-        tiles: Mapping[str, Tile] | None = None,
+        tiles: Mapping[Any, Tile | Mapping[str, Any] | str] | None = None,
         gamma: float = 0.99,
     ) -> None:
         self.step_reward = checks.number("step_reward", step_reward)
@@ -57,8 +57,8 @@ class World:
         self.slip = heading_chances(slip)
         self.gamma = checks.fraction("gamma", gamma)
 
-        known_tiles = tile_set(goal_reward, pit_reward, tiles or {})
-        chosen = _choose_map(layout, map_file, shape, known_tiles, unknown)
+        known = legend(goal_reward, pit_reward, tiles or {})
+        chosen = _choose_map(layout, map_file, shape, known, unknown)
         if chosen.needs_start_and_goal and (start is None or goal is None):
             raise ValueError(
                 f"{chosen.source} marks no start or goal: pass start=(row, col) and goal=(row, col), "
@@ -66,10 +66,12 @@ class World:
             )
         self.source, self.placement, self.cells = chosen.source, chosen.placement, chosen.cells
         self.shape: tuple[int, int] = self.cells.shape
-        self.tiles = chosen.tiles | known_tiles
+        self.letters = (*map(chr, range(128)), *chosen.other_letters)
+        self.codes = {letter: code for code, letter in enumerate(self.letters)}
+        self.tiles = {letter: tile for letter, tile in (chosen.tiles | known.tiles).items() if letter in self.codes}
         self._place(walls, start, goal)
-        letters = self.cells.tobytes()
-        self.tiles = {letter: tile for letter, tile in self.tiles.items() if letter.encode() in letters}
+        used = self.cells.tobytes()
+        self.tiles = {letter: tile for letter, tile in self.tiles.items() if self.codes[letter] in used}
 
         self.costs = None if costs is None else self._checked_costs(costs)
         self.wind = None if wind is None else self._checked_wind(wind)
@@ -83,9 +85,9 @@ class World:
 
     def per_letter(self, rule: Callable[[Tile], Any], dtype: Any = bool) -> Array:
         """A lookup table from a cell's code to `rule` of its tile. In a float table, None becomes NaN."""
-        table = np.full(128, rule(Tile()), dtype)
+        table = np.full(N_CODES, rule(Tile()), dtype)
         for letter, tile in self.tiles.items():
-            table[ord(letter)] = rule(tile)
+            table[self.codes[letter]] = rule(tile)
         return table
 
     def where(self, rule: Callable[[Tile], Any]) -> Array:
@@ -142,7 +144,8 @@ class World:
         if teleport == "S":
             return int(self.starts[0]) if len(self.starts) == 1 else RESTART
         name = f"the teleport target of {letter!r}"
-        targets = np.argwhere(self.cells.view("S1") == teleport.encode()) if isinstance(teleport, str) else [teleport]
+        is_letter = isinstance(teleport, str)
+        targets = np.argwhere(self.cells == self.codes.get(str(teleport), 0)) if is_letter else [teleport]
         if len(targets) != 1:
             raise ValueError(f"{self.source}: {name} is {teleport!r}, which marks {len(targets)} cells, not one")
         return int(self.open_cells(name, list(targets))[0])
@@ -163,17 +166,17 @@ class World:
         return np.clip(pushes.astype(np.float64), -self.shape[0], self.shape[0]).astype(np.int32)
 
 
-def _choose_map(layout: Any, map_file: Any, shape: Any, letters: Collection[str], unknown: str) -> Map:
+def _choose_map(layout: Any, map_file: Any, shape: Any, known: Legend, unknown: str) -> Map:
     if sum(given is not None for given in (layout, map_file, shape)) > 1:
         raise ValueError("give only one of layout=, map_file= and shape=")
     if unknown not in ("wall", "free"):
         raise ValueError(f"unknown must be 'wall' or 'free', not {unknown!r}")
     if map_file is not None:
-        return read_map(map_file, letters, unknown_is_wall=unknown == "wall")
+        return read_map(map_file, known, unknown_is_wall=unknown == "wall")
     if shape is not None:
         cells = np.full(checks.map_shape("shape", shape), FLOOR, np.uint8)
         cells[-1, 0], cells[0, -1] = START, GOAL
         return Map(cells, "the map")
     if isinstance(layout, str | os.PathLike) and re.search(r"\w\.[a-z]{3,4}$", str(layout)) and os.path.isfile(layout):
         raise ValueError(f"layout= takes the rows themselves; to read a file, pass map_file={str(layout)!r}")
-    return parse_layout(DEFAULT_LAYOUT if layout is None else layout, letters)
+    return parse_layout(DEFAULT_LAYOUT if layout is None else layout, known)

@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..tiles import KINDS, is_number
+
 METHODS = {
     "vi": "value_iteration",
     "pi": "policy_iteration",
@@ -14,7 +16,7 @@ METHODS = {
     "auto": "solve",
 }
 WORLD_OPTIONS = (
-    *("map_file", "preset", "start", "goal", "unknown", "slip", "moves", "max_steps"),
+    *("map_file", "preset", "start", "goal", "letters", "unknown", "slip", "moves", "max_steps"),
     *("step_reward", "goal_reward", "pit_reward", "bump_reward"),
 )
 
@@ -37,11 +39,18 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     # Options that are left out stay out, so that a preset's own values hold.
     add = solve.add_argument_group("world", argument_default=argparse.SUPPRESS).add_argument
-    add("map_file", nargs="?", metavar="MAP", help="a text layout, Moving AI .map, ROS .yaml or image")
+    add("map_file", nargs="?", metavar="MAP", help="a table of cells (- for stdin), Moving AI .map, ROS .yaml or image")
     add("--preset", metavar="NAME", help="one of `gridworld presets`")
     add("--env", metavar="ID", default=None, help="any Gymnasium env with a P, such as Taxi")
     add("--start", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
     add("--goal", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
+    add(
+        "--letters",
+        type=_letters,
+        action="extend",
+        metavar="CHARS=KIND",
+        help=f"what the map's own characters, or a number, are: {', '.join(KINDS)}; may be repeated",
+    )
     add("--unknown", choices=("wall", "free"), help="what a ROS map's unknown cells are (wall)")
     add("--slip", type=_slip, metavar="P", help="the chance of going sideways, or LEFT,RIGHT,BACK (0)")
     add("--moves", type=_moves, help="4, 8, or an order such as LDRU or U,R,D,L,STAY (4)")
@@ -83,6 +92,13 @@ def _position(text: str) -> tuple[int, int]:
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected ROW,COL, such as 3,0, not {text!r}") from None
     return row, col
+
+
+def _letters(text: str) -> list[tuple[str, str]]:
+    letters, _, kind = text.rpartition("=")
+    if not letters or kind not in KINDS:
+        raise argparse.ArgumentTypeError(f"expected CHARS=KIND, with KIND one of {', '.join(KINDS)}; not {text!r}")
+    return [(letter, kind) for letter in ([letters] if is_number(letters) else letters)]
 
 
 def _slip(text: str) -> Any:

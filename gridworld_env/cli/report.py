@@ -75,7 +75,7 @@ def _counted(count: int, noun: str) -> str:
 
 def _tables(env: GridWorldEnv, values: Array, policy: Array) -> list[str]:
     """The values beside the arrows. Cells where there is nothing to choose show their letters."""
-    letters, solid = env.desc.astype(str), env.world.where(palette.is_solid)
+    letters, solid = np.array(env.world.letters)[env.world.cells], env.world.where(palette.is_solid)
     shown = env.to_grid(values)
     decimals = 3 if abs(shown[np.isfinite(shown)]).max(initial=0) < 2 else 2 if env.shape[1] <= 12 else 1
     numbers = np.where(solid, letters, [[f"{value:z.{decimals}f}" for value in row] for row in shown.tolist()])

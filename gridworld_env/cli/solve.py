@@ -51,6 +51,8 @@ def _make_env(options: Namespace) -> Any:
         raise ValueError(f"{world['map_file']}: no such file; for the preset, pass --preset {world['map_file']}")
     env_id = options.env or "gridworld_env/GridWorld-v0"
     if "GridWorld" in env_id:
+        if "letters" in world:
+            world["tiles"] = dict(world.pop("letters"))
         return gym.make(env_id, **world, **arguments)
     arguments["max_episode_steps"] = world.pop("max_steps", None)
     for name in [*world, *(name for name in ("plot", "html", "distributed") if vars(options)[name])]:

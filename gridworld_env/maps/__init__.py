@@ -1,17 +1,19 @@
 """Reading a map from a file of any supported kind."""
 
 import os
-from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
+
+from ..tiles import Legend
 from .map import Map, read_text
-from .movingai import is_movingai, parse_movingai
+from .movingai import is_movingai, parse_movingai, refuse_scenarios
 from .text import parse_layout
 
 _IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
-def read_map(file: str | os.PathLike[str], letters: Collection[str], unknown_is_wall: bool) -> Map:
+def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool) -> Map:
     path = Path(file).expanduser()
     suffix = path.suffix.lower()
     # Pillow and PyYAML load only for the files that need them.
@@ -23,5 +25,12 @@ def read_map(file: str | os.PathLike[str], letters: Collection[str], unknown_is_
         from .image import read_image
 
         return read_image(path)
-    text = read_text(path)
-    return parse_movingai(text, str(path)) if is_movingai(text) else parse_layout(text, letters, str(path))
+    if suffix == ".npy":
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")  # so that its size is checked before it is read
+        except ValueError as error:
+            raise ValueError(f"{path}: not a readable .npy array, or cut off ({error})") from None
+        return parse_layout(np.asarray(array), legend, str(path))
+    text, source = (read_text(None), "standard input") if file == "-" else (read_text(path), str(path))
+    refuse_scenarios(text, source)
+    return parse_movingai(text, source) if is_movingai(text) else parse_layout(text, legend, source)

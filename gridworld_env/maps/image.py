@@ -8,8 +8,7 @@ from PIL import Image, ImageOps
 
 from .. import checks
 from ..arrays import Array
-from .map import Map
-from .text import wall_cells
+from .map import Map, wall_cells
 
 
 def read_image(path: Path) -> Map:

@@ -1,12 +1,17 @@
 """A map as read from any source, before rules are attached."""
 
 import math
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from .. import checks
 from ..arrays import Array, Position
-from ..tiles import Tile
+from ..tiles import FLOOR, WALL, Tile
+
+_MAX_BYTES = checks.MAX_CELLS + 2**20
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,27 @@ class Placement:
 @dataclass(frozen=True, eq=False)
 class Map:
     cells: Array
-    """(rows, columns) uint8: the ASCII code of each cell's letter."""
+    """(rows, columns) uint8: the code of each cell's letter."""
     source: str
     """What error messages call this map."""
     needs_start_and_goal: bool = False
     tiles: dict[str, Tile] = field(default_factory=dict)
+    other_letters: tuple[str, ...] = ()
+    """Those with the codes from 128."""
     placement: Placement | None = None
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > checks.MAX_CELLS + 2**20:
-        raise ValueError(f"{path}: the file is too large for the limit of {checks.MAX_CELLS:,} cells")
+def wall_cells(blocked: Array) -> Array:
+    return np.where(blocked, np.uint8(WALL), np.uint8(FLOOR))
+
+
+def read_text(path: Path | None) -> str:
+    """Of a file, or of standard input."""
+    name = path or "standard input"
+    content = b"" if path else sys.stdin.buffer.read(_MAX_BYTES + 1)
+    if (path.stat().st_size if path else len(content)) > _MAX_BYTES:
+        raise ValueError(f"{name}: the file is too large for the limit of {checks.MAX_CELLS:,} cells")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return (path.read_bytes() if path else content).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
+        raise ValueError(f"{name}: byte {error.start} is not UTF-8 text; save the file as UTF-8") from None

@@ -4,8 +4,9 @@ import re
 
 from .. import checks
 from ..tiles import Tile
+from .cells import split_packed
 from .map import Map
-from .text import parse_rows
+from .text import spelled
 
 # Here S is swamp and G is ground: neither marks a start or a goal.
 _LETTERS = {".": ".", "G": ".", "S": ".", "@": "#", "O": "#", "T": "#", "W": "W"}
@@ -16,13 +17,26 @@ def is_movingai(text: str) -> bool:
     return re.match(r"\s*type\s+\w+\s+(height|width)", text, re.IGNORECASE) is not None
 
 
+def refuse_scenarios(text: str, source: str) -> None:
+    if first := re.match(r"\s*version\s+[\d.]+\s+\d+\s+(\S+)\s+\d+\s+\d+" + r"\s+(\d+)" * 4, text):
+        name, x, y, goal_x, goal_y = first.groups()
+        raise ValueError(
+            f"{source} lists scenarios, and is not a map; for the first of them, open {name} "
+            f"with the start at {y},{x} and the goal at {goal_y},{goal_x}"
+        )
+
+
 def parse_movingai(text: str, source: str) -> Map:
     header = _HEADER.match(text)
     if header is None:
         raise ValueError(f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'")
     height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
     lines = text[header.end() :].splitlines()
-    cells = parse_rows(lines, _LETTERS, source, first_line=header[0].count("\n") + 1)
+    found = split_packed(lines, source, first_line=header[0].count("\n") + 1)
+    if unknown := set(found.symbols.values()) - _LETTERS.keys():
+        place, letter = found.first(unknown)
+        raise ValueError(f"{place} has the unknown letter {letter!r}; the format's letters are {' '.join(_LETTERS)}")
+    cells = spelled(found, _LETTERS, source).cells
     if cells.shape != (height, width):
         raise ValueError(
             f"{source}: the header promises {height} rows of {width}, but there are {cells.shape[0]} of "

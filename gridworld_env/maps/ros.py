@@ -8,8 +8,7 @@ import numpy as np
 import yaml
 
 from .image import read_pixels
-from .map import Map, Placement, read_text
-from .text import wall_cells
+from .map import Map, Placement, read_text, wall_cells
 
 _REQUIRED = ("image", "resolution", "origin", "occupied_thresh", "free_thresh")
 

@@ -1,81 +1,69 @@
-"""Layouts: rows of letters, or an array of walls."""
+"""Layouts: what the letters and numbers in a table of cells mean."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array
-from ..tiles import FLOOR, WALL
+from ..tiles import N_CODES, Legend, Tile, is_number
+from .cells import Cells, split
 from .map import Map
 
 
-def parse_layout(layout: Any, letters: Collection[str], source: str = "layout") -> Map:
-    lines = layout.splitlines() if isinstance(layout, str | bytes) else layout
-    if not np.iterable(lines) or isinstance(lines, Mapping):
-        raise ValueError(f"{source} must be rows of text or a 2-D array, not {layout!r}")
-    lines = lines if isinstance(lines, np.ndarray) else list(lines)
-    if len(lines) and np.asarray(lines[0]).dtype.kind in "biuf":
-        return Map(_walls_from_numbers(lines, source), source)
-    spellings = {letter.lower(): letter for letter in letters} | {letter: letter for letter in letters}
-    return Map(parse_rows([_as_text(line) for line in lines], spellings, source), source)
+def parse_layout(layout: Any, legend: Legend, source: str = "layout") -> Map:
+    """Where no letter stands for floor, 0 does, or else a space. Beside letters, a number is an exit that pays it."""
+    cells, spellings = split(layout, legend.spellings, source), dict(legend.spellings)
+    found = set(cells.symbols.values())
+    numbers = set(filter(is_number, found))
+    letters, unnamed = found - numbers - {" "}, numbers - spellings.keys()
+    if not found & {".", "F", "0"}:
+        spellings.setdefault(" ", ".")
+    meanings = {spellings.get(letter) for letter in found - numbers}
+    has_floor, is_binary = bool(meanings & {".", "F", " "}), "0" in unnamed and unnamed <= {"0", "1"}
+
+    exits = {}
+    if not letters or (is_binary and not has_floor and "#" not in meanings):
+        walls = unnamed - {"0"}
+        if len(walls) > 1 or (walls - {"1"} and unnamed != numbers):
+            raise _ambiguous(cells, walls - {"1"}, "a wall, like any nonzero number, or a code for something else")
+        spellings |= {number: "." if number == "0" else "#" for number in unnamed}
+    elif unnamed and not cells.is_packed:
+        if is_binary or not has_floor:
+            raise _ambiguous(cells, unnamed, "an exit that pays it, or a code for floor or wall")
+        exits = {number: Tile(exit_reward=float(number)) for number in unnamed}
+        spellings |= {number: number for number in unnamed}
+    return replace(spelled(cells, spellings, source), tiles=exits)
 
 
-def parse_rows(lines: list[str], spellings: Mapping[str, str], source: str, first_line: int = 1) -> Array:
-    """The cells of `lines`, with each character replaced by the letter that it spells."""
-    lines = [line.lstrip("\ufeff").rstrip() for line in lines]
-    filled = [number for number, line in enumerate(lines) if line]
-    if not filled:
-        raise ValueError(f"{source} has no rows")
-    indented = lines[filled[0] : filled[-1] + 1]
-    rows = [line.lstrip() for line in indented]
-    shape = checks.map_shape(source, (len(rows), len(rows[0])))
-
-    def place(row: int) -> str:
-        return f"{source}, line {first_line + filled[0] + row}: row {row}"
-
-    for row, text in enumerate(rows):
-        if len(text) != shape[1]:
-            raise ValueError(f"{place(row)} has {len(text)} cells, but row 0 has {shape[1]}")
-        if len(indented[row].expandtabs(4)) != len(indented[0].expandtabs(4)):
-            raise ValueError(f"{place(row)} is indented differently from row 0; write '.' for floor, not a space")
-
-    meaning = bytes(ord(spellings.get(chr(code), "\0")) for code in range(256))
-    text = "".join(rows)
-    cells = text.encode("ascii", "replace").translate(meaning)
-    if b"\0" in cells or not text.isascii():
-        index = min(text.index(character) for character in set(text) - set(spellings))
-        row, col = divmod(index, shape[1])
+def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
+    """With each symbol replaced by the code of the letter that it spells."""
+    if unknown := set(cells.symbols.values()) - spellings.keys():
+        place, letter = cells.first(unknown)
+        if len(letter) > 1:
+            raise ValueError(
+                f"{place} holds {letter!r}, which is not one letter or number; "
+                "if this is a list of maps, pass one of them, such as layout[0]"
+            )
+        kind = "floor" if letter == " " else "wall"
         raise ValueError(
-            f"{place(row)}, column {col} has the unknown letter {text[index]!r}; "
-            f"the letters are {' '.join(sorted(set(spellings.values())))}, and tiles= adds your own"
+            f"{place} has the unknown letter {letter!r}; the letters are {' '.join(sorted(set(spellings.values())))}, "
+            f"and you can name it as in tiles={{{letter!r}: {kind!r}}} or --letters={f'{letter}={kind}'!r}"
         )
-    return np.frombuffer(cells, np.uint8).reshape(shape).copy()
+    letters = {spellings[each] for each in cells.symbols.values()}
+    others = sorted(letter for letter in letters if len(letter) > 1 or not letter.isascii())
+    if len(others) > N_CODES - 128:
+        raise ValueError(f"{source} has {len(others)} numbers and letters beyond ASCII, past the limit of 128")
+    lookup = np.zeros(max(cells.symbols) + 1, np.uint8)
+    for index, each in cells.symbols.items():
+        letter = spellings[each]
+        lookup[index] = 128 + others.index(letter) if letter in others else ord(letter)
+    return Map(lookup[cells.index], source, other_letters=tuple(others))
 
 
-def wall_cells(blocked: Array) -> Array:
-    return np.where(blocked, np.uint8(WALL), np.uint8(FLOOR))
-
-
-def _as_text(line: Any) -> str:
-    if isinstance(line, str):
-        return line
-    if isinstance(line, np.ndarray) and line.dtype == "S1":
-        line = line.tobytes()
-    if isinstance(line, bytes):
-        return line.decode(errors="replace")
-    return "".join(map(_as_text, line)) if np.iterable(line) else str(line)
-
-
-def _walls_from_numbers(rows: Any, source: str) -> Array:
-    if np.ndim(rows[0]) != 1:
-        raise ValueError(f"{source} must be a 2-D array")
-    checks.map_shape(source, (len(rows), len(rows[0])))
-    for row, numbers in enumerate(rows):
-        if np.shape(numbers) != np.shape(rows[0]):
-            raise ValueError(f"{source}: row {row} has {np.size(numbers)} cells, but row 0 has {len(rows[0])}")
-    grid = np.asarray(rows)
-    if grid.dtype.kind not in "biuf" or np.isnan(grid).any():
-        raise ValueError(f"{source} must hold only numbers, 0 for floor and any other for a wall")
-    return wall_cells(grid != 0)
+def _ambiguous(cells: Cells, numbers: set[str], readings: str) -> ValueError:
+    place, number = cells.first(numbers)
+    return ValueError(
+        f"{place} holds {number}, which may be {readings}; name each number, "
+        f"as in tiles={{{number}: 'wall'}} or --letters={number}=wall"
+    )

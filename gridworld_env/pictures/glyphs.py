@@ -83,7 +83,7 @@ def marks(world: World) -> Iterator[Mark]:
     yield from _outlined(starts, DISC * 0.42, palette.START, _CORNER)
     yield Mark(starts, _LETTER_S * 0.42 + _CORNER, palette.INK)
     for letter, tile in world.tiles.items():
-        cells, kind = np.argwhere(world.cells == ord(letter)), palette.kind(world, letter)
+        cells, kind = np.argwhere(world.cells == world.codes[letter]), palette.kind(world, letter)
         if kind in _SHAPES and palette.is_solid(tile):
             yield Mark(cells, _SHAPES[kind], palette.PAPER)
         elif kind in ("bonus", "penalty"):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..tiles import Tile
+from ..tiles import N_CODES, Tile
 from ..world import World
 
 Colour = tuple[int, int, int]
@@ -32,7 +32,7 @@ def kind(world: World, letter: str) -> str:
     tile = world.tiles[letter]
     if tile.blocked:
         return "wall"
-    if world.goal_letters[ord(letter)]:
+    if world.goal_letters[world.codes[letter]]:
         return "goal"
     if tile.ends or (tile.teleport == "S" and tile.pay < 0):
         return "pit"
@@ -45,16 +45,16 @@ def kind(world: World, letter: str) -> str:
 
 def cells_of_kind(world: World, *kinds: str) -> Array:
     """A (rows, columns) mask."""
-    lookup = np.zeros(128, bool)
-    lookup[[ord(letter) for letter in world.tiles if kind(world, letter) in kinds]] = True
+    lookup = np.zeros(N_CODES, bool)
+    lookup[[world.codes[letter] for letter in world.tiles if kind(world, letter) in kinds]] = True
     return lookup[world.cells]
 
 
 def cell_colours(world: World) -> Array:
     """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
-    lookup = np.zeros((128, 3), np.uint8)
+    lookup = np.zeros((N_CODES, 3), np.uint8)
     for letter in world.tiles:
-        lookup[ord(letter)] = KINDS[kind(world, letter)]
+        lookup[world.codes[letter]] = KINDS[kind(world, letter)]
     return lookup.take(world.cells, axis=0)
 
 

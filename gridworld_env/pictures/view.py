@@ -50,4 +50,5 @@ class View:
     def _text(self, state: int) -> str:
         cells = self._world.cells.copy()
         cells.reshape(-1)[state : state + 1] = ord("@")
-        return "".join(row.tobytes().decode() + "\n" for row in cells)
+        text = "".join(row.tobytes().decode("latin-1") + "\n" for row in cells)
+        return text.translate([letter[0] for letter in self._world.letters])

@@ -135,7 +135,7 @@ def test_truncation():
 def test_is_success(letter, success):
     env = make(layout=["S" + letter], goal_reward=None, tiles={"+": Tile(exit_reward=1), "-": Tile(exit_reward=-1)})
     assert env.reset() == (0, {"is_success": False})
-    info = env.step(RIGHT)[4] or env.step(RIGHT)[4]
+    info = next(step[4] for step in map(env.step, [RIGHT] * 2) if step[2])
     assert info == {"is_success": success}
 
 
@@ -206,7 +206,7 @@ def test_a_pickle_holds_the_map_and_not_the_table():
         ({"wind": [1, 2]}, "one for each column"),
         ({"costs": np.ones((2, 2))}, "costs has shape"),
         ({"costs": np.full((4, 4), np.nan)}, r"costs\[0, 0\] is nan"),
-        ({"tiles": {"AB": Tile()}}, "one visible ASCII"),
+        ({"tiles": {"AB": Tile()}}, "one printable character"),
         ({"layout": ["SA"], "tiles": {"A": Tile(teleport="a")}}, "marks 0 cells"),
         ({"layout": ["##"]}, "no floor"),
     ],

@@ -43,7 +43,7 @@ def test_other_forms_of_layout():
     lake = gym.make("FrozenLake-v1").unwrapped.desc
     assert (make(layout=lake).desc == lake).all()
     assert rows(make(layout=lake.astype(str).tolist())) == rows(make(layout=lake.tolist())) == rows(make(layout=lake))
-    assert rows(make(layout=[[0, 2, 0], [0.5, 0, 0]], **ENDS)) == ["S#.", "#.G"]
+    assert rows(make(layout=[[0, 0.5, 0], [0.5, 0, 0]], **ENDS)) == ["S#.", "#.G"]
     assert rows(make(layout=["Sg"], tiles={"g": Tile(reward=1)})) == ["Sg"]
     assert rows(make(start=[(0, 0), (2, 2)], goal=(3, 3), walls=[(0, 3)])) == ["S..#", ".#..", "..S.", "...G"]
 

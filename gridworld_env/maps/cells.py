@@ -1,0 +1,164 @@
+"""Splits any table into cells: packed or separated text, lists, or an array."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+from ..arrays import Array
+from ..tiles import N_CODES, is_number, symbol
+
+Place = Callable[[int], str]
+"""What an error message calls a row."""
+
+
+class Cells(NamedTuple):
+    index: Array  # (rows, columns)
+    symbols: dict[int, str]  # for each index that occurs
+    place: Place
+    is_packed: bool = False  # whether each character is a cell
+
+    def first(self, symbols: Collection[str]) -> tuple[str, str]:
+        """The first cell that holds one of `symbols`: where it is, and which."""
+        at = int(np.isin(self.index, [key for key, each in self.symbols.items() if each in symbols]).argmax())
+        row, col = divmod(at, self.index.shape[1])
+        return f"{self.place(row)}, column {col}", self.symbols[self.index.item(at)]
+
+
+def split(layout: Any, known: Collection[str], source: str) -> Cells:
+    """A character that is among the `known` letters never separates cells."""
+
+    def place(row: int) -> str:
+        return f"{source}: row {row}"
+
+    if isinstance(layout, np.ndarray) and layout.ndim == 2 and layout.shape[1] > 1:
+        return _from_array(layout, source, place)
+    rows = layout.splitlines() if isinstance(layout, str | bytes) else layout
+    if not np.iterable(rows) or isinstance(rows, Mapping):
+        raise ValueError(f"{source} must be rows of text or a 2-D array, not {layout!r}")
+    rows = [_as_line(row) for row in rows]
+    if all(isinstance(row, str) for row in rows):
+        return _from_text(rows, known, source)
+    if not all(map(np.iterable, rows)):
+        raise ValueError(f"{source} must be rows of text or a 2-D array")
+    return _from_rows([list(row) if isinstance(row, str) else row for row in rows], source, place)
+
+
+def split_packed(lines: list[str], source: str, first_line: int = 1, keeps_spaces: bool = False) -> Cells:
+    """One character a cell. White space around the rows is dropped, unless a space is a letter."""
+    width = _usual([len(line) for line in lines if line.strip()]) if keeps_spaces else 0
+    lines = [line[:width] + line[width:].rstrip() for line in lines]
+    filled = [bool(line.strip()) or len(line) == width > 0 for line in lines]
+    span, place = _between_blanks(filled, source, first_line)
+    indented = lines[span]
+    rows = indented if keeps_spaces else [line.lstrip() for line in indented]
+    shape = _shape(rows, source, place)
+    for row, line in enumerate(indented):
+        if len(line.expandtabs(4)) != len(indented[0].expandtabs(4)):
+            raise ValueError(f"{place(row)} is indented differently from row 0; write '.' for floor, not a space")
+    index = np.frombuffer("".join(rows).encode("utf-32-le", "replace"), "<u4").reshape(shape)
+    occurs = np.zeros(index.max() + 1, bool)
+    occurs[index] = True
+    return Cells(index, {code: chr(code) for code in np.flatnonzero(occurs).tolist()}, place, is_packed=True)
+
+
+def _as_line(row: Any) -> Any:
+    """A row of text as a string, even if it comes as bytes, or as a list of just that string."""
+    if isinstance(row, list | tuple | np.ndarray) and len(row) == 1 and isinstance(row[0], str | bytes):
+        row = row[0]
+    return row.decode(errors="replace") if isinstance(row, bytes) else row
+
+
+def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
+    lines = [line.lstrip("\ufeff") for line in lines]
+    filled = [line.strip() for line in lines if line.strip()] or [""]
+    sample = filled[len(filled) // 2]
+    separator = next((mark for mark in ";\t," if mark not in known and mark in sample), None)
+    for number, line in enumerate(lines):
+        could_be_a_row = not separator and len(line.strip()) == len(sample)
+        if line.strip() and (could_be_a_row or not _has_a_word(line, known)):
+            break
+        lines[number] = "" if line.strip() else line  # a title or a comment
+
+    if separator:
+        try:
+            return _from_separated(list(csv.reader(lines, delimiter=separator, skipinitialspace=True)), source)
+        except csv.Error as error:
+            raise ValueError(f"{source}: not a table of cells ({error})") from None
+    if " " in known or " " not in sample:
+        return split_packed(lines, source, keeps_spaces=" " in known)
+    rows = [line.split() for line in lines]
+    words = set[str]().union(*rows)
+    if not all(len(word) == 1 or is_number(word) for word in words):
+        return split_packed(lines, source)
+    if words <= set("#SGXHC"):
+        raise ValueError(
+            f"{source}: the spaces may be floor or may separate the cells; for floor pass tiles={{' ': 'floor'}} "
+            "or --letters ' =floor', and otherwise take them out"
+        )
+    return _from_separated(rows, source)
+
+
+def _has_a_word(line: str, known: Collection[str]) -> bool:
+    """One strange letter may be a slip of the hand, but two in a word are prose."""
+    return any(len(set(word).difference(known)) > 1 for word in re.findall(r"[^\W\d_]{3,}", line))
+
+
+def _from_separated(rows: list[list[str]], source: str) -> Cells:
+    """Spreadsheets pad a table with empty rows and columns. Where cells within it are empty too, all are cells."""
+    trimmed = [
+        row[: len(row) - next((n for n, cell in enumerate(row[::-1]) if cell.strip()), len(row))] for row in rows
+    ]
+    span, place = _between_blanks(list(map(bool, trimmed)), source)
+    margin = min(next(n for n, cell in enumerate(row) if cell.strip()) for row in trimmed if row)
+    inner = [row[margin:] for row in trimmed[span]]
+    if len(set(map(len, inner))) == 1 and all(cell.strip() for row in inner for cell in row):
+        return _from_rows(inner, source, place)
+    span, place = _between_blanks(list(map(bool, rows)), source)
+    return _from_rows(rows[span], source, place)
+
+
+def _from_rows(rows: Sequence[Any], source: str, place: Place) -> Cells:
+    _shape(rows, source, place)
+    try:
+        grid = np.array(rows)
+    except ValueError:
+        raise ValueError(f"{source} must hold one letter or number in each cell") from None
+    return _from_array(grid, source, place)
+
+
+def _from_array(grid: Array, source: str, place: Place) -> Cells:
+    if grid.ndim != 2:
+        raise ValueError(f"{source} has shape {grid.shape}, but a map is 2-D; pass one map, such as layout[0]")
+    checks.map_shape(source, grid.shape)
+    grid = grid.astype(str) if grid.dtype == object else grid
+    distinct = np.unique(grid)
+    if len(distinct) > N_CODES:
+        raise ValueError(f"{source} has {len(distinct):,} different cells; for a cost in each cell, pass costs=")
+    symbols = [symbol(cell.decode(errors="replace") if isinstance(cell, bytes) else cell) for cell in distinct.tolist()]
+    return Cells(distinct.searchsorted(grid), dict(enumerate(symbols)), place)
+
+
+def _between_blanks(filled: list[bool], source: str, first_line: int = 1) -> tuple[slice, Place]:
+    if not any(filled):
+        raise ValueError(f"{source} has no rows")
+    first, stop = filled.index(True), len(filled) - filled[::-1].index(True)
+    return slice(first, stop), lambda row: f"{source}, line {first_line + first + row}: row {row}"
+
+
+def _shape(rows: Sequence[Any], source: str, place: Place) -> tuple[int, int]:
+    """Of ragged rows, the odd one out takes the blame."""
+    lengths = list(map(len, rows))
+    width = _usual(lengths)
+    for row, length in enumerate(lengths):
+        if length != width:
+            raise ValueError(f"{place(row)} has {length} cells, but row {lengths.index(width)} has {width}")
+    return checks.map_shape(source, (len(rows), width))
+
+
+def _usual(lengths: list[int]) -> int:
+    return Counter(filter(None, lengths)).most_common(1)[0][0] if any(lengths) else 0

@@ -1,0 +1,117 @@
+"""Tables of cells, as people save them."""
+
+import io
+import re
+import shlex
+
+import numpy as np
+import pytest
+
+import planners
+from gridworld_env import Tile
+from gridworld_env.cli import main
+from tests.gridworld_env.test_maps import ENDS, rows, write
+from tests.worlds import make
+
+WALLS = np.array([[0, 1, 0], [1, 0, 0]])
+
+
+@pytest.mark.parametrize("separator", ["", ",", ", ", ";", "\t", " ", "  "])
+@pytest.mark.parametrize("above", ["", "# My maze, second draft\n", "Level one\n\n"])
+@pytest.mark.parametrize("table", [["010", "100"], ["S#.", "#.G"], ["S10", "10G"]])
+def test_packed_or_separated(tmp_path, separator, above, table):
+    text = above + "".join(separator.join(row) + "\r\n" for row in table)
+    assert rows(make(map_file=write(tmp_path, "a.txt", text), **ENDS)) == ["S#.", "#.G"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"0","1","0"\n"1","0","0"',
+        "0,1,0,\n1,0,0,\n,,,\n",
+        "Depot,,,\n,,,\n,0,1,0\n,1,0,0",
+        "sep=;\n0;255;0\n255;0;0",
+        "0.0e+00 1.0e+00 0.0e+00\n1.0e+00 0.0e+00 0.0e+00",
+        "S,#,\n#,,G",
+        "S# \n# G",
+    ],
+)
+def test_as_spreadsheets_and_numpy_write_them(tmp_path, text):
+    tiles = {" ": "floor"} if text.startswith("S# ") else {}  # else the first row's last space is padding
+    assert rows(make(map_file=write(tmp_path, "a.csv", text), tiles=tiles, **ENDS)) == ["S#.", "#.G"]
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, int, float, str])
+def test_npy(tmp_path, dtype):
+    np.save(tmp_path / "a.npy", WALLS.astype(dtype))
+    assert rows(make(map_file=tmp_path / "a.npy", **ENDS)) == ["S#.", "#.G"]
+    with pytest.raises(ValueError, match=r"b\.npy: not a readable"):
+        make(map_file=write(tmp_path, "b.npy", (tmp_path / "a.npy").read_bytes()[:-1]))
+
+
+def test_a_space_is_floor_where_nothing_else_is():
+    assert rows(make(layout="#####\n#S  #\n# # #\n#  G#")) == ["#####", "#S..#", "#.#.#", "#..G#"]
+
+
+def test_any_printable_letter():
+    tiles = {"█": Tile(blocked=True), " ": Tile(), "←": Tile(one_way="L"), "é": {"teleport": "ü"}}
+    env = make(layout=[" S←█ü", "é █ G"], tiles=tiles, render_mode="ansi")
+    plain = make(layout=[".S<#u", "e.#.G"], tiles={"<": "left", "e": Tile(teleport="u")})
+    assert env.P == plain.P
+    assert rows(make(layout=["S%G"], tiles={"%": "wall"})) == ["S#G"]
+    assert env.render() == " @←█ü\né █ G\n"
+    assert make(layout=env.desc, tiles=tiles).P == env.P
+    assert make(layout=env.desc, tiles=tiles, observation="image").reset()[0].any()
+
+
+def test_numbers_among_letters_are_exits():
+    layout = [[" ", " ", " ", +1], [" ", "#", " ", -1], ["S", " ", " ", " "]]
+    assert make(preset="book-grid", layout=layout).P == make(preset="book-grid").P
+    assert planners.solve(make(layout=[[-0.5, "S", " ", 10]]), 1).values[:4] == pytest.approx([-0.5, 8, 9, 10])
+
+
+def test_named_numbers():
+    layout, names = np.array([[0, 0, 1], [0, 3, 2]]), {2: "goal", 3: "start"}
+    assert rows(make(layout=layout, tiles=names)) == rows(make(layout="001\n032", tiles=names)) == ["..#", ".SG"]
+    with pytest.raises(ValueError, match="holds 3"):
+        make(layout=layout, tiles={2: "goal"})
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ([["S.", "#G"], ["S#", ".G"]], r"a list of maps, pass one of them, such as layout\[0\]"),
+        (np.zeros((2, 3, 3)), r"such as layout\[0\]"),
+        (np.array([[0, 0, 1], [0, 3, 2]]), "row 1, column 1 holds 3, which may be a wall.* or a code"),
+        ([["S", 1, "G"]], "may be an exit that pays it, or a code"),
+        ([["S", ".", 0, 1]], "may be an exit that pays it, or a code"),
+        ("0,1\n,0", "line 2: row 1, column 0 has the unknown letter ' '"),
+        ([[0, np.nan]], "column 1 holds 'nan'"),
+        ("S G", "may be floor or may separate"),
+        ("3 3\nS...\n....\n...G", "line 1: row 0 has 3 cells, but row 1 has 4"),
+        ("version 1\n0\ta.map\t9\t9\t1\t2\t3\t4\t2.8", None),
+    ],
+)
+def test_what_is_ambiguous_is_refused(tmp_path, layout, message):
+    given = {"layout": layout} if message else {"map_file": write(tmp_path, "a.scen", layout)}
+    with pytest.raises(ValueError, match=message or "scenarios.* a.map with the start at 2,1 and the goal at 4,3"):
+        make(**given)
+
+
+@pytest.mark.parametrize(
+    "text", ["+-+-+\n|S G|\n+-+-+", "█████\n█S G█\n█████", "%%%%\n%S.%\n%.G%", "S G", "S. G", "0,7,1\n0,0,0"]
+)
+def test_following_the_advice_on_letters(capsys, monkeypatch, text):
+    arguments = ["solve", "-"]
+    for _ in range(4):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        if main(arguments) == 0:
+            break
+        arguments += shlex.split(re.search(r"--letters[= ]('.*?'|\S+)", capsys.readouterr().err)[0])
+    assert len(arguments) > 2
+    assert "Start value" in capsys.readouterr().out
+
+
+def test_a_wall_that_pays_is_refused():
+    with pytest.raises(ValueError, match="bump_reward"):
+        Tile(blocked=True, reward=-5)
