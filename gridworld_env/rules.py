@@ -1,5 +1,7 @@
 """The rules of movement and reward, written once, for many cells at a time."""
 
+from functools import partial
+
 import numpy as np
 
 from .arrays import Array, Position
@@ -61,9 +63,10 @@ class Rules:
         target = to_row * width + to_col
         off_edge = (to_row != free_row) | (to_col != free_col)
 
-        refused = self._refuses(target, letter, heading)
+        refuses = partial(self._refuses, here, letter)
+        refused = refuses(target, heading)
         if all(heading) and not self.world.corner_cutting:
-            refused |= self._refuses(row * width + to_col, letter) | self._refuses(to_row * width + col, letter)
+            refused |= refuses(row * width + to_col) | refuses(to_row * width + col)
         if self.world.wind is None:
             bumped = refused | off_edge
             return np.where(bumped, here, target), bumped
@@ -73,15 +76,17 @@ class Rules:
         for push in range(abs(self.world.wind).max()):
             for down, blowing in ((-1, self.world.wind > push), (1, self.world.wind < -push)):
                 cell = (free_row + down).clip(0, height - 1) * width + to_col
-                free_row = free_row + down * (blowing & ~self._refuses(cell, letter, (down, 0)))
+                free_row = free_row + down * (blowing & ~refuses(cell, (down, 0)))
         target = free_row.clip(0, height - 1) * width + to_col
         return target, (refused | off_edge) & (target == here)
 
-    def _refuses(self, target: Array, from_letter: Array, heading: Position = (0, 0)) -> Array:
+    def _refuses(self, here: Array, from_letter: Array, target: Array, heading: Position = (0, 0)) -> Array:
         letter = self.cells.take(target)
         refused = self.blocked.take(letter)
         if self.sealed.any():
             refused |= self.sealed.take(letter) & (letter != from_letter)
+        if self.world.water is not None:
+            refused |= self.world.water.take(target) != self.world.water.take(here)
         against = self.one_way @ heading < 0
         if against.any():
             refused |= against.take(letter) | against.take(from_letter)

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import checks
 from .arrays import Array, Position
-from .maps import read_map
+from .maps import is_image, read_map
 from .maps.map import Map
 from .maps.text import parse_layout
 from .moves import Slip, heading_chances, parse_moves
@@ -36,6 +36,7 @@ class World:
         start: Positions | None = None,
         goal: Positions | None = None,
         unknown: str = "wall",
+        threshold: float | None = None,
         step_reward: float = -1.0,
         goal_reward: float | None = 100.0,
         pit_reward: float = -100.0,
@@ -58,13 +59,17 @@ class World:
         self.gamma = checks.fraction("gamma", gamma)
 
         known = legend(goal_reward, pit_reward, tiles or {})
-        chosen = _choose_map(layout, map_file, shape, known, unknown)
-        if chosen.needs_start_and_goal and (start is None or goal is None):
+        chosen = _choose_map(layout, map_file, shape, known, unknown, threshold)
+        if unknown == "free" and chosen.placement is None:
+            raise ValueError(f"{chosen.source} has no unknown cells, so leave out unknown=; only a ROS map has them")
+        ends = (start, START), (goal, GOAL)
+        if chosen.needs_start_and_goal and any(given is None and mark not in chosen.cells for given, mark in ends):
             raise ValueError(
                 f"{chosen.source} marks no start or goal: pass start=(row, col) and goal=(row, col), "
                 "or --start and --goal on the command line"
             )
         self.source, self.placement, self.cells = chosen.source, chosen.placement, chosen.cells
+        self.water = None if "W" in known.tiles else chosen.water
         self.shape: tuple[int, int] = self.cells.shape
         self.letters = (*map(chr, range(128)), *chosen.other_letters)
         self.codes = {letter: code for code, letter in enumerate(self.letters)}
@@ -166,13 +171,17 @@ class World:
         return np.clip(pushes.astype(np.float64), -self.shape[0], self.shape[0]).astype(np.int32)
 
 
-def _choose_map(layout: Any, map_file: Any, shape: Any, known: Legend, unknown: str) -> Map:
+def _choose_map(layout: Any, map_file: Any, shape: Any, known: Legend, unknown: str, threshold: float | None) -> Map:
     if sum(given is not None for given in (layout, map_file, shape)) > 1:
         raise ValueError("give only one of layout=, map_file= and shape=")
     if unknown not in ("wall", "free"):
         raise ValueError(f"unknown must be 'wall' or 'free', not {unknown!r}")
+    if threshold is not None and not is_image(map_file):
+        raise ValueError("threshold= is for a map_file that is an image; a ROS map's thresholds are in its YAML file")
+    if threshold is not None and not 1 <= checks.number("threshold", threshold) <= 255:
+        raise ValueError(f"threshold must be a grey level from 1 to 255, not {threshold}")
     if map_file is not None:
-        return read_map(map_file, known, unknown_is_wall=unknown == "wall")
+        return read_map(map_file, known, unknown == "wall", threshold)
     if shape is not None:
         cells = np.full(checks.map_shape("shape", shape), FLOOR, np.uint8)
         cells[-1, 0], cells[0, -1] = START, GOAL

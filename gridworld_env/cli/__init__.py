@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import gymnasium as gym
@@ -24,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             for name, (about, arguments) in PRESETS.items():
                 print(f"{name:<17} gamma {arguments['gamma']:<5g} {about}")
         else:
-            run(options)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: print("gridworld: warning:", message, file=sys.stderr)
+                run(options)
     except KeyboardInterrupt:
         die_of_interrupt()
     except BrokenPipeError:

@@ -16,7 +16,7 @@ METHODS = {
     "auto": "solve",
 }
 WORLD_OPTIONS = (
-    *("map_file", "preset", "start", "goal", "letters", "unknown", "slip", "moves", "max_steps"),
+    *("map_file", "preset", "start", "goal", "letters", "unknown", "threshold", "slip", "moves", "max_steps"),
     *("step_reward", "goal_reward", "pit_reward", "bump_reward"),
 )
 
@@ -52,6 +52,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help=f"what the map's own characters, or a number, are: {', '.join(KINDS)}; may be repeated",
     )
     add("--unknown", choices=("wall", "free"), help="what a ROS map's unknown cells are (wall)")
+    add("--threshold", type=float, metavar="GREY", help="in an image, the level from 1 to 255 below which is wall")
     add("--slip", type=_slip, metavar="P", help="the chance of going sideways, or LEFT,RIGHT,BACK (0)")
     add("--moves", type=_moves, help="4, 8, or an order such as LDRU or U,R,D,L,STAY (4)")
     add("--step-reward", type=float, metavar="R", help="(-1)")

@@ -13,18 +13,19 @@ from .text import parse_layout
 _IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
-def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool) -> Map:
+def is_image(file: str | os.PathLike[str] | None) -> bool:
+    return file is not None and Path(file).suffix.lower() in _IMAGE_SUFFIXES
+
+
+def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool, threshold: float | None) -> Map:
     path = Path(file).expanduser()
     suffix = path.suffix.lower()
-    # Pillow and PyYAML load only for the files that need them.
-    if suffix in (".yaml", ".yml"):
-        from .ros import read_ros
+    if suffix in (".yaml", ".yml") or is_image(path):
+        from .image import read_image  # Pillow and PyYAML load only for the files that need them
+        from .ros import read_ros, yaml_of
 
-        return read_ros(path, unknown_is_wall)
-    if suffix in _IMAGE_SUFFIXES:
-        from .image import read_image
-
-        return read_image(path)
+        described_by = path if not is_image(path) else yaml_of(path) if threshold is None else None
+        return read_ros(described_by, unknown_is_wall) if described_by else read_image(path, threshold)
     if suffix == ".npy":
         try:
             array = np.lib.format.open_memmap(path, mode="r")  # so that its size is checked before it is read

@@ -1,39 +1,69 @@
-"""Images as maps."""
+"""Drawings as maps."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
-from .. import checks
 from ..arrays import Array
+from ..tiles import GOAL, START
 from .map import Map, wall_cells
+from .pixels import read_rgba
+
+_MID_GREY = 127.5
+_LEAST_CONTRAST = 32  # grey levels; less is noise
+_PURE_SHARE = 0.15  # of the contrast: a pixel this near the darkest is ink, and this near the lightest paper
+_DOUBTFUL_SHARE = 0.01  # of the pixels: so many may be neither, and not on an edge between the two
+_MARK_TINT, _FRINGE_TINT = 64, 16  # how far a colour's own level is above the other two
 
 
-def read_image(path: Path) -> Map:
-    """Dark pixels are walls. Transparent ones count as lying on white paper."""
-    grey, alpha = read_pixels(path)
-    darkness = (255 - grey) * (alpha / np.float32(255))
-    return Map(wall_cells(darkness > 127.5), str(path), needs_start_and_goal=True)
+def read_image(path: Path, threshold: float | None) -> Map:
+    """Pixels darker than `threshold` are walls. Transparent ones count as lying on white paper."""
+    red, green, blue, alpha = (np.asarray(band) for band in read_rgba(path, upright=True).split())
+    grey = 255 - (255 - (red.astype(np.float32) + green + blue) / 3) * (alpha / np.float32(255))
+    marks, plain = {}, np.ones(grey.shape, bool)
+    for letter, own, other in ((START, green, red), (GOAL, red, green)):
+        tint = (own.astype(np.int16) - np.maximum(other, blue)) * (alpha > 127)
+        if (box := _box_of_mark(tint > _MARK_TINT)) is not None:
+            marks[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
+            around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
+            plain[around] &= tint[around] <= _FRINGE_TINT
+    grey[~plain] = grey.max(initial=0, where=plain)
+    cells = wall_cells(plain & (grey < (_own_threshold(grey, path) if threshold is None else threshold)))
+    for letter, centre in marks.items():
+        cells[centre] = letter
+    return Map(cells, str(path), needs_start_and_goal=True)
 
 
-def read_pixels(path: Path) -> tuple[Array, Array]:
-    """Each pixel's grey level (the mean of its colours) and alpha, both from 0 to 255."""
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_CELLS is the limit here
-        try:
-            image: Image.Image = Image.open(file)
-            if image.width * image.height > checks.MAX_CELLS:
-                raise Image.DecompressionBombError
-            if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
-                raise ValueError("32-bit pixels have no fixed white; save it with 8 or 16 bits")
-            image = ImageOps.exif_transpose(image)
-        except Image.DecompressionBombError:
-            raise ValueError(f"{path}: the image is past the limit of {checks.MAX_CELLS:,} cells") from None
-        except (OSError, ValueError, SyntaxError) as error:
-            raise ValueError(f"{path}: not a readable image, or cut off ({error})") from None
-    if image.mode.startswith("I"):  # 16 bits, which convert() would clip instead of scaling
-        return np.asarray(image) / np.float32(257), np.full((image.height, image.width), 255, np.uint8)
-    red, green, blue, alpha = (np.asarray(band) for band in image.convert("RGBA").split())
-    return (red.astype(np.float32) + green + blue) / 3, alpha
+def _box_of_mark(coloured: Array) -> tuple[slice, ...] | None:
+    """A mark is one small, roundish spot. Any other use of its colour is part of the drawing."""
+    if not coloured.any():
+        return None
+    box = tuple(slice(at[0], at[-1] + 1) for at in (np.flatnonzero(coloured.any(axis)) for axis in (1, 0)))
+    spot = coloured[box]
+    is_mark = spot.mean() >= 1 / 3 and max(spot.shape) <= 2 * min(spot.shape) and spot.size <= max(coloured.size / 4, 1)
+    return box if is_mark else None
+
+
+def _own_threshold(grey: Array, path: Path) -> float:
+    """Mid-grey, or halfway between ink and paper if both lie on one side of it. A third tone is refused."""
+    ink, paper = float(grey.min()), float(grey.max())
+    if paper - ink < _LEAST_CONTRAST:
+        return _MID_GREY
+    margin = _PURE_SHARE * (paper - ink)
+    between = (ink + margin < grey) & (grey < paper - margin)
+    if between.mean() > _DOUBTFUL_SHARE:
+        padded, (rows, cols) = np.pad(grey, 1, "edge"), grey.shape
+        has_darker, has_lighter = np.zeros((2, rows, cols), bool)
+        for down, right in np.ndindex(3, 3):
+            step = padded[down : down + rows, right : right + cols] - grey
+            has_darker |= step < -margin / 2
+            has_lighter |= step > margin / 2
+        doubtful = between & ~(has_darker & has_lighter)
+        if doubtful.mean() > _DOUBTFUL_SHARE:
+            tones = grey[doubtful]
+            raise ValueError(
+                f"{path}: {doubtful.mean():.0%} of the pixels have grey levels from {tones.min():.0f} to "
+                f"{tones.max():.0f}, which may be wall or floor; pass threshold= or --threshold, the level below which "
+                f"a pixel is wall: {int(tones.min())} for floor, or {int(tones.max()) + 1} for wall"
+            )
+    return _MID_GREY if ink < _MID_GREY < paper else (ink + paper) / 2

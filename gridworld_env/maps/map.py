@@ -49,6 +49,8 @@ class Map:
     other_letters: tuple[str, ...] = ()
     """Those with the codes from 128."""
     placement: Placement | None = None
+    water: Array | None = None
+    """(rows, columns): no move leads into or out of this mask."""
 
 
 def wall_cells(blocked: Array) -> Array:

@@ -42,4 +42,5 @@ def parse_movingai(text: str, source: str) -> Map:
             f"{source}: the header promises {height} rows of {width}, but there are {cells.shape[0]} of "
             f"{cells.shape[1]}; the file is cut off or its header is wrong"
         )
-    return Map(cells, source, needs_start_and_goal=True, tiles={"W": Tile(sealed=True)})
+    water = cells == ord("W") if "W" in found.symbols.values() else None
+    return Map(cells, source, needs_start_and_goal=True, tiles={"W": Tile(sealed=True)}, water=water)

@@ -1,16 +1,20 @@
-"""ROS map_server maps: a YAML file that describes an occupancy image."""
+"""ROS map_server maps: a YAML file that describes an occupancy image. The rules are nav2's."""
 
 import math
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
-from .image import read_pixels
 from .map import Map, Placement, read_text, wall_cells
+from .pixels import read_rgba
 
 _REQUIRED = ("image", "resolution", "origin", "occupied_thresh", "free_thresh")
+_UNEXPLORED = 205  # the grey that map savers write
+_LARGEST_YAML = 2**16
 
 
 def read_ros(path: Path, unknown_is_wall: bool) -> Map:
@@ -42,20 +46,42 @@ def read_ros(path: Path, unknown_is_wall: bool) -> Map:
     if not image.is_file():
         raise ValueError(f"{path}: its image {image} does not exist")
 
-    grey, alpha = read_pixels(image)
-    grey, known = grey.astype(np.float64), alpha == 255
-    if mode == "raw":  # a pixel is a percentage
-        occupancy, known = grey / 100, known & (grey <= 100)
-    else:
-        occupancy = (grey if negate else 255 - grey) / 255
-    occupied = known & (occupancy >= occupied_from)
-    free = known & (occupancy <= free_up_to) & ~occupied
+    pixels = read_rgba(image, upright=False)
+    grey = np.asarray(pixels.convert("L"))
+    if mode == "raw":  # a pixel is a percentage, whatever `negate` and its alpha
+        occupancy, known = grey / 100, grey <= 100
+    else:  # in float32 as nav2 has it, which decides a level that lies on a threshold
+        shade = grey / np.float32(255)
+        occupancy, known = (
+            (shade if negate else 1 - shade).astype(np.float64),
+            np.asarray(pixels.getchannel("A")) == 255,
+        )
+    free = known & (occupancy <= free_up_to)
+    occupied = known & (occupancy >= occupied_from) & ~free
+    if unknown_is_wall and mode == "trinary" and (count := np.count_nonzero(free & (grey == _UNEXPLORED))):
+        warnings.warn(
+            f"{path}: {count:,} pixels have the grey of unexplored space, but free_thresh {free_up_to:g} makes them "
+            "floor, as it does in ROS; with free_thresh 0.196 they are unknown",
+            stacklevel=2,
+        )
     return Map(
         wall_cells(~free if unknown_is_wall else occupied),
         str(path),
         needs_start_and_goal=True,
         placement=Placement(x, y, yaw, resolution, rows=len(grey)),
     )
+
+
+def yaml_of(image: Path) -> Path | None:
+    """The map file beside `image` that names it, without which its greys mean nothing."""
+    found = []
+    for path in sorted([*image.parent.glob("*.yaml"), *image.parent.glob("*.yml")]):
+        with suppress(OSError, ValueError):  # some other YAML file
+            if path.stat().st_size <= _LARGEST_YAML and image.samefile(path.parent / str(_read_keys(path)["image"])):
+                found.append(path)
+    if len(found) > 1:
+        raise ValueError(f"{image} is the image of the ROS maps {' and '.join(map(str, found))}; pass one of those")
+    return found[0] if found else None
 
 
 def _read_keys(path: Path) -> dict[str, Any]:

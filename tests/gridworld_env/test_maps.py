@@ -80,7 +80,10 @@ def test_movingai_letters(tmp_path):
     env = make(map_file=write(tmp_path, "a.map", MOVINGAI), **ENDS)
     assert rows(env) == ["S#.", "#WG"]
     water = make(map_file=write(tmp_path, "b.map", MOVINGAI.replace("S@G", "WW.")), start=(0, 2), goal=(1, 2))
-    assert [water.P[state][action][0][1] for state, action in [(2, 2), (1, 2), (1, 3)]] == [2, 0, 2]
+    assert [water.P[state][action][0][1] for state, action in [(2, 2), (1, 2), (1, 3)]] == [2, 0, 1]
+    pond = write(tmp_path, "c.map", "type octile\nheight 1\nwidth 4\nmap\n..WW\n")
+    values = planners.solve(make(map_file=pond, start=(0, 0), goal=(0, 2)), 1).values
+    assert values.tolist() == [-np.inf, -np.inf, 0, 100]
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "I;16"])
@@ -105,7 +108,8 @@ def test_transparent_pixels_are_floor(tmp_path):
     [
         (ROS, [[254, 0, 205], [254, 254, 254]]),
         (ROS.replace("negate: 0", "negate: true"), [[1, 255, 50], [1, 1, 1]]),
-        (ROS + "mode: raw", [[0, 100, 255], [0, 0, 0]]),
+        (ROS + "mode: raw", [[0, 100, 255], [101, 0, 0]]),
+        (ROS.replace("negate: 0", "negate: 1") + "mode: raw", [[0, 100, 255], [101, 0, 0]]),
     ],
 )
 def test_ros_occupancy(tmp_path, keys, pixels):
@@ -133,6 +137,7 @@ def test_metres(tmp_path, yaw, point):
         ("testmap", (0, 1), (29, 71, 0)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*unexplored space")
 def test_real_ros_maps(maps, name, open_cell, counts):
     occupied, closed = (
         (make(map_file=maps / f"ros/{name}.yaml", start=open_cell, goal=open_cell, unknown=unknown).desc == b"#")

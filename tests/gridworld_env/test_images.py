@@ -1,0 +1,105 @@
+"""Drawings and ROS images, as people make them."""
+
+import re
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from tests.gridworld_env.test_maps import ENDS, ROS, rows, write
+from tests.worlds import make
+
+CORNERS = {"start": (0, 0), "goal": (39, 59)}
+
+
+def plan(ink="black", paper="white", dots=False):
+    image = Image.new("RGB", (60, 40), paper)
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((24, 0, 31, 23), ink)
+    if dots:
+        draw.ellipse((5, 7, 11, 13), (34, 177, 76))
+        draw.ellipse((47, 27, 53, 33), (237, 28, 36))
+    return image
+
+
+def read(folder, image, name="a.png", **arguments):
+    image.save(folder / name)
+    return make(map_file=folder / name, **arguments)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.jpg"])
+def test_green_starts_and_red_ends(tmp_path, name):
+    marked = read(tmp_path, plan(dots=True), name)
+    assert rows(marked) == rows(read(tmp_path, plan(), start=(10, 8), goal=(30, 50)))
+    assert rows(read(tmp_path, plan(dots=True), name, **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
+
+
+@pytest.mark.parametrize("colours", [("silver", "white"), ("black", (90, 90, 90)), ("red", "white")])
+def test_two_tones_are_wall_and_floor(tmp_path, colours):
+    assert rows(read(tmp_path, plan(*colours), **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
+
+
+def test_soft_edges_are_no_third_tone(tmp_path):
+    blurred = plan().resize((45, 30), Image.Resampling.BILINEAR)
+    assert (read(tmp_path, blurred, **ENDS).desc == b"#").sum() == 6 * 18
+
+
+def test_a_third_tone_needs_a_threshold(tmp_path):
+    image = plan()
+    ImageDraw.Draw(image).rectangle((40, 10, 44, 29), "silver")
+    with pytest.raises(ValueError, match="may be wall or floor") as refusal:
+        read(tmp_path, image, **CORNERS)
+    levels = re.search(r"(\d+) for floor, or (\d+) for wall", str(refusal.value)).groups()
+    walls = [(read(tmp_path, image, threshold=int(level), **CORNERS).desc == b"#").sum() for level in levels]
+    assert walls == [8 * 24, 8 * 24 + 100]
+
+
+def test_a_shaded_photograph_needs_one_too(tmp_path):
+    shaded = Image.fromarray((np.asarray(plan().convert("L")) * np.linspace(0.3, 1, 60)).astype(np.uint8))
+    with pytest.raises(ValueError, match="threshold="):
+        read(tmp_path, shaded, **CORNERS)
+    assert rows(read(tmp_path, shaded, threshold=60, **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
+
+
+def test_16_bits_read_as_8(tmp_path):
+    levels = np.array([[65535, 257, 0], [257, 0, 65535]], np.uint16)
+    Image.fromarray(levels).save(tmp_path / "a.png", transparency=0)
+    Image.fromarray(np.where(levels == 257, 65535, 0).astype(np.uint16)).save(tmp_path / "a.tif", tiffinfo={262: 0})
+    for name in ("a.png", "a.tif"):
+        assert rows(make(map_file=tmp_path / name, **ENDS)) == ["S#.", "#.G"]
+
+
+def ros(folder, pixels, keys=ROS, **saving):
+    Image.fromarray(np.array(pixels, np.uint8)).save(folder / "map.png", **saving)
+    return write(folder, "a.yaml", keys)
+
+
+def test_a_ros_image_is_read_through_its_yaml(tmp_path):
+    ros(tmp_path, [[254, 0, 205], [254, 254, 254]])
+    write(tmp_path, "other.yaml", "[1, 2")
+    image = tmp_path / "map.png"
+    assert rows(make(map_file=image, **ENDS)) == ["S##", "..G"]
+    assert rows(make(map_file=image, unknown="free", **ENDS)) == ["S#.", "..G"]
+    assert rows(make(map_file=image, threshold=128, **ENDS)) == ["S#.", "..G"]
+    write(tmp_path, "b.yml", ROS)
+    with pytest.raises(ValueError, match=r"a\.yaml and .*b\.yml; pass one"):
+        make(map_file=image, **ENDS)
+
+
+def test_unexplored_space_that_a_saver_has_made_free(tmp_path):
+    path = ros(tmp_path, [[254, 0, 205], [254, 254, 254]], ROS.replace("0.196", "0.25"))
+    with pytest.warns(UserWarning, match=r"free_thresh 0\.25 makes them floor.* 0\.196"):
+        assert rows(make(map_file=path, **ENDS)) == ["S#.", "..G"]
+
+
+def test_nav2_weighs_colours_and_does_not_rotate(tmp_path):
+    white, exif = [255] * 4, Image.Exif()
+    exif[0x0112] = 6
+    path = ros(tmp_path, [[white, [80, 80, 80, 255], [255, 255, 0, 255]], [white] * 3], exif=exif)
+    assert rows(make(map_file=path, **ENDS)) == rows(make(map_file=path, unknown="free", **ENDS)) == ["S#.", "..G"]
+
+
+@pytest.mark.parametrize("option", [{"unknown": "free"}, {"threshold": 100}])
+def test_an_option_for_another_kind_of_map_is_refused(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))}="):
+        make(**option)
