@@ -1,4 +1,4 @@
-"""Type names shared by the package."""
+"""Arrays and positions, as the whole package takes them."""
 
 from typing import Any
 
@@ -7,3 +7,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Position = tuple[int, int]
 """Always (row, col), counted from the top left."""
+
+
+def array_of(given: Any, *fields: str) -> Any:
+    """The first of these `fields` that a planner's result has. Anything else stands for itself."""
+    if not hasattr(given, "error_bound"):
+        return given
+    for name in fields:
+        if hasattr(given, name):
+            return getattr(given, name)
+    raise ValueError(f"this {type(given).__name__} has no {fields[-1]} to draw")

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from . import checks
-from .arrays import Array, Position
+from .arrays import Array, Position, array_of
 from .maps.map import Placement
 from .moves import arrow_keys
 from .observations import Encoder
@@ -220,6 +220,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     def set_overlay(self, *, values: Any = None, policy: Any = None, trail: bool = True) -> None:
         """Draw values, a policy's arrows and the episode's trail beneath the agent in later frames."""
+        values, policy = array_of(values, "values"), array_of(policy, "probabilities", "policy")
         self._view.set_overlay(*(None if array is None else self.to_grid(array) for array in (values, policy)))
         self._trail = [self._state] if trail else None
 

@@ -9,8 +9,10 @@ import sys
 import pytest
 from matplotlib import pyplot
 
+from gridworld_env import PRESETS
 from gridworld_env.cli import main
 from tests.conftest import ROOT
+from tests.worlds import make
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -61,3 +63,9 @@ def test_the_robot(tmp_path):
     (tmp_path / "hall.txt").write_text("....\n.##.\n....")
     assert "terminated" in run_script(tmp_path, "robot_crossing", "hall.txt", "--start", "0", "0", "--goal", "2", "3")
     assert (tmp_path / "robot_crossing.png").exists()
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_the_table_of_presets(name):
+    env, page = make(preset=name), (ROOT / "docs/environment.md").read_text(encoding="utf-8")
+    assert f"| `{name}` | {env.nS} | {' '.join(env.moves)} | {env.gamma:g} |" in page

@@ -14,6 +14,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from . import canvas, palette
+from .envs import grid_env
 from .plots import acting_cells, per_cell, plot_policy
 
 MAX_FRAMES = 60
@@ -43,7 +44,7 @@ class Animation:
     """Plays in a notebook, and saves as a GIF or a page."""
 
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str]) -> None:
-        self._env = canvas.grid_env(env)
+        self._env = grid_env(env)
         if not hasattr(values, "__len__"):
             raise ValueError("values must be an array with a row for each iteration, such as solution.history.values")
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles

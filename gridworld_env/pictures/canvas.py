@@ -11,7 +11,6 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array
-from ..env import GridWorldEnv
 from ..world import World
 from . import glyphs, palette
 
@@ -25,13 +24,6 @@ _SMALLEST_FONT = 5.5
 
 def rgb(colour: palette.Colour) -> tuple[float, float, float]:
     return colour[0] / 255, colour[1] / 255, colour[2] / 255
-
-
-def grid_env(env: Any) -> GridWorldEnv:
-    inner = getattr(env, "unwrapped", env)
-    if not isinstance(inner, GridWorldEnv):
-        raise ValueError(f"plots take a GridWorld env first, not {type(inner).__name__}")
-    return inner
 
 
 def panel_size(world: World) -> tuple[float, float]:

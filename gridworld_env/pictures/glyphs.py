@@ -106,10 +106,8 @@ def marks(world: World) -> Iterator[Mark]:
 
 def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator[Mark]:
     """From (rows, columns) actions, or (rows, columns, A) ties or probabilities. Large maps get fewer arrows."""
-    weights = (
-        _weights(world, policy)
-        * world.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)[..., None]
-    )
+    choosing = world.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
+    weights = _weights(world, policy, choosing) * choosing[..., None]
     offsets = np.array([OFFSETS[move] for move in world.moves])
     if max(world.shape) > DETAILED_SIDE:
         yield from _mean_arrows(weights, offsets)
@@ -130,17 +128,21 @@ def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator
                 yield Mark(np.argwhere(taken & alone), turned((ARROW - [0.5, 0]) * 0.6, heading), palette.INK)
 
 
-def _weights(world: World, policy: Array) -> Array:
+def _weights(world: World, policy: Array, choosing: Array) -> Array:
     """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
     n_actions = len(world.moves)
     if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
         return policy[..., None] == np.arange(n_actions)
-    if policy.shape[2:] != (n_actions,) or not ((policy >= 0) & (policy <= 1 + 1e-6)).all():
+    rows = policy[choosing] if policy.shape[2:] == (n_actions,) else np.full((1, 1), np.nan)
+    are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
+    if not (are_ties or ((rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all())):
         raise ValueError(
             f"a policy must be an action from 0 to {n_actions - 1} for each state, "
-            f"or (S, {n_actions}) ties or probabilities"
+            f"or (S, {n_actions}) ties or probabilities; for action values use plot_q, or pass q.argmax(axis=1)"
         )
-    return policy if policy.dtype == bool else (policy / max(policy.max(), 1e-9)).round(2)
+    return (
+        policy if policy.dtype == bool else (np.where(choosing[..., None], policy, 0) / rows.max(initial=1e-9)).round(2)
+    )
 
 
 def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:

@@ -1,4 +1,4 @@
-"""Plots over the map. Each takes plain arrays and an optional `ax`, which it returns, so they can be layered."""
+"""Plots over the map. Each takes arrays or a planner's result, and an optional `ax`, which it returns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,24 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 
-from ..arrays import Array
+from ..arrays import Array, array_of
 from ..env import GridWorldEnv
 from ..moves import OFFSETS
 from . import canvas, glyphs, palette
+from .envs import grid_env
 
 _MOST_Q_CELLS_A_SIDE = 100
 
 
 def plot_values(env: Any, values: Any, ax: Axes | None = None) -> Axes:
     """A heat map of (S,) values, with numbers in the cells while they fit. Cells worth -inf are grey."""
-    env = canvas.grid_env(env)
-    grid, shown = per_cell(env, values, "values"), acting_cells(env)
+    env = grid_env(env)
+    grid, shown = per_cell(env, array_of(values, "values"), "values"), acting_cells(env)
     return _heat_map(env, grid, shown, Normalize(*palette.value_range(grid[shown])), "value", ax)
 
 
 def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None) -> Axes:
     """A heat map of (S,) expected visits, on a log scale where they vary widely. Unvisited cells stay blank."""
-    env = canvas.grid_env(env)
+    env = grid_env(env)
     grid = per_cell(env, occupancy, "occupancy")
     most = grid.max(initial=0, where=np.isfinite(grid)) or 1.0
     shown = acting_cells(env) & (grid > 1e-4 * most)
@@ -35,13 +36,13 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None) -> Axes:
 
 def plot_policy(env: Any, policy: Any, ax: Axes | None = None) -> Axes:
     """Arrows for (S,) actions, for every tie in an (S, A) mask, or by (S, A) probability. A dot means stay."""
-    env = canvas.grid_env(env)
+    env = grid_env(env)
     if isinstance(policy, Mapping) or callable(policy):
         ask, acting = policy.__getitem__ if isinstance(policy, Mapping) else policy, acting_cells(env).reshape(-1)
         decisions = np.array([ask(state) for state in np.flatnonzero(acting).tolist()])
         policy = np.zeros((env.nS, *decisions.shape[1:]), decisions.dtype)
         policy[np.flatnonzero(acting)] = decisions
-    policy = getattr(policy, "policy", policy)
+    policy = array_of(policy, "probabilities", "policy")
     arrows = list(glyphs.policy_arrows(env.world, env.to_grid(policy), ax is not None and canvas.has_numbers(ax)))
     ax = canvas.map_axes(env.world, ax)
     canvas.draw_marks(ax, arrows)
@@ -50,7 +51,7 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None) -> Axes:
 
 def plot_q(env: Any, q: Any, ax: Axes | None = None) -> Axes:
     """(S, A) action values, as a triangle for each move and a square for staying. Large maps are sampled."""
-    env = canvas.grid_env(env)
+    env, q = grid_env(env), array_of(q, "q")
     grid = env.to_grid(np.asarray(q, float))
     if grid.shape[2:] != (env.nA,):
         raise ValueError(f"q must have shape ({env.nS}, {env.nA}), not {np.shape(q)}")
@@ -85,7 +86,7 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None) -> Axes:
 
 def plot_trajectory(env: Any, states: Any, ax: Axes | None = None) -> Axes:
     """The path through a sequence of states, with a dot where it stops. Teleports are dotted."""
-    env = canvas.grid_env(env)
+    env = grid_env(env)
     states = np.asarray(getattr(states, "states", states))
     if states.ndim != 1 or states.dtype.kind not in "iu" or ((states < 0) | (states >= env.nS)).any():
         raise ValueError(f"a trajectory must be a list of states from 0 to {env.nS - 1}")

@@ -1,16 +1,18 @@
 import io
 import re
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.animation import PillowWriter
+from matplotlib.figure import Figure
 from PIL import Image
 
 import gridworld_env as gw
 import planners
 from gridworld_env.pictures import glyphs, palette
-from tests.worlds import make
+from tests.worlds import make, newest
 
 
 @pytest.fixture(autouse=True)
@@ -119,11 +121,12 @@ def test_animations(tmp_path, monkeypatch):
     history = planners.value_iteration(env, sweep="synchronous", history=True).history
     animation = gw.animate(env, history.values, history.policies, titles="$sweep^{ <b>")
     animation.save(tmp_path / "a.gif")
-    animation.save(tmp_path / "<i>.html")
+    animation.save(tmp_path / "&lt.html")
     with Image.open(tmp_path / "a.gif") as gif:
         assert gif.n_frames == len(history.values)
-    page = (tmp_path / "<i>.html").read_text()
+    page = (tmp_path / "&lt.html").read_text()
     assert 'type="range"' in page
+    assert "<title>&amp;lt</title>" in page
     assert page.count("data:image/png") == len(history.values)
     assert not re.search(r"https?://|<i[ >]", page)
 
@@ -138,3 +141,44 @@ def test_animations(tmp_path, monkeypatch):
 def test_data_of_the_wrong_shape(plot):
     with pytest.raises(ValueError, match=r"shape|states"):
         plot(make(), np.zeros((3, 3)))
+
+
+def pixels(plot, env, data):
+    figure = Figure()
+    plot(env, data, figure.subplots())
+    figure.savefig(buffer := io.BytesIO(), format="raw")
+    return buffer.getvalue()
+
+
+def test_a_result_is_drawn_as_its_array():
+    env = make(slip=0.1)
+    best, soft = planners.solve(env), planners.soft_value_iteration(env)
+    for plot, result, array in [
+        (gw.plot_values, best, best.values),
+        (gw.plot_q, best, best.q),
+        (gw.plot_policy, best, best.policy),
+        (gw.plot_policy, soft, soft.probabilities),
+    ]:
+        assert pixels(plot, env, result) == pixels(plot, env, array)
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "order"), [("CliffWalking", "cliff", "URDL"), ("FrozenLake", "frozen-lake-4x4", "LDRU")]
+)
+def test_arrows_on_gymnasiums_own_grids(name, preset, order):
+    theirs, ours = gym.make(newest(name)), make(preset=preset, moves="UDLR")
+    policy = planners.solve(theirs).policy
+    same = np.array([ours.moves.index(move) for move in order])[policy]
+    assert (
+        pixels(gw.plot_policy, theirs, policy)
+        == pixels(gw.plot_policy, ours, same)
+        != pixels(gw.plot_policy, ours, policy)
+    )
+
+
+def test_action_values_are_not_drawn_as_a_policy():
+    env = make(preset="dyna-maze")
+    q = planners.solve(env).q
+    with pytest.raises(ValueError, match=r"plot_q, or pass q\.argmax"):
+        gw.plot_policy(env, q)
+    assert pixels(gw.plot_policy, env, q.argmax(axis=1)) != pixels(gw.plot_q, env, q)
