@@ -1,5 +1,8 @@
 """A Gymnasium GridWorld with a known model. Importing this package registers `GridWorld-v0`."""
 
+from . import launch as _launch  # noqa: F401  (before the slow imports)
+
+# isort: split
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,6 +9,7 @@ from PIL import Image
 
 from gridworld_env import PRESETS
 from gridworld_env.cli import main
+from tests.conftest import ROOT
 from tests.worlds import newest
 
 
@@ -142,3 +146,14 @@ def test_real_maps(gridworld, maps):
     assert gridworld(["solve", str(maps / "ros/depot.yaml"), "--start", "20,20", "--goal", "280,580", "--json"])[
         "reached_goal"
     ]
+
+
+def test_ctrl_c_during_imports_is_quiet_only_for_the_command(tmp_path):
+    (tmp_path / "gymnasium.py").write_text("raise KeyboardInterrupt")
+    for name in ("gridworld", "gridworld.py"):
+        (tmp_path / name).write_text("from gridworld_env.cli import main")
+    for arguments, is_quiet in [(["-m", "gridworld_env"], True), (["gridworld"], True), (["gridworld.py"], False)]:
+        variables = os.environ | {"PYTHONPATH": str(ROOT)}
+        done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=variables, capture_output=True)
+        assert done.returncode != 0
+        assert (done.stderr == b"") == is_quiet
