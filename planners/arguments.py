@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .model.build import MAX_REWARD, ROW_SUM_TOLERANCE
+from .model.build import MAX_REWARD, ROW_SUM_TOLERANCE, zero_if_rounding
 from .model.mdp import MDP
 from .model.rows import Array
 
@@ -40,9 +40,9 @@ def count(name: str, value: Any, least: int = 0) -> int:
 
 
 def state_values(mdp: MDP, values: Any, name: str = "values") -> Array:
-    """A fresh array with a number, or -inf, for each state."""
+    """A fresh array with a number, or -inf, for each state. A planner's result stands for its values."""
     try:
-        array = np.array(values, np.float64)
+        array = np.array(values.values if hasattr(values, "error_bound") else values, np.float64)
     except TypeError:
         raise ValueError(f"{name} must be an array of {mdp.n_states} numbers, not a {type(values).__name__}") from None
     if array.shape != (mdp.n_states,):
@@ -66,6 +66,7 @@ def start_distribution(mdp: MDP, start: Any) -> Array:
             chances[state] = chance
     else:
         chances = np.array(start, np.float64)
+    chances = zero_if_rounding(chances)
     if chances.shape != (mdp.n_states,) or not (chances.min() >= 0 and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE):
         raise ValueError(f"start must be a state number, or {mdp.n_states} probabilities that add up to 1")
     return chances / chances.sum()

@@ -1,6 +1,7 @@
 """Plays a policy in an env."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from . import arguments
 from .episode import Episode
+from .model.envs import first_number, model_owner
 from .model.rows import Array
-from .policies import Policy, checked_table, decision_at
+from .policies import Policy, checked_table, decision_at, policy_of
 
 STEP_LIMIT = 100_000
 MAX_FRAME_BYTES = 2**28
@@ -36,34 +38,69 @@ def rollout(
     """
     if not isinstance(env, gym.Env) or not isinstance(env.action_space, gym.spaces.Discrete):
         raise ValueError(f"rollout needs a single Gymnasium env with discrete actions, not {env!r:.80}")
-    inner: Any = env.unwrapped
-    n_states = getattr(inner, "nS", None) or getattr(inner.observation_space, "n", None)
-    if n_states is None:
+    inner = model_owner(env)
+    space, first_action = inner.observation_space, first_number(env.action_space)
+    n_states = first_number(space) + int(getattr(inner, "nS", None) or getattr(space, "n", 0))
+    if not n_states:
         raise ValueError(f"rollout needs numbered states, and {inner} has neither nS nor Discrete observations")
+    if min(first_number(space), first_action) < 0:
+        raise ValueError(
+            f"rollout needs states and actions numbered from 0 or above, not {space} and {env.action_space}"
+        )
     # The env draws from `seed` itself; the same stream here would tie each action to its slip.
     rng = np.random.default_rng(None if seed is None else [arguments.count("seed", seed), 1])
-    act, horizon = _actor(policy, int(n_states), int(env.action_space.n), rng)
+    act, horizon = _actor(policy, n_states, first_action + int(env.action_space.n), rng)
     if max_steps is None:
         own_limits = getattr(inner, "max_steps", None), getattr(env.spec, "max_episode_steps", None)
-        max_steps = max(STEP_LIMIT, 10 * int(n_states), *(limit or 0 for limit in own_limits))
+        max_steps = max(STEP_LIMIT, 10 * n_states, *(limit or 0 for limit in own_limits))
     limit = min(arguments.count("max_steps", max_steps), horizon)
 
-    observation, _ = env.reset(seed=None if seed is None else int(seed), options=options)
-    knows_state = hasattr(inner, "s")
-    if not knows_state and env.observation_space != inner.observation_space:
-        raise ValueError("a wrapper hides the state, and the env has no attribute s; pass env.unwrapped")
-    states, actions, rewards = [int(inner.s if knows_state else observation)], list[int](), list[float]()
-    film = _Film(env)
-    terminated = truncated = False
-    while not (terminated or truncated) and len(actions) < limit:
-        if len(actions) % film.stride == 0:
-            film.shoot()
-        actions.append(act(len(actions), states[-1]))
-        observation, reward, terminated, truncated, _ = env.step(actions[-1])
-        states.append(int(inner.s if knows_state else observation))
-        rewards.append(float(reward))
+    with _reading_state(env, inner) as state_behind:
+        observation, _ = env.reset(seed=None if seed is None else int(seed), options=options)
+        states, actions, rewards, film = [state_behind(observation)], list[int](), list[float](), _Film(env)
+        terminated = truncated = False
+        while not (terminated or truncated) and len(actions) < limit:
+            if len(actions) % film.stride == 0:
+                film.shoot()
+            actions.append(act(len(actions), states[-1]))
+            if actions[-1] < first_action:
+                raise ValueError(
+                    f"the policy's action in state {states[-1]} is {actions[-1]}, but the env's start at {first_action}"
+                )
+            observation, reward, terminated, truncated, _ = env.step(actions[-1])
+            states.append(state_behind(observation))
+            rewards.append(float(reward))
     film.shoot(last=True)
     return Episode(states, actions, rewards, bool(terminated), bool(truncated) or not terminated, film.frames)
+
+
+class _Tap(gym.ObservationWrapper[Any, Any, Any]):
+    """Notes each observation on its way out."""
+
+    def observation(self, observation: Any) -> Any:
+        self.last = observation
+        return observation
+
+
+@contextmanager
+def _reading_state(env: Any, owner: Any) -> Iterator[Callable[[Any], int]]:
+    """A function from what `env` has just shown to the state of `owner`, which wrappers may have disguised."""
+    parent = env
+    while isinstance(parent, gym.Wrapper) and parent.env is not owner:
+        parent = parent.env
+    tap = _Tap(owner)
+
+    def state_behind(observation: Any) -> int:
+        return int(owner.s if hasattr(owner, "s") else getattr(tap, "last", observation))
+
+    if not isinstance(parent, gym.Wrapper):
+        yield state_behind
+        return
+    parent.env = tap
+    try:
+        yield state_behind
+    finally:
+        parent.env = owner
 
 
 class _Film:
@@ -99,10 +136,7 @@ def _actor(
 
     if isinstance(policy, Mapping) or callable(policy):
         return ask, np.inf
-    is_result = hasattr(policy, "error_bound")
-    policy = (
-        getattr(policy, "probabilities", None) if hasattr(policy, "temperature") else getattr(policy, "policy", policy)
-    )
+    is_result, policy = hasattr(policy, "error_bound"), policy_of(policy)
     if isinstance(policy, np.ndarray) and policy.shape[1:] == (n_states,) and policy.dtype.kind in "iu":
         if not is_result and policy.shape == (n_states, n_actions) and policy.max() <= 1:
             raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")

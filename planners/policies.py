@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from .model.build import ROW_SUM_TOLERANCE, Endings, Part
+from .model.build import ROW_SUM_TOLERANCE, Endings, Part, zero_if_rounding
 from .model.mdp import MDP
 from .model.rewards import RewardError, expected_rewards
 from .model.rows import Array, Index
 
 Policy = Any
-"""(S,) actions, (S, A) probabilities, or a dict or function from a state to an action or to probabilities."""
+"""(S,) actions, (S, A) probabilities, a dict or function from a state to either, or a planner's result."""
+
+
+def policy_of(policy: Policy) -> Policy:
+    """What a planner's result says to do. Anything else is a policy already."""
+    if not hasattr(policy, "error_bound"):
+        return policy
+    if not (hasattr(policy, "probabilities") or hasattr(policy, "policy")):
+        raise ValueError("an Evaluation holds values and no policy; pass greedy_policy(model, values)")
+    return policy.probabilities if hasattr(policy, "probabilities") else policy.policy
 
 
 def decision_at(decision: Any, state: int, n_actions: int) -> Array:
@@ -52,6 +61,7 @@ def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int =
         return numbers.astype(np.int64)
     if table.shape != (n_states, n_actions):
         raise ValueError(f"{expected}, not of shape {table.shape}")
+    numbers = zero_if_rounding(numbers)
     totals = numbers.sum(axis=1)
     for state in np.flatnonzero(~((numbers >= 0).all(axis=1) & (abs(totals - 1) <= ROW_SUM_TOLERANCE)))[:1]:
         raise ValueError(
@@ -63,6 +73,9 @@ def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int =
 
 def as_table(mdp: MDP, policy: Policy) -> Array:
     """(S,) actions or (S, A) probabilities, all of them available. Ended states need no entry in a dict."""
+    if hasattr(policy, "error_bound") and np.ndim(getattr(policy, "policy", None)) == 2:
+        raise ValueError("this plan has a policy for each step; pass one of them, such as plan.policy[0]")
+    policy = policy_of(policy)
     if isinstance(policy, Mapping) or callable(policy):
         first_available = mdp.available.argmax(axis=1).tolist()
         ask = policy.get if isinstance(policy, Mapping) else policy

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planners import Episode
+from planners.model.envs import start_chances
 
-from ..arrays import Array
 from ..env import GridWorldEnv
 
 SMALL_SIDE = 20
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 class Job:
     name: str
     env: Any
-    """Unwrapped."""
+    """The layer that has the model."""
     answers: list[Answer]
     episode: Episode
     """Of the first answer's policy."""
@@ -35,11 +35,11 @@ class Job:
     @property
     def start_value(self) -> float:
         """The mean over the env's starts, or the value of the rollout's where the env does not list them."""
-        chances: Array | None = getattr(self.env, "initial_state_distrib", None)
+        chances = start_chances(self.env, len(self.solution.values))
         if chances is None:
             return float(self.solution.values[self.episode.states[0]])
         starts = np.flatnonzero(chances)
-        return float(np.asarray(chances)[starts] @ self.solution.values[starts])
+        return float(chances[starts] @ self.solution.values[starts])
 
 
 def is_small_grid(env: Any) -> bool:

@@ -10,6 +10,7 @@ import gymnasium as gym
 
 import planners
 from planners import distributed
+from planners.model.envs import model_owner
 
 from ..env import GridWorldEnv
 from ..presets import PRESETS
@@ -28,7 +29,7 @@ def run(options: Namespace) -> None:
         env.unwrapped.set_overlay(values=solution.values, policy=solution.policy if small else None)
     episode = planners.rollout(env, solution.policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
     name = options.env or vars(options).get("preset") or "the default world"
-    job = Job(Path(options.map_file).name if "map_file" in options else name, env.unwrapped, answers, episode)
+    job = Job(Path(options.map_file).name if "map_file" in options else name, model_owner(env), answers, episode)
     outputs.write(options, job)
     print(report.as_json(job) if options.json else report.as_text(job))
 

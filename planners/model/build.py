@@ -12,6 +12,7 @@ from .rewards import RewardError, expected_rewards
 from .rows import EPSILON, Array, Index, Rows, numbering, runs
 
 ROW_SUM_TOLERANCE = 1e-6
+BELOW_ZERO = -1e-14  # a chance such as 1.0 - 0.8 - 0.2 can round this far, and counts as 0
 MAX_REWARD = 1e100  # leaves room for totals and their products
 MAX_INDEX = 2**31 - 1
 
@@ -84,6 +85,10 @@ class Part(NamedTuple):
         return (choice if is_complete else self.action[self.rows.chosen(choice)]).astype(np.int64)
 
 
+def zero_if_rounding(chances: Array) -> Array:
+    return np.where((chances < 0) & (chances >= BELOW_ZERO), 0.0, chances)
+
+
 def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Part:
     """From `P` as flat arrays (counts, probability, successor, reward, terminated).
 
@@ -140,7 +145,7 @@ def _endings(raw: Raw, n_actions: int, rows: Rows, action: Array, ended: Array, 
     row, raw_row = row[~ended[owner]], (owner * n_actions + action[row])[~ended[owner]]
     begin, stop = raw.first_entry[raw_row], raw.first_entry[raw_row + 1]
     entry, number = runs(begin, stop), np.arange(len(row)).repeat(stop - begin)
-    chance = raw.probability[entry]
+    chance = raw.probability[entry].clip(min=0)
     chance /= np.bincount(number, chance)[number]
     local = raw.successor[entry] - first
     stops = (local >= 0) & (local < len(ended)) & ended.take(local, mode="clip")
@@ -205,7 +210,7 @@ def _bad_reward(reward: float) -> str:
 def _fault(raw: Raw, row: int, total: int) -> str:
     entries = slice(raw.first_entry[row], raw.first_entry[row + 1])
     for successor, probability in zip(raw.successor[entries], raw.probability[entries], strict=True):
-        if not 0 <= probability < np.inf:
+        if not BELOW_ZERO <= probability < np.inf:
             return f"the probability of next state {successor} is {probability}"
         if not 0 <= successor < total:
             return f"next state {successor} is out of range; the states are 0 to {total - 1}"
@@ -226,7 +231,7 @@ def _entries_into(successor: Array, states: Array, out: Array) -> Array:
 @helper
 def _stays(raw: Raw, row: int, state: int) -> bool:
     for entry in range(raw.first_entry[row], raw.first_entry[row + 1]):
-        if raw.successor[entry] != state and raw.probability[entry] != 0:
+        if raw.successor[entry] != state and raw.probability[entry] > 0:
             return False
     return True
 
@@ -277,8 +282,8 @@ def _compact(
             row_start, mass, valid, ends = size, 0.0, abs(reward) <= MAX_REWARD, False
             for entry in range(raw.first_entry[unsigned(raw_row)], raw.first_entry[unsigned(raw_row + 1)]):
                 successor, probability = signed(raw.successor[unsigned(entry)]), raw.probability[unsigned(entry)]
-                mass += probability
-                valid &= (probability >= 0) & (successor >= 0) & (successor < total)
+                mass += probability if probability > 0 else 0.0
+                valid &= (probability >= BELOW_ZERO) & (successor >= 0) & (successor < total)
                 stops = flagged and raw.terminated[unsigned(entry)]
                 if any_ended and first <= successor < first + len(ended):
                     stops |= ended[unsigned(successor - first)]

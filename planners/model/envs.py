@@ -3,9 +3,11 @@
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium import wrappers
 
 from .build import Part, join, part_from_entries
+from .rows import Array
 from .tables import part_from_table
 
 _STATES_AT_ONCE = 2**14  # keeps the temporaries small
@@ -26,16 +28,45 @@ _HARMLESS = (
 )
 
 
+def model_owner(env: Any) -> Any:
+    """The outermost layer that has a `P`, or else the innermost."""
+    while isinstance(env, gym.Wrapper) and not ("P" in vars(env) or hasattr(type(env), "P")):
+        env = env.env
+    return env if isinstance(env, gym.Wrapper) else getattr(env, "unwrapped", env)
+
+
 def unwrap(env: Any) -> Any:
-    """The env under its wrappers, provided that they leave its `P` true."""
-    while isinstance(env, gym.Wrapper):
+    """The `model_owner`, provided that its `P` is the whole of what the agent meets."""
+    owner = model_owner(env)
+    while isinstance(env, gym.Wrapper) and env is not owner:
         if not _keeps_the_model(env):
+            beneath = "env.get_wrapper_attr('P')" if isinstance(owner, gym.Wrapper) else "env.unwrapped"
             raise ValueError(
                 f"the wrapper {type(env).__name__} may change rewards or actions, so P may not describe this "
-                "env; to plan on the model beneath it, pass env.unwrapped"
+                f"env; to plan on the model beneath it, pass {beneath}"
             )
         env = env.env
-    return getattr(env, "unwrapped", env)
+    if getattr(owner, "fickle_passenger", False) and getattr(owner, "fickle_probability", 1):
+        raise ValueError(
+            "with fickle_passenger=True the destination changes in step(), which P leaves out; "
+            "to plan for a passenger who does not change it, pass env.unwrapped.P"
+        )
+    return owner
+
+
+def first_number(space: Any) -> int:
+    """Where a space starts counting."""
+    return int(space.start) if isinstance(space, gym.spaces.Discrete) else 0
+
+
+def start_chances(env: Any, n_states: int) -> Array | None:
+    """The env's start distribution under either of its usual names, by state number."""
+    chances = getattr(env, "initial_state_distrib", None)
+    chances = getattr(env, "isd", None) if chances is None else chances
+    if chances is None:
+        return None
+    chances, unused = np.asarray(chances), first_number(getattr(env, "observation_space", None))
+    return np.append(np.zeros(unused), chances) if unused > 0 and chances.size == n_states - unused else chances
 
 
 def part_from_env(env: Any, states: range | None = None) -> Part:
@@ -53,7 +84,7 @@ def part_from_env(env: Any, states: range | None = None) -> Part:
             f"{type(env).__name__} has no transition table P, so there is no model to plan on; pass a single "
             "env with P[s][a] = [(probability, next_state, reward, terminated), ...], such a table, or an MDP"
         )
-    return part_from_table(env.P)
+    return part_from_table(env.P, first_number(getattr(env, "observation_space", None)))
 
 
 def _keeps_the_model(wrapper: gym.Wrapper[Any, Any, Any, Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .build import Part
-from .envs import part_from_env, unwrap
+from .envs import part_from_env, start_chances, unwrap
 from .matrices import part_from_matrices
 from .rows import Array
 from .tables import part_from_table
@@ -32,8 +32,9 @@ class MDP:
     @classmethod
     def from_env(cls, env: Any) -> "MDP":
         env = unwrap(env)
-        part, starts = part_from_env(env), getattr(env, "initial_state_distrib", None)
-        return cls(part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(np.asarray(starts)))
+        part = part_from_env(env)
+        starts = start_chances(env, len(part.ended))
+        return cls(part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(starts))
 
     @classmethod
     def from_P(cls, P: Any) -> "MDP":

@@ -7,18 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from .build import Part, part_from_entries
+from .build import Part, part_from_entries, zero_if_rounding
 from .rows import Array
 
 _FORM = "(probability, next_state, reward, terminated)"
 
 
-def part_from_table(table: Any) -> Part:
+def part_from_table(table: Any, first_state: int = 0) -> Part:
+    """States keep their numbers, so any below `first_state` are filled in as endings that nothing reaches."""
     states = _in_order(table, "P", "states")
     if not states:
         raise ValueError("P has no states")
     for state, actions in enumerate(states):
-        if actions is None:
+        if state < first_state:
+            if actions is not None:
+                raise ValueError(
+                    f"P has a state {state}, but the observations start at {first_state}, so P may be numbered by "
+                    f"place or by observation; make it a dict with keys from {first_state}"
+                )
+            states[state] = [[(1.0, state, 0.0, True)]]
+        elif actions is None:
             raise ValueError(f"P has no state {state}; states must be numbered from 0 with no gaps")
     by_state = [_in_order(actions, f"P[{state}]", "actions") for state, actions in enumerate(states)]
     n_actions = max(1, *map(len, by_state))
@@ -56,7 +64,7 @@ def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
     whole = (successor == successor.round()) & (abs(successor) < 2**31)
     if not whole.all() or not ((terminated == 0) | (terminated == 1)).all():
         raise ValueError
-    return probability, successor.astype(np.int32), reward, terminated != 0
+    return zero_if_rounding(probability), successor.astype(np.int32), reward, terminated != 0
 
 
 def _first_fault(rows: list[Any], n_actions: int) -> str:
