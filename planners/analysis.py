@@ -15,14 +15,14 @@ from .kernels.graph import reachable
 from .model.mdp import Model, as_mdp
 from .model.rows import EPSILON, Array, Rows
 from .policies import Policy, under_policy
-from .results import ConvergenceError, Evaluation
+from .results import ConvergenceError, Evaluation, ReadOnly
 from .stopping import Stopping
 
 _FINE = Stopping(default_tol=1e-8)
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class Outcomes(ReadOnly):
     endings: Array
     """(S,): the chance that the episode ends on arriving in each state."""
     ended_from: Array
@@ -33,14 +33,19 @@ class Outcomes:
     """Infinite if `never` is above 0."""
 
 
-def regret(model: Model, policy: Policy, gamma: float | None = None) -> Array:
-    """(S,): V* minus the policy's value. It is exactly 0 where their error bounds cannot tell the two apart."""
+def regret(model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None) -> Any:
+    """(S,): V* minus the policy's value. It is exactly 0 where their error bounds cannot tell the two apart.
+
+    With `start`, a state or a chance for each, it is one number: the mean over the states that can start.
+    """
     run = Run("regret", model, _FINE)
+    chances = None if start is None else start_distribution(run.mdp, start)
     own, problem = evaluate(run, policy, gamma), run.pose(gamma)
     outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
     best = finished(Evaluation(**fields), outcome)
     gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
-    return np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
+    gap = np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
+    return gap if chances is None else float(gap[chances > 0] @ chances[chances > 0])
 
 
 def occupancy(model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None) -> Array:

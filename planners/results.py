@@ -20,8 +20,26 @@ class ConvergenceError(RuntimeError):
         self.partial = partial
 
 
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class ReadOnly:
+    """A record whose arrays cannot be written either, so that what is derived from them stays true."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+
 @dataclass(frozen=True, eq=False)
-class History:
+class History(ReadOnly):
     values: Array
     """(iterations + 1, S): the values after k iterations."""
     policies: Array
@@ -43,7 +61,7 @@ class Stats:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation:
+class Evaluation(ReadOnly):
     values: Array
     """(S,)"""
     error_bound: float
@@ -58,7 +76,8 @@ class Evaluation:
     def q(self) -> Array:
         """(S, A): the value of taking each action first; -inf where it is unavailable."""
         part = self._mdp._part
-        return part.by_action(row_values(part.rows, self.gamma, self.values), -np.inf)
+        values = self.values.copy()  # numba would compile anew for a read-only array
+        return read_only(part.by_action(row_values(part.rows, self.gamma, values), -np.inf))
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles what was left for first use, in place of the far larger model that it comes from."""
@@ -87,4 +106,4 @@ class Solution(Evaluation):
         doubt = 2 * (self.error_bound + (self._mdp._part.rows.widest() + 4) * EPSILON * magnitude(self.values))
         possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
         possible[np.arange(len(possible)), self.policy] = True
-        return possible
+        return read_only(possible)

@@ -23,6 +23,13 @@ def maps():
 
 
 @pytest.fixture
+def stored(maps):
+    if not (maps.parent / "stored").is_dir():
+        pytest.skip("the files of earlier releases belong in a folder named stored, beside GRIDWORLD_MAPS")
+    return maps.parent / "stored"
+
+
+@pytest.fixture
 def python(tmp_path):
     """Runs code in a fresh interpreter, and returns what it printed."""
 

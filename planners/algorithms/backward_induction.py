@@ -10,6 +10,7 @@ from ..kernels.arrival import Arrivals, step_back
 from ..kernels.bellman import magnitude
 from ..model.mdp import Model, as_mdp
 from ..model.rows import EPSILON, Array, Index
+from ..results import ReadOnly
 from ..stopping import Progress, progress_bar
 from ..threads import in_parallel
 
@@ -17,7 +18,7 @@ MAX_PLAN_ENTRIES = 2**29
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(ReadOnly):
     values: Array
     """(horizon + 1, S): the best total from step t on."""
     policy: Array

@@ -35,6 +35,8 @@ def evaluate_policy(
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    if method == "exact" and sweep != "ordered":
+        raise ValueError(f'method="exact" makes no {sweep} sweeps; leave out sweep=, or pass method="sweeps"')
     if method == "auto" and (sweep != "ordered" or history or max_iterations is not None):
         method = "sweeps"
     run = Run("evaluate_policy", model, Stopping(tol, max_iterations, progress))

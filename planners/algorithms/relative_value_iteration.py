@@ -18,13 +18,13 @@ from ..kernels.graph import reachable, reverse, search
 from ..model.build import Part
 from ..model.mdp import Model
 from ..model.rows import EPSILON, Array
-from ..results import Stats
+from ..results import ReadOnly, Stats
 from ..stopping import Progress, Stopping
 from .run import Run, finished
 
 
 @dataclass(frozen=True, eq=False)
-class AverageSolution:
+class AverageSolution(ReadOnly):
     gain: float
     """The best long-run reward per step."""
     values: Array

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,6 @@ from ..engine.ladder import Work
 from ..engine.problem import Problem
 from ..engine.sweeps import SWEEPS
 from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import Array
 from ..operators import greedy
 from ..results import ConvergenceError, History, Solution, Stats
 from ..stopping import Stopping
@@ -49,19 +49,22 @@ class Run:
         self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
     ) -> tuple[Outcome, dict[str, Any]]:
         """The outcome, and the fields that all results share. `mdp` is what was posed, if not the user's model."""
-        kept: list[tuple[Array, Array]] = []
+        kept = bytearray(), bytearray()  # these grow in place, and become the arrays with no copy
 
         def keep(attempt: Attempt) -> None:
             values = problem.expand(attempt.values)
             if start.choice is None or attempt.choice is None:
-                kept.append((values, greedy(self.mdp, problem.gamma, values)))
+                policy = greedy(self.mdp, problem.gamma, values)
             else:
-                kept.append((values, self.mdp._part.actions(problem.expand_choice(attempt.choice))))
-            if len(kept) * (16 * len(values) + 512) > MAX_HISTORY_BYTES:
+                policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
+            rounds = len(kept[0]) // values.nbytes
+            if (rounds + 1) * (values.nbytes + policy.nbytes + 8) > MAX_HISTORY_BYTES:
                 raise ValueError(
                     f"the history passed its limit of {MAX_HISTORY_BYTES >> 30} GiB after "
-                    f"{len(kept) - 1:,} iterations; leave it off, or set max_iterations or a larger tol"
+                    f"{rounds:,} iterations; leave it off, or set max_iterations or a larger tol"
                 )
+            kept[0].extend(values.tobytes())
+            kept[1].extend(policy.tobytes())
 
         if history:
             keep(start)
@@ -72,7 +75,7 @@ class Run:
             "error_bound": float(outcome.certificate.error),
             "gamma": problem.gamma,
             "iterations": outcome.iterations,
-            "history": _history(kept) if history else None,
+            "history": _history(kept, self.mdp.n_states) if history else None,
             "_mdp": self.mdp,
         }
 
@@ -92,6 +95,8 @@ def finished(result: Result, outcome: Outcome) -> Result:
     return result
 
 
-def _history(kept: list[tuple[Array, Array]]) -> History:
-    values, policies = map(np.array, zip(*kept, strict=True))
-    return History(values, policies, abs(np.diff(np.where(values > -np.inf, values, 0.0), axis=0)).max(axis=1))
+def _history(kept: tuple[bytearray, bytearray], n_states: int) -> History:
+    values, policies = np.frombuffer(kept[0]).reshape(-1, n_states), np.frombuffer(kept[1], np.int64)
+    finite = (np.where(row > -np.inf, row, 0.0) for row in values)
+    residuals = np.fromiter((abs(after - before).max() for before, after in pairwise(finite)), float)
+    return History(values, policies.reshape(values.shape), residuals)

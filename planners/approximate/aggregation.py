@@ -14,12 +14,12 @@ from ..model.build import part_from_entries
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array
 from ..operators import greedy
-from ..results import Solution
+from ..results import ReadOnly, Solution
 from ..stopping import DEFAULT_TOL
 
 
 @dataclass(frozen=True, eq=False)
-class Aggregation:
+class Aggregation(ReadOnly):
     mdp: MDP
     """The smaller model, with a state for each group."""
     groups: Array

@@ -14,13 +14,14 @@ from ..engine.driver import drive
 from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose
 from ..model.rows import Array
+from ..results import ReadOnly
 from ..stopping import Progress, Stopping
 from .block import read_block
 from .link import Link, world
 
 
 @dataclass(frozen=True, eq=False)
-class BlockSolution:
+class BlockSolution(ReadOnly):
     states: range
     """The states that `values` and `policy` cover."""
     values: Array

@@ -64,7 +64,9 @@ def check_evaluation(seed):
             planners.evaluate_policy(table, policy, gamma)
         return
     for method in ("auto", "sweeps", "exact"):
-        evaluation = planners.evaluate_policy(table, policy, gamma, method=method, sweep=sweep)
+        evaluation = planners.evaluate_policy(
+            table, policy, gamma, method=method, sweep="ordered" if method == "exact" else sweep
+        )
         assert oracles.distance(evaluation.values, exact) <= evaluation.error_bound
         assert evaluation.error_bound <= 1e-6 or gamma > 0.999
 
