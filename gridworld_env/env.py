@@ -1,10 +1,8 @@
 """The Gymnasium environment."""
 
-import gc
 import inspect
 import operator
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 import gymnasium as gym
@@ -13,6 +11,7 @@ import numpy as np
 from . import checks
 from .arrays import Array, Position, array_of
 from .maps.map import Placement
+from .model import Model, as_dict
 from .moves import arrow_keys
 from .observations import Encoder
 from .presets import with_preset
@@ -21,10 +20,6 @@ from .world import RESTART, World
 
 if TYPE_CHECKING:
     from .pictures.view import View
-
-MAX_P_ROWS = 5_000_000
-"""The most (state, action) pairs for which `P` is built: about 2 GB of Python objects with slip."""
-Model = dict[int, dict[int, list[tuple[float, int, float, bool]]]]
 
 
 class GridWorldEnv(gym.Env[Any, Any]):
@@ -72,12 +67,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
     def P(self) -> Model:
         """`P[s][a]` lists `(probability, next_state, reward, terminated)`. Edits to it change the world."""
         if self._P is None:
-            if self.nS * self.nA > MAX_P_ROWS:
-                raise ValueError(
-                    f"P would have {self.nS * self.nA:,} rows, past the limit of {MAX_P_ROWS:,}; pass the env "
-                    "itself to a planner, or take arrays from planners.MDP.from_env(env).to_arrays()"
-                )
-            self._P = _as_dict(transitions(self.world, range(self.nS)))
+            self._P = as_dict(self.world)
         return self._P
 
     @P.setter
@@ -319,19 +309,3 @@ class GridWorldEnv(gym.Env[Any, Any]):
         if self.world.placement is None:
             raise ValueError("only a ROS map has a scale in metres")
         return self.world.placement
-
-
-def _as_dict(flat: Transitions) -> Model:
-    possible = flat.probability > 0
-    counts = np.add.reduceat(possible, flat.counts.cumsum() - flat.counts.reshape(-1), dtype=int)
-    entries = zip(*(array[possible].tolist() for array in flat[1:]), strict=True)
-    collecting = gc.isenabled()
-    gc.disable()  # the collector would search millions of new lists over and over, and find no cycles
-    try:
-        return {
-            state: {action: list(islice(entries, count)) for action, count in enumerate(row)}
-            for state, row in enumerate(counts.reshape(flat.counts.shape).tolist())
-        }
-    finally:
-        if collecting:
-            gc.enable()

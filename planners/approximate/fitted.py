@@ -17,6 +17,7 @@ from ..model.mdp import MDP, Model
 from ..model.rows import EPSILON, Array
 from ..results import ConvergenceError, Solution
 from ..stopping import Progress, Stopping, progress_bar
+from ..threads import interruptible
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -132,7 +133,7 @@ class _LeastSquares:
 
     def fit(self, X: Any, y: Array) -> None:
         if self._solve is None and isinstance(X, np.ndarray):
-            self._solve = np.linalg.pinv(X).dot
+            self._solve = interruptible(np.linalg.pinv, X).dot
         elif self._solve is None:
             from scipy import sparse
             from scipy.sparse.linalg import splu

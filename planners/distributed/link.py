@@ -31,7 +31,7 @@ class Link:
     def sharing_failures(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if error is self._shared:
                 raise
             self._roll_call(error)
@@ -59,7 +59,7 @@ class Link:
     def _from_each(self, numbers: tuple[Any, ...]) -> Array:
         return self._roll_call(numbers=numbers)[:, 1 : 1 + len(numbers)]
 
-    def _roll_call(self, error: Exception | None = None, numbers: tuple[Any, ...] = ()) -> Array:
+    def _roll_call(self, error: BaseException | None = None, numbers: tuple[Any, ...] = ()) -> Array:
         """Every roll call has the same size, with room for a few numbers."""
         answer, answers = np.zeros(4), np.empty((self.comm.size, 4))
         answer[: 1 + len(numbers)] = error is not None, *numbers
@@ -67,8 +67,11 @@ class Link:
         if answers[:, 0].any():
             kinds = (ValueError, OSError, MemoryError, ImportError)
             kind = next((kind for kind in kinds if isinstance(error, kind)), RuntimeError)
-            reports = self.comm.allgather(None if error is None else (kind, str(error) or type(error).__name__))
+            text = repr(error) if isinstance(error, SystemExit) else str(error) or type(error).__name__
+            reports = self.comm.allgather(None if error is None else (kind, text))
             rank, (kind, message) = next((rank, report) for rank, report in enumerate(reports) if report)
             self._shared = kind(message if reports.count(reports[rank]) == len(reports) else f"rank {rank}: {message}")
+            if isinstance(error, SystemExit):
+                raise error
             raise self._shared from error
         return answers

@@ -35,7 +35,10 @@ class BlockSolution(ReadOnly):
 
     def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
         """The solution of all states on `root`, and None elsewhere. Every rank must call it."""
-        parts = (world() if comm is None else comm).gather(self, root)
+        comm = world() if comm is None else comm
+        from mpi4py.util import pkl5  # plain gather counts bytes in 32 bits
+
+        parts = pkl5.Intracomm(comm).gather(self, root)
         if parts is None:
             return None
         return replace(

@@ -1,4 +1,6 @@
-"""An option is obeyed or refused, and never dropped."""
+"""An option is obeyed or refused, and a stated limit is true."""
+
+import tracemalloc
 
 import gymnasium as gym
 import numpy as np
@@ -70,3 +72,19 @@ def test_the_vector_env_follows_its_generator():
 def test_the_vector_envs_own_seed_repeats_its_first_run():
     envs = make_vec(shape=(9, 9), start=(0, 4), slip=0.6)
     assert walk(envs) == walk(envs, seed=envs.np_random_seed) != walk(envs)
+
+
+def test_P_is_refused_by_its_entries():
+    env = make(layout=["C" + "." * 9] * 2500)  # a step off the cliff leads to any of 22,500 starts
+    with pytest.raises(ValueError, match="25,000,000 lists and entries"):
+        env.P  # noqa: B018
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_P_takes_no_more_memory_than_stated(slip):
+    env = make(shape=(200, 200), slip=slip)
+    tracemalloc.start()
+    size = sum(1 + len(row) for actions in env.P.values() for row in actions.values())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= 160 * size

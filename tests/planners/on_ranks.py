@@ -1,5 +1,6 @@
 """Run under mpiexec by test_distributed.py. Every rank checks its own share."""
 
+import sys
 from itertools import pairwise
 from unittest import mock
 
@@ -72,6 +73,8 @@ with pytest.raises(ValueError, match="needs gamma below 1"):
     distributed.solve(env, 1 if last else 0.9)
 with pytest.raises(OSError, match=r"missing\.txt"):
     distributed.solve(lambda: make(map_file="missing.txt") if last else env)
+with pytest.raises(SystemExit if last else RuntimeError, match="3"):
+    distributed.solve(lambda: sys.exit(3) if last else env)
 with pytest.raises(planners.ConvergenceError, match="max_iterations"):
     distributed.solve(make(preset="frozen-lake-8x8"), max_iterations=1)
 failing = mock.Mock(side_effect=MemoryError("no room")) if last else window.slide_window
