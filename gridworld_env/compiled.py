@@ -10,9 +10,8 @@ def compiled(function: Callable[..., Any], *helpers: Callable[..., Any]) -> Call
     """`function` through numba, which loads on first use. `helpers` are the functions that it calls."""
     import numba.extending
 
+    from .caching import cached_jit
+
     for helper in helpers:
         numba.extending.register_jitable(helper)
-    try:
-        return numba.njit(function, cache=True, nogil=True)
-    except RuntimeError:  # no folder can be written, so compile in every process
-        return numba.njit(function, nogil=True)
+    return cached_jit(function, nogil=True)

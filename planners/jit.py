@@ -3,9 +3,7 @@
 import functools
 import sys
 import threading
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -79,26 +77,15 @@ def _largest_array(argument: Any) -> int:
     return max(map(len, argument)) if isinstance(argument, tuple) else argument.size
 
 
-@functools.cache
-def _source_digest() -> int:
-    """Numba notices edits only in a kernel's own file, though helpers and records come from others."""
-    sources = sorted(Path(__file__).parent.glob("[km]*/*.py"))
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
-
-
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba.extending
 
     from . import intrinsics as _  # noqa: F401
+    from .caching import cached_jit
 
     with _loading:
         while _unregistered:
             # Helpers allocate nothing, and counting references to their arrays can cost far more than they do.
             numba.extending.register_jitable(forceinline=True, no_cfunc_wrapper=True, _nrt=False)(_unregistered.pop())
     # No fastmath: it breaks infinities. No parallel=True: its thread pools break under fork or threads.
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    function.__qualname__ = f"{function.__name__}_{_source_digest():x}"  # numba names its cache files by this
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # no folder can be written, so compile in every process
-        return numba.njit(function, **options)
+    return cached_jit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
