@@ -149,8 +149,7 @@ class World:
         if teleport == "S":
             return int(self.starts[0]) if len(self.starts) == 1 else RESTART
         name = f"the teleport target of {letter!r}"
-        is_letter = isinstance(teleport, str)
-        targets = np.argwhere(self.cells == self.codes.get(str(teleport), 0)) if is_letter else [teleport]
+        targets = np.argwhere(self.cells == self.codes.get(teleport, 0)) if isinstance(teleport, str) else [teleport]
         if len(targets) != 1:
             raise ValueError(f"{self.source}: {name} is {teleport!r}, which marks {len(targets)} cells, not one")
         return int(self.open_cells(name, list(targets))[0])

@@ -73,7 +73,7 @@ def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int =
 
 def as_table(mdp: MDP, policy: Policy) -> Array:
     """(S,) actions or (S, A) probabilities, all of them available. Ended states need no entry in a dict."""
-    if hasattr(policy, "error_bound") and np.ndim(getattr(policy, "policy", None)) == 2:
+    if hasattr(policy, "error_bound") and np.ndim(getattr(policy, "policy", 0)) == 2:
         raise ValueError("this plan has a policy for each step; pass one of them, such as plan.policy[0]")
     policy = policy_of(policy)
     if isinstance(policy, Mapping) or callable(policy):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import planners
+from gridworld_env import Tile
 from tests.test_examples import run_script
 from tests.worlds import make
 
@@ -54,6 +55,18 @@ def test_bettermdptools(preset):
     assert planners.solve(env).values == pytest.approx(theirs, abs=1e-6)
 
 
+def test_bettermdptools_blackjack_has_its_model_on_a_wrapper():
+    from bettermdptools.algorithms.planner import Planner
+    from bettermdptools.envs.blackjack_wrapper import BlackjackWrapper
+
+    env = BlackjackWrapper(gym.make("Blackjack-v1"))
+    solution, (theirs, _, _) = planners.solve(env, 0.99), Planner(env.P).value_iteration(0.99, dtype=np.float64)
+    assert solution.values == pytest.approx(theirs, abs=1e-6)
+    episode = planners.rollout(env, solution, seed=0)
+    assert episode.terminated
+    assert episode.states[0] == env.reset(seed=0)[0]
+
+
 def test_pygame_frames_of_another_env(tmp_path, monkeypatch):
     from PIL import Image
 
@@ -72,3 +85,46 @@ def test_moviepy_records_a_video(tmp_path):
     env.close()
     with VideoFileClip(next((tmp_path / "videos").glob("*.mp4"))) as clip:
         assert (clip.size, clip.duration) == ([256, 256], 7 / 4)
+
+
+def test_torchrl():
+    from torchrl.envs import GymEnv
+
+    env = GymEnv("GridWorld-v0", categorical_action_encoding=True)
+    best = planners.solve(make()).policy.tolist()
+
+    def act(step):
+        return step.set("action", step["observation"].new_tensor(best[step["observation"]]))
+
+    assert env.rollout(20, act)["next", "reward"].sum() == 95
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_minari_records_and_recovers(tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = make(layout=["S~A#aG"], tiles={"~": Tile(step_reward=-5, slip=(0, 0, 0)), "A": Tile(teleport="a")})
+    collector = minari.DataCollector(env, record_infos=True)
+    collector.reset(options={"minari_autoseed": False})
+    for _ in range(3):
+        collector.step(np.int64(3))
+    dataset = collector.create_dataset("corridor-v0")
+    assert dataset[0].infos["is_success"].tolist() == [False, False, False, True]
+    assert dataset.recover_environment().P == env.P
+
+
+def test_pygame_arrow_keys(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    import pygame
+    from gymnasium.utils.play import play
+
+    def press(key, kind=pygame.KEYDOWN):
+        return pygame.event.Event(kind, key=key)
+
+    events = [[press(pygame.K_RIGHT)], [press(pygame.K_UP)], [press(pygame.K_RIGHT, pygame.KEYUP)]]
+    remaining, actions = iter([*events, [pygame.event.Event(pygame.QUIT)]]), []
+    monkeypatch.setattr(pygame.event, "get", lambda: next(remaining))
+    env = make(shape=(9, 9), moves=8, render_mode="rgb_array")
+    play(env, fps=1000, callback=lambda before, after, action, *_: actions.append(env.moves[action]))
+    assert actions[-3:] == ["R", "UR", "U"]

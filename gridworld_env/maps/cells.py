@@ -17,16 +17,16 @@ Place = Callable[[int], str]
 
 
 class Cells(NamedTuple):
-    index: Array  # (rows, columns)
-    symbols: dict[int, str]  # for each index that occurs
+    grid: Array  # (rows, columns)
+    symbols: dict[int, str]  # for each number that occurs in `grid`
     place: Place
     is_packed: bool = False  # whether each character is a cell
 
     def first(self, symbols: Collection[str]) -> tuple[str, str]:
         """The first cell that holds one of `symbols`: where it is, and which."""
-        at = int(np.isin(self.index, [key for key, each in self.symbols.items() if each in symbols]).argmax())
-        row, col = divmod(at, self.index.shape[1])
-        return f"{self.place(row)}, column {col}", self.symbols[self.index.item(at)]
+        at = int(np.isin(self.grid, [key for key, each in self.symbols.items() if each in symbols]).argmax())
+        row, col = divmod(at, self.grid.shape[1])
+        return f"{self.place(row)}, column {col}", self.symbols[self.grid.item(at)]
 
 
 def split(layout: Any, known: Collection[str], source: str) -> Cells:
@@ -37,10 +37,10 @@ def split(layout: Any, known: Collection[str], source: str) -> Cells:
 
     if isinstance(layout, np.ndarray) and layout.ndim == 2 and layout.shape[1] > 1:
         return _from_array(layout, source, place)
-    rows = layout.splitlines() if isinstance(layout, str | bytes) else layout
-    if not np.iterable(rows) or isinstance(rows, Mapping):
+    lines = layout.splitlines() if isinstance(layout, str | bytes) else layout
+    if not np.iterable(lines) or isinstance(lines, Mapping):
         raise ValueError(f"{source} must be rows of text or a 2-D array, not {layout!r}")
-    rows = [_as_line(row) for row in rows]
+    rows = [_as_line(line) for line in lines]
     if all(isinstance(row, str) for row in rows):
         return _from_text(rows, known, source)
     if not all(map(np.iterable, rows)):

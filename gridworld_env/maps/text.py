@@ -58,7 +58,7 @@ def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
     for index, each in cells.symbols.items():
         letter = spellings[each]
         lookup[index] = 128 + others.index(letter) if letter in others else ord(letter)
-    return Map(lookup[cells.index], source, other_letters=tuple(others))
+    return Map(lookup[cells.grid], source, other_letters=tuple(others))
 
 
 def _ambiguous(cells: Cells, numbers: set[str], readings: str) -> ValueError:

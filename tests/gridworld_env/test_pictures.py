@@ -143,7 +143,7 @@ def test_data_of_the_wrong_shape(plot):
         plot(make(), np.zeros((3, 3)))
 
 
-def pixels(plot, env, data):
+def drawn(plot, env, data):
     figure = Figure()
     plot(env, data, figure.subplots())
     figure.savefig(buffer := io.BytesIO(), format="raw")
@@ -159,7 +159,7 @@ def test_a_result_is_drawn_as_its_array():
         (gw.plot_policy, best, best.policy),
         (gw.plot_policy, soft, soft.probabilities),
     ]:
-        assert pixels(plot, env, result) == pixels(plot, env, array)
+        assert drawn(plot, env, result) == drawn(plot, env, array)
 
 
 @pytest.mark.parametrize(
@@ -170,9 +170,9 @@ def test_arrows_on_gymnasiums_own_grids(name, preset, order):
     policy = planners.solve(theirs).policy
     same = np.array([ours.moves.index(move) for move in order])[policy]
     assert (
-        pixels(gw.plot_policy, theirs, policy)
-        == pixels(gw.plot_policy, ours, same)
-        != pixels(gw.plot_policy, ours, policy)
+        drawn(gw.plot_policy, theirs, policy)
+        == drawn(gw.plot_policy, ours, same)
+        != drawn(gw.plot_policy, ours, policy)
     )
 
 
@@ -181,4 +181,4 @@ def test_action_values_are_not_drawn_as_a_policy():
     q = planners.solve(env).q
     with pytest.raises(ValueError, match=r"plot_q, or pass q\.argmax"):
         gw.plot_policy(env, q)
-    assert pixels(gw.plot_policy, env, q.argmax(axis=1)) != pixels(gw.plot_q, env, q)
+    assert drawn(gw.plot_policy, env, q.argmax(axis=1)) != drawn(gw.plot_q, env, q)
