@@ -92,11 +92,7 @@ def test_torchrl():
 
     env = GymEnv("GridWorld-v0", categorical_action_encoding=True)
     best = planners.solve(make()).policy.tolist()
-
-    def act(step):
-        return step.set("action", step["observation"].new_tensor(best[step["observation"]]))
-
-    assert env.rollout(20, act)["next", "reward"].sum() == 95
+    assert env.rollout(20, lambda observation: observation.new_tensor(best[observation]))["next", "reward"].sum() == 95
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -114,6 +110,7 @@ def test_minari_records_and_recovers(tmp_path, monkeypatch):
     assert dataset.recover_environment().P == env.P
 
 
+@pytest.mark.filterwarnings("ignore:.*matplotlib is not installed")  # how Gymnasium reports a missing display
 def test_pygame_arrow_keys(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     import pygame
