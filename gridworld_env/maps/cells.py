@@ -79,8 +79,7 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
     sample = filled[len(filled) // 2]
     separator = next((mark for mark in ";\t," if mark not in known and mark in sample), None)
     for number, line in enumerate(lines):
-        could_be_a_row = not separator and len(line.strip()) == len(sample)
-        if line.strip() and (could_be_a_row or not _has_a_word(line, known)):
+        if line.strip() and (_could_be_a_row(line.strip(), sample, separator) or not _has_a_word(line, known)):
             break
         lines[number] = "" if line.strip() else line  # a title or a comment
 
@@ -93,7 +92,7 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
         return split_packed(lines, source, keeps_spaces=" " in known)
     rows = [line.split() for line in lines]
     words = set[str]().union(*rows)
-    if not all(len(word) == 1 or is_number(word) for word in words):
+    if not all(map(_is_cell, words)):
         return split_packed(lines, source)
     if words <= set("#SGXHC"):
         raise ValueError(
@@ -101,6 +100,18 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
             "or --letters ' =floor', and otherwise take them out"
         )
     return _from_separated(rows, source)
+
+
+def _is_cell(text: str) -> bool:
+    return len(text) == 1 or is_number(text)
+
+
+def _could_be_a_row(line: str, sample: str, separator: str | None) -> bool:
+    """A row with a bad cell must get an error, and not be dropped as a title."""
+    fields = [field.strip(' "') for field in line.split(separator)]
+    if len(fields) == len(sample.split(separator)) and any(map(_is_cell, fields)):
+        return True
+    return not separator and len(line) == len(sample)
 
 
 def _has_a_word(line: str, known: Collection[str]) -> bool:

@@ -41,10 +41,8 @@ def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
     if unknown := set(cells.symbols.values()) - spellings.keys():
         place, letter = cells.first(unknown)
         if len(letter) > 1:
-            raise ValueError(
-                f"{place} holds {letter!r}, which is not one letter or number; "
-                "if this is a list of maps, pass one of them, such as layout[0]"
-            )
+            hint = "; if this is a list of maps, pass one of them, such as layout[0]" if source == "layout" else ""
+            raise ValueError(f"{place} holds {letter!r}, which is not one letter or number{hint}")
         kind = "floor" if letter == " " else "wall"
         raise ValueError(
             f"{place} has the unknown letter {letter!r}; the letters are {' '.join(sorted(set(spellings.values())))}, "

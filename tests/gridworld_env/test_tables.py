@@ -87,6 +87,8 @@ def test_named_numbers():
         ([["S", ".", 0, 1]], "may be an exit that pays it, or a code"),
         ("0,1\n,0", "line 2: row 1, column 0 has the unknown letter ' '"),
         ([[0, np.nan]], "column 1 holds 'nan'"),
+        ("NaN,0\n0,1\n0,0", "line 1: row 0, column 0 holds 'NaN'"),
+        ("#VALUE! 0\n0 1\n0 0", "line 1: row 0 has"),
         ("S G", "may be floor or may separate"),
         ("3 3\nS...\n....\n...G", "line 1: row 0 has 3 cells, but row 1 has 4"),
         ("version 1\n0\ta.map\t9\t9\t1\t2\t3\t4\t2.8", None),
