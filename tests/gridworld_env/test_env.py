@@ -99,7 +99,7 @@ def test_edits_to_P_reach_step_and_the_planners():
 
 def test_a_huge_P_is_refused_with_the_remedy():
     with pytest.raises(ValueError, match="pass the env itself"):
-        make(shape=(1200, 1200)).P  # noqa: B018
+        make(shape=(1300, 1300), slip=0.2).P  # noqa: B018
 
 
 @pytest.mark.parametrize("action", [np.array(1), np.int64(1), np.uint8(1)])

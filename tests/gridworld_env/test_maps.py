@@ -137,7 +137,6 @@ def test_metres(tmp_path, yaw, point):
         ("testmap", (0, 1), (29, 71, 0)),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*unexplored space")
 def test_real_ros_maps(maps, name, open_cell, counts):
     occupied, closed = (
         (make(map_file=maps / f"ros/{name}.yaml", start=open_cell, goal=open_cell, unknown=unknown).desc == b"#")
