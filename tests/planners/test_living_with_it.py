@@ -1,8 +1,10 @@
 import math
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import planners
@@ -127,3 +129,11 @@ def test_a_containers_cpu_quota(tmp_path, files, cores):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert threads._cpu_quota(tmp_path) == cores
+
+
+def test_the_main_thread_stays_free_for_ctrl_c_while_features_are_factorised(monkeypatch):
+    pinv, callers = np.linalg.pinv, []
+    monkeypatch.setattr(np.linalg, "pinv", lambda X: callers.append(threading.current_thread()) or pinv(X))
+    planners.fitted_value_iteration(make(), np.eye(16), 0.5)
+    assert len(callers) == 1
+    assert callers[0] is not threading.main_thread()
