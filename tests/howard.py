@@ -15,7 +15,9 @@ class IllConditioned(Exception):
 def _distance_to(moves, targets):
     if not targets.any():
         return np.full(len(targets), np.inf)
-    return dijkstra(sparse.csr_matrix(moves.T), indices=np.flatnonzero(targets), unweighted=True, min_only=True)
+    backward = sparse.csr_matrix(moves.T)
+    backward.indices, backward.indptr = backward.indices.astype(np.int32), backward.indptr.astype(np.int32)  # old scipy
+    return dijkstra(backward, indices=np.flatnonzero(targets), unweighted=True, min_only=True)
 
 
 class Oracle:

@@ -82,14 +82,15 @@ def test_a_goal_on_the_last_allowed_step_is_flagged_as_by_time_limit():
 
 
 def test_wrappers():
-    envs = wrappers.DictInfoToList(
-        wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(make_vec(layout=["S.G"])))
-    )
-    envs.reset()
-    envs.step(np.full(4, 3))
-    observations, *_, infos = envs.step(np.full(4, 3))
+    counted = wrappers.RecordEpisodeStatistics(wrappers.FlattenObservation(make_vec(layout=["S.G"])))
+    listed = wrappers.DictInfoToList(make_vec(layout=["S.G"]))
+    for envs in (counted, listed):
+        envs.reset()
+        envs.step(np.full(4, 3))
+    observations, *_, infos = counted.step(np.full(4, 3))
     assert observations[0].tolist() == [0, 0, 1]
-    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"], infos[0]["is_success"]) == (99, 2, True)
+    assert (infos["episode"]["r"][0], infos["episode"]["l"][0]) == (99, 2)
+    assert listed.step(np.full(4, 3))[4][0] == {"is_success": True}
 
 
 def test_a_copy_goes_on_identically():
