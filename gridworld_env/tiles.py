@@ -80,6 +80,8 @@ class Legend(NamedTuple):
     tiles: dict[str, Tile]
     spellings: dict[str, str]
     """From each symbol that a map may hold to the letter of its tile."""
+    aliases: dict[str, str]
+    """Those of them that the user has made stand for a standard letter."""
 
 
 def symbol(cell: Any) -> str:
@@ -121,7 +123,7 @@ def legend(goal_reward: float | None, pit_reward: float, given: Mapping[Any, Any
         **own,
     }
     spellings = {letter: letter for letter in tiles} | aliases
-    return Legend(tiles, {spelling.lower(): letter for spelling, letter in spellings.items()} | spellings)
+    return Legend(tiles, {spelling.lower(): letter for spelling, letter in spellings.items()} | spellings, aliases)
 
 
 def _as_tile(letter: str, meaning: Any) -> Tile:

@@ -24,6 +24,8 @@ def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool
         from .image import read_image  # Pillow and PyYAML load only for the files that need them
         from .ros import read_ros, yaml_of
 
+        if legend.aliases:
+            raise ValueError(f"{path} has pixels and no letters, so leave out the name for {min(legend.aliases)!r}")
         described_by = path if not is_image(path) else yaml_of(path) if threshold is None else None
         return read_ros(described_by, unknown_is_wall) if described_by else read_image(path, threshold)
     if suffix == ".npy":
@@ -34,4 +36,4 @@ def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool
         return parse_layout(np.asarray(array), legend, str(path))
     text, source = (read_text(None), "standard input") if file == "-" else (read_text(path), str(path))
     refuse_scenarios(text, source)
-    return parse_movingai(text, source) if is_movingai(text) else parse_layout(text, legend, source)
+    return parse_movingai(text, legend.aliases, source) if is_movingai(text) else parse_layout(text, legend, source)

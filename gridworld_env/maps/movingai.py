@@ -26,17 +26,18 @@ def refuse_scenarios(text: str, source: str) -> None:
         )
 
 
-def parse_movingai(text: str, source: str) -> Map:
+def parse_movingai(text: str, aliases: dict[str, str], source: str) -> Map:
     header = _HEADER.match(text)
     if header is None:
         raise ValueError(f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'")
     height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
     lines = text[header.end() :].splitlines()
     found = split_packed(lines, source, first_line=header[0].count("\n") + 1)
-    if unknown := set(found.symbols.values()) - _LETTERS.keys():
+    spellings = _LETTERS | aliases
+    if unknown := set(found.symbols.values()) - spellings.keys():
         place, letter = found.first(unknown)
         raise ValueError(f"{place} has the unknown letter {letter!r}; the format's letters are {' '.join(_LETTERS)}")
-    cells = spelled(found, _LETTERS, source).cells
+    cells = spelled(found, spellings, source).cells
     if cells.shape != (height, width):
         raise ValueError(
             f"{source}: the header promises {height} rows of {width}, but there are {cells.shape[0]} of "

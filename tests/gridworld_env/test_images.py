@@ -106,3 +106,8 @@ def test_nav2_weighs_colours_and_does_not_rotate(tmp_path):
 def test_an_option_for_another_kind_of_map_is_refused(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))}="):
         make(**option)
+
+
+def test_an_image_has_no_letters_to_name(tmp_path):
+    with pytest.raises(ValueError, match="no letters, so leave out the name for '%'"):
+        read(tmp_path, plan(), tiles={"%": "wall"}, **CORNERS)

@@ -79,6 +79,7 @@ def test_bad_files(tmp_path, name, content, message):
 def test_movingai_letters(tmp_path):
     env = make(map_file=write(tmp_path, "a.map", MOVINGAI), **ENDS)
     assert rows(env) == ["S#.", "#WG"]
+    assert rows(make(map_file=tmp_path / "a.map", tiles={"T": "pit", "W": "floor"}, **ENDS)) == ["S#.", "X.G"]
     water = make(map_file=write(tmp_path, "b.map", MOVINGAI.replace("S@G", "WW.")), start=(0, 2), goal=(1, 2))
     assert [water.P[state][action][0][1] for state, action in [(2, 2), (1, 2), (1, 3)]] == [2, 0, 1]
     pond = write(tmp_path, "c.map", "type octile\nheight 1\nwidth 4\nmap\n..WW\n")
