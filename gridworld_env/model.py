@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from .arrays import Array
 from .table import build_table, transitions
 from .world import RESTART, World
 
@@ -56,7 +57,7 @@ def _piece_of_P(world: World, states: range) -> Model:
     }
 
 
-def _shared(numbers: np.typing.NDArray[np.float64]) -> list[float]:
+def _shared(numbers: Array) -> list[float]:
     """As a list in which equal numbers are one object."""
     distinct = np.unique(numbers)
     return distinct.astype(object)[distinct.searchsorted(numbers)].tolist()

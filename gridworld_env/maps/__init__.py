@@ -26,8 +26,11 @@ def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool
 
         if legend.aliases:
             raise ValueError(f"{path} has pixels and no letters, so leave out the name for {min(legend.aliases)!r}")
-        described_by = path if not is_image(path) else yaml_of(path) if threshold is None else None
-        return read_ros(described_by, unknown_is_wall) if described_by else read_image(path, threshold)
+        if not is_image(path):
+            return read_ros(path, unknown_is_wall)
+        if threshold is None and (described_by := yaml_of(path)):
+            return read_ros(described_by, unknown_is_wall)
+        return read_image(path, threshold)
     if suffix == ".npy":
         try:
             array = np.lib.format.open_memmap(path, mode="r")  # so that its size is checked before it is read

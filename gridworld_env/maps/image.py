@@ -23,8 +23,9 @@ def read_image(path: Path, threshold: float | None) -> Map:
     marks, plain = {}, np.ones(grey.shape, bool)
     for letter, own, other in ((START, green, red), (GOAL, red, green)):
         tint = (own.astype(np.int16) - np.maximum(other, blue)) * (alpha > 127)
-        if (box := _box_of_mark(tint > _MARK_TINT)) is not None:
-            marks[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
+        coloured = tint > _MARK_TINT
+        if (box := _box_of_mark(coloured)) is not None:
+            marks[letter] = tuple(np.argwhere(coloured).mean(axis=0).round().astype(int))
             around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
             plain[around] &= tint[around] <= _FRINGE_TINT
     grey[~plain] = grey.max(initial=0, where=plain)

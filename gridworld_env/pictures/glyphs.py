@@ -133,16 +133,19 @@ def _weights(world: World, policy: Array, choosing: Array) -> Array:
     n_actions = len(world.moves)
     if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
         return policy[..., None] == np.arange(n_actions)
-    rows = policy[choosing] if policy.shape[2:] == (n_actions,) else np.full((1, 1), np.nan)
-    are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
-    if not (are_ties or ((rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all())):
+    if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing]):
         raise ValueError(
             f"a policy must be an action from 0 to {n_actions - 1} for each state, "
             f"or (S, {n_actions}) ties or probabilities; for action values use plot_q, or pass q.argmax(axis=1)"
         )
-    return (
-        policy if policy.dtype == bool else (np.where(choosing[..., None], policy, 0) / rows.max(initial=1e-9)).round(2)
-    )
+    if policy.dtype == bool:
+        return policy
+    return (np.where(choosing[..., None], policy, 0) / policy[choosing].max(initial=1e-9)).round(2)
+
+
+def _are_ties_or_chances(rows: Array) -> bool:
+    are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
+    return bool(are_ties or ((rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all()))
 
 
 def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:
