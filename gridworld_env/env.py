@@ -15,7 +15,7 @@ from .model import Model, as_dict
 from .moves import arrow_keys
 from .observations import Encoder
 from .presets import with_preset
-from .table import Table, Transitions, build_table, restart_ends, transitions
+from .table import Table, Transitions, build_table, count_junctions, junctions, restart_ends, transitions
 from .world import RESTART, World
 
 if TYPE_CHECKING:
@@ -76,7 +76,18 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     def transition_arrays(self, states: range) -> Transitions | None:
         """Part of `P` as arrays, without building it; None once `P` is out, since it may have been edited."""
-        return transitions(self.world, states) if self._P is None else None
+        if self._P is not None:
+            return None
+        return (
+            junctions(self.world)
+            if states.start >= self.nS and states
+            else transitions(self.world, states, self.n_junctions > 0)
+        )
+
+    @cached_property
+    def n_junctions(self) -> int:
+        """How many states `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
+        return count_junctions(self.world)
 
     @cached_property
     def table(self) -> Table:

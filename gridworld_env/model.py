@@ -22,8 +22,8 @@ def as_dict(world: World) -> Model:
         size += _count_entries(world, states)
         if max(size, 2 * n_rows) > MAX_P_SIZE:
             raise ValueError(
-                f"P would have more than the limit of {MAX_P_SIZE:,} lists and entries; pass the env "
-                "itself to a planner, or take arrays from planners.MDP.from_env(env).to_arrays()"
+                f"P would have more than the limit of {MAX_P_SIZE:,} lists and entries; "
+                "pass the env itself to a planner"
             )
     collecting = gc.isenabled()
     gc.disable()  # the collector would search millions of new lists over and over, and find no cycles

@@ -11,6 +11,7 @@ from .tiles import N_CODES
 from .world import RESTART, World
 
 _CELLS_AT_ONCE = 2**14  # keeps numpy's temporaries in the cache
+_MOST_LISTED_RESTARTS = 2**15  # cliffs times starts; up to here, sweeps in place match a loop over P
 _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 
 
@@ -65,7 +66,22 @@ def restart_ends(world: World) -> Array:
     return world.per_letter(lambda tile: tile.terminal)[world.cells.flat[world.starts]]
 
 
-def transitions(world: World, states: range) -> Transitions:
+def count_junctions(world: World) -> int:
+    """Planners get the starts as one junction, where listing them for every move into a cliff would take much room."""
+    sending = [world.codes[letter] for letter, landing in world.landings.items() if landing == RESTART]
+    return int(bool(sending) and np.isin(world.cells, sending).sum() * len(world.starts) > _MOST_LISTED_RESTARTS)
+
+
+def junctions(world: World) -> Transitions:
+    """In the form of further states, each with one action."""
+    counts, size = np.zeros((1, len(world.moves)), int), len(world.starts)
+    counts[:, 0] = size
+    return Transitions(
+        counts, np.full(size, 1 / size), world.starts.astype(np.int32), np.zeros(size), restart_ends(world)
+    )
+
+
+def transitions(world: World, states: range, through_junctions: bool = False) -> Transitions:
     """Every branch of every action in `states`. Some have probability 0."""
     table = build_table(world, states)
     probability = table.chance.take(table.pattern, axis=0).reshape(-1)
@@ -73,7 +89,9 @@ def transitions(world: World, states: range) -> Transitions:
         array.take(table.direction.reshape(-1), axis=1).reshape(-1) for array in table[:3]
     )
     shape = (len(states), *table.direction.shape)
-    if RESTART not in world.landings.values():
+    if through_junctions:
+        next_state[next_state == RESTART] = world.n_states
+    if through_junctions or RESTART not in world.landings.values():
         return Transitions(np.full(shape[:2], shape[2]), probability, next_state, reward, terminated)
 
     copies = np.where(next_state == RESTART, len(world.starts), 1)

@@ -9,7 +9,7 @@ from .algorithms.policy_evaluation import evaluate
 from .algorithms.run import Run, finished
 from .arguments import discount, start_distribution
 from .engine.ladder import LADDER, Work
-from .engine.problem import pose
+from .engine.problem import pose, pose_discounted
 from .engine.ssp import end_components
 from .kernels.graph import reachable
 from .model.mdp import Model, as_mdp
@@ -55,22 +55,29 @@ def occupancy(model: Model, policy: Policy, gamma: float | None = None, *, start
     `start` is a state or a chance for each; by default the env's own.
     """
     mdp = as_mdp(model)
-    return _visits(under_policy(mdp, policy)._part.rows, discount(mdp, gamma), start_distribution(mdp, start))[0]
+    chain, gamma = under_policy(mdp, policy)._part, discount(mdp, gamma)
+    rows, gamma = (chain.rows, gamma) if gamma == 1 else ((posed := pose_discounted(chain, gamma)).rows, posed.gamma)
+    return _visits(rows, gamma, chain.padded(start_distribution(mdp, start), 0))[0][: mdp.n_states]
 
 
 def outcomes(model: Model, policy: Policy, *, start: Any = None) -> Outcomes:
     """How episodes under the policy end, with no limit on their length."""
     mdp = as_mdp(model)
-    chain, begins = under_policy(mdp, policy), start_distribution(mdp, start)
-    already_over = np.where(mdp._part.ended, begins, 0.0)
-    visits, never = _visits(chain._part.rows, 1.0, begins - already_over)
-    last_state, end_state, chance, _ = chain._part.endings
+    chain, begins = under_policy(mdp, policy)._part, start_distribution(mdp, start)
+    already_over = np.where(mdp._ended, begins, 0.0)
+    visits, never = _visits(chain.rows, 1.0, chain.padded(begins - already_over, 0))
+    last_state, end_state, chance, _ = chain.endings
     flow = visits[last_state] * chance
+    ended_from = np.bincount(last_state, flow, len(visits))[: mdp.n_states]
+    if chain.n_junctions:  # what ends at a junction began a step before
+        at_junction = np.bincount(last_state, chance, len(visits)) * (np.arange(len(visits)) >= mdp.n_states)
+        through = (chain.rows.matrix() @ at_junction)[: mdp.n_states]
+        ended_from[through > 0] += visits[: mdp.n_states][through > 0] * through[through > 0]
     return Outcomes(
         endings=already_over + np.bincount(end_state, flow, mdp.n_states),
-        ended_from=already_over + np.bincount(last_state, flow, mdp.n_states),
+        ended_from=already_over + ended_from,
         never=never,
-        expected_steps=float(visits.sum()),
+        expected_steps=float(visits[: mdp.n_states].sum()),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import arguments
-from .kernels.bellman import bellman_operator, row_values
+from .kernels.bellman import action_values, bellman_operator, with_junctions
 from .model.mdp import MDP, Model, as_mdp
 from .model.rows import Array
 from .policies import Policy, under_policy
@@ -14,13 +14,14 @@ from .policies import Policy, under_policy
 def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
     """(S, A): r(s, a) + gamma * E[values(s')], where an ending is worth 0; -inf for unavailable actions."""
     mdp, gamma, values = _checked(model, gamma, values)
-    return mdp._part.by_action(row_values(mdp._part.rows, gamma, values), -np.inf)
+    return action_values(mdp._part, gamma, values)
 
 
 def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy = None) -> Array:
     """(S,): the best q in each state, or with a `policy` its mean q."""
     mdp, gamma, values = _checked(model, gamma, values)
-    return bellman_operator((mdp if policy is None else under_policy(mdp, policy))._part.rows, gamma, values).values
+    part = (mdp if policy is None else under_policy(mdp, policy))._part
+    return bellman_operator(part.rows, gamma, with_junctions(part, values)).values[: mdp.n_states]
 
 
 def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Array:
@@ -29,7 +30,7 @@ def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Arra
 
 
 def greedy(mdp: MDP, gamma: float, values: Array) -> Array:
-    return mdp._part.actions(bellman_operator(mdp._part.rows, gamma, values).choice)
+    return mdp._part.actions(bellman_operator(mdp._part.rows, gamma, with_junctions(mdp._part, values)).choice)
 
 
 def _checked(model: Model, gamma: float | None, values: Any) -> tuple[MDP, float, Array]:

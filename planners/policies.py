@@ -1,6 +1,7 @@
 """Policies as users give them, and the Markov chains that they make of a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,14 +80,14 @@ def as_table(mdp: MDP, policy: Policy) -> Array:
     if isinstance(policy, Mapping) or callable(policy):
         first_available = mdp.available.argmax(axis=1).tolist()
         ask = policy.get if isinstance(policy, Mapping) else policy
-        states = zip(range(mdp.n_states), mdp._part.ended.tolist(), first_available, strict=True)
+        states = zip(range(mdp.n_states), mdp._ended.tolist(), first_available, strict=True)
         decisions = [action if ended else ask(state) for state, ended, action in states]
         policy = decisions
         if not all(isinstance(decision, int | np.integer) for decision in decisions):
             policy = [_chances(decision, state, mdp.n_actions) for state, decision in enumerate(decisions)]
     table = checked_table(policy, mdp.n_states, mdp.n_actions)
-    if len(mdp._part.action) < mdp.n_states * mdp.n_actions:
-        available, ended = mdp.available, mdp._part.ended
+    if not mdp._part.is_complete:
+        available, ended = mdp.available, mdp._ended
         table[ended] = (available.argmax(1) if table.ndim == 1 else available / available.sum(1, keepdims=True))[ended]
         taken = table[:, None] == np.arange(mdp.n_actions) if table.ndim == 1 else table > 0
         for state, action in np.argwhere(taken & ~available)[:1]:
@@ -96,8 +97,8 @@ def as_table(mdp: MDP, policy: Policy) -> Array:
 
 def as_choice(mdp: MDP, actions: Array) -> Array:
     """From an available action in each state, to the place of its row among the state's own."""
-    part = mdp._part
-    if len(part.action) == mdp.n_states * mdp.n_actions:
+    part, actions = mdp._part, mdp._part.padded(actions, 0)
+    if part.is_complete:
         return actions.astype(Index)
     return (np.flatnonzero(part.action == part.rows.per_row(actions)) - part.rows.first_row[:-1]).astype(Index)
 
@@ -110,7 +111,8 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
         choice = as_choice(mdp, table)
         chain, weight = rows.select(rows.chosen(choice)), rows.mask(choice)
     else:
-        weight = table.reshape(-1) if table.size == len(part.action) else table.reshape(-1)[part.pairs()]
+        real_rows = slice(rows.first_row[mdp.n_states])
+        weight = part.padded(table.reshape(-1) if part.is_complete else table.reshape(-1)[part.pairs()[real_rows]], 1)
         reward, mixing_error = expected_rewards(weight, rows.reward, rows.first_row, rows.ends)
         chain = rows.mixed(weight, reward)
         inherited = error.beside(np.inf) * (mixing_error.cancelled > 0)  # which no longer shrinks with the mean
@@ -122,5 +124,5 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
         )
     row, state, probability, pay = (array[weight[endings.row] > 0] for array in endings)
     endings = Endings(rows.owners(row), state, probability * weight[row], pay)
-    action = np.zeros(mdp.n_states, np.uint8)
-    return MDP(Part(chain, endings, part.ended, action, 1, error), mdp.gamma, mdp.initial_state_distrib)
+    action = np.zeros(rows.n_states, np.uint8)
+    return replace(mdp, _part=Part(chain, endings, part.ended, action, 1, error, part.n_junctions))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .kernels.bellman import magnitude, row_values
+from .kernels.bellman import action_values, magnitude
 from .model.mdp import MDP
-from .model.rows import EPSILON, Array
+from .model.rows import Array
 
 
 class ConvergenceError(RuntimeError):
@@ -75,9 +75,8 @@ class Evaluation(ReadOnly):
     @cached_property
     def q(self) -> Array:
         """(S, A): the value of taking each action first; -inf where it is unavailable."""
-        part = self._mdp._part
         values = self.values.copy()  # numba would compile anew for a read-only array
-        return read_only(part.by_action(row_values(part.rows, self.gamma, values), -np.inf))
+        return read_only(action_values(self._mdp._part, self.gamma, values))
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles what was left for first use, in place of the far larger model that it comes from."""
@@ -103,7 +102,7 @@ class Solution(Evaluation):
     @cached_property
     def optimal_actions(self) -> Array:
         """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
-        doubt = 2 * (self.error_bound + (self._mdp._part.rows.widest() + 4) * EPSILON * magnitude(self.values))
+        doubt = 2 * (self.error_bound + self._mdp._part.rounding() * magnitude(self.values))
         possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
         possible[np.arange(len(possible)), self.policy] = True
         return read_only(possible)

@@ -3,7 +3,9 @@
 import numpy as np
 
 import planners
+from planners.kernels.graph import reachable
 
+from ..arrays import Array
 from ..env import GridWorldEnv
 from ..pictures.palette import cells_of_kind
 from .job import Job
@@ -51,9 +53,8 @@ def _best_ending(env: object) -> float:
     return float(planners.MDP.from_env(env)._part.endings.reward.max(initial=-np.inf))
 
 
-def _reachable(mdp: planners.MDP, start: int) -> np.typing.NDArray[np.int32]:
-    from scipy.sparse import csgraph, csr_array
-
-    T = mdp.to_arrays()[0]
-    moves = csr_array((T.data, T.indices, T.indptr[:: mdp.n_actions].copy()), shape=(T.shape[1],) * 2)
-    return csgraph.breadth_first_order(moves, start, return_predecessors=False)
+def _reachable(mdp: planners.MDP, start: int) -> Array:
+    """The states that an episode can come to, or end in."""
+    rows, endings = mdp._part.rows, mdp._part.endings
+    reached = reachable(rows, np.arange(rows.n_states) == start)
+    return np.append(np.flatnonzero(reached), endings.state[reached[rows.owners(endings.row)]])

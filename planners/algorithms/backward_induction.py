@@ -7,9 +7,9 @@ import numpy as np
 from .. import arguments
 from ..engine.ties import exits, rounded
 from ..kernels.arrival import Arrivals, step_back
-from ..kernels.bellman import magnitude
+from ..kernels.bellman import magnitude, with_junctions
 from ..model.mdp import Model, as_mdp
-from ..model.rows import EPSILON, Array, Index
+from ..model.rows import Array, Index
 from ..results import ReadOnly
 from ..stopping import Progress, progress_bar
 from ..threads import in_parallel
@@ -40,23 +40,23 @@ def backward_induction(
     gamma, part, rows = arguments.discount(mdp, gamma), mdp._part, mdp._part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
         raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
-    values, policy = np.zeros((horizon + 1, mdp.n_states)), np.empty((horizon, mdp.n_states), np.int32)
+    values, policy = np.zeros((horizon + 1, rows.n_states)), np.empty((horizon, mdp.n_states), np.int32)
     if final_values is not None:
-        values[horizon] = arguments.state_values(mdp, final_values, "final_values")
+        values[horizon] = with_junctions(part, arguments.state_values(mdp, final_values, "final_values"))
         if values[horizon].min() == -np.inf:
             raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
 
     ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])
-    later, now = Arrivals.unknown(mdp.n_states), Arrivals.unknown(mdp.n_states)
-    tied, choice = np.empty(len(rows.reward), bool), np.empty(mdp.n_states, Index)
-    error, rounding, size = 0.0, (rows.widest() + 4) * EPSILON, magnitude(values[horizon])
+    later, now = Arrivals.unknown(rows.n_states), Arrivals.unknown(rows.n_states)
+    tied, choice = np.empty(len(rows.reward), bool), np.empty(rows.n_states, Index)
+    error, rounding, size = 0.0, part.rounding(), magnitude(values[horizon])
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
             margin, steps = 2 * rounding * size, ((values[t + 1], later), (values[t], now))
             sweep = partial(step_back, rows, gamma, margin, ways_out, *steps, tied, choice)
-            in_parallel(sweep, mdp.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
-            policy[t], later, now = part.actions(choice), now, later
+            in_parallel(sweep, rows.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
+            values[t], policy[t], later, now = with_junctions(part, values[t]), part.actions(choice), now, later
             size, size_before = magnitude(values[t]), size
             error = gamma * error + rounding * max(size, size_before) + part.reward_error.beside(size + size_before)
             report(horizon - t, "")
-    return Plan(values, policy, error, gamma)
+    return Plan(values[:, : mdp.n_states], policy, error, gamma)

@@ -54,7 +54,7 @@ def evaluate(
 ) -> Evaluation:
     chain = under_policy(run.mdp, policy)  # has one action, so its optimal values are the policy's
     problem = run.pose(gamma, chain)
-    problem = replace(problem, mixed=run.mdp.n_actions)
+    problem = replace(problem, mixed=problem.mixed + run.mdp.n_actions)
     ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
     outcome, fields = run.converge(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
     return finished(Evaluation(stats=run.stats(), **fields), outcome)

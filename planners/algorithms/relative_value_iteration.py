@@ -13,7 +13,7 @@ from ..engine.driver import drive
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..engine.ties import break_ties
-from ..kernels.bellman import SweepResult, magnitude, row_values
+from ..kernels.bellman import SweepResult, magnitude, row_values, with_junctions
 from ..kernels.graph import reachable, reverse, search
 from ..model.build import Part
 from ..model.mdp import Model
@@ -51,30 +51,31 @@ def relative_value_iteration(
     Raises `ValueError` if their gains differ.
     """
     run = Run("relative_value_iteration", model, Stopping(tol, max_iterations, progress))
-    mdp, endings, inside = run.mdp, run.mdp._part.endings, np.ones(run.mdp.n_states, bool)
+    mdp, endings, inside = run.mdp, run.mdp._part.endings, np.ones(len(run.mdp._part.ended), bool)
     if start is not None or mdp.initial_state_distrib is not None:
-        inside = reachable(mdp._part.rows, arguments.start_distribution(mdp, start) > 0)
+        inside = reachable(mdp._part.rows, mdp._part.padded(arguments.start_distribution(mdp, start) > 0, False))
         last = endings.state[inside[mdp._part.rows.owners(endings.row)]]
         inside[last[mdp._part.ended[last]]] = True
-    part, states = mdp._part.within(inside), np.flatnonzero(inside)
+    part, states = mdp._part.within(inside), np.flatnonzero(inside[: mdp.n_states])
     problem, can_end = pose(part.rows, 1.0, part.ended), bool(part.rows.ends.any())
     problem = replace(problem, ordering=pose(part.rows, tuning.PROXIMAL_DISCOUNT, part.ended).ordering)
 
-    def gains(backup: SweepResult) -> tuple[float, float]:
+    def gains(values: Array, backup: SweepResult) -> tuple[float, float]:
         """Odoni's bounds: every gain lies between the least and the greatest of Th - h."""
-        return (min(backup.lowest, 0), max(backup.highest, 0)) if can_end else (backup.lowest, backup.highest)
+        step = (backup.values - values)[: len(states)]
+        return (min(step.min(), 0), max(step.max(), 0)) if can_end else (step.min(), step.max())
 
     def roundoff(values: Array, backup: SweepResult) -> float:
         both = np.append(values, backup.values)
-        return problem.roundoff(both) + part.reward_error.beside(magnitude(both))
+        return problem.roundoff(both) * (2 if part.n_junctions else 1) + part.reward_error.beside(magnitude(both))
 
     def vanishing_discount(_: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
         values, gain, residuals = start.values, 0.0, list[float]()
         while not has_stalled(residuals, tuning.STALL_ROUNDS):
-            values = _proximal_step(problem, values, gain, budget.tolerance, run.work)
-            values = values if can_end else values - values[0]
+            values = _proximal_step(part, values, gain, budget.tolerance, run.work)
+            values = with_junctions(part, values if can_end else values - values[0])
             backup = problem.backup(values)
-            least, most = gains(backup)
+            least, most = gains(values, backup)
             gain = 0.0 if can_end else (least + most) / 2
             residuals.append((most - least) / 2)
             yield Attempt(values, residuals[-1], len(part.action), backup=backup)
@@ -82,7 +83,7 @@ def relative_value_iteration(
 
     def certify(attempt: Attempt, tol: float) -> Certificate:
         backup = attempt.backup or problem.backup(attempt.values)
-        least, most = gains(backup)
+        least, most = gains(attempt.values, backup)
         error = (most - least) / 2 + roundoff(attempt.values, backup)
         margin = min(error, max(tol / 2 - error, 0))  # the bound grows by it, and so still covers the policy
         ties = partial(break_ties, part, problem, attempt.values, backup, margin, tol, run.work.solver)
@@ -90,29 +91,33 @@ def relative_value_iteration(
             error + margin / 2, 2 * error + margin, ties, max(backup.residual, part.reward_error.cancelled / EPSILON)
         )
 
-    first = Attempt(np.zeros(len(states)))
+    first = Attempt(np.zeros(len(part.ended)))
     outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)
     values, policy = np.full(mdp.n_states, np.nan), mdp.available.argmax(axis=1)
-    values[states], policy[states] = outcome.values - outcome.values[0], part.actions(outcome.certificate.choice())
-    gain, error = sum(gains(problem.backup(outcome.values))) / 2, float(outcome.certificate.error)
+    values[states] = outcome.values[: len(states)] - outcome.values[0]
+    policy[states] = part.actions(outcome.certificate.choice())
+    gain, error = (
+        float(sum(gains(outcome.values, problem.backup(outcome.values))) / 2),
+        float(outcome.certificate.error),
+    )
     return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats()), outcome)
 
 
-def _proximal_step(problem: Problem, values: Array, gain: float, tolerance: float, work: Work) -> Array:
+def _proximal_step(part: Part, values: Array, gain: float, tolerance: float, work: Work) -> Array:
     """Adds the optimal values, under a slight discount, of a model that pays each row's advantage less the gain."""
-    rows = problem.rows
-    shaped = rows._replace(reward=row_values(rows, 1.0, values) - rows.per_row(values) - gain)
-    return values + work.settle(pose(shaped, tuning.PROXIMAL_DISCOUNT, problem.ended), tolerance / 2).values
+    rows, charge = part.rows, part.padded(np.full(part.n_states, gain), 0.0)
+    shaped = rows._replace(reward=row_values(rows, 1.0, values) - rows.per_row(values) - rows.per_row(charge))
+    return values + work.settle(pose(shaped, tuning.PROXIMAL_DISCOUNT, part.ended), tolerance / 2).values
 
 
 def _refuse_unequal_gains(part: Part, states: Array, values: Array, backup: SweepResult, margin: float) -> None:
     """Odoni's bounds hold for each state too, taken over just the states that it can reach."""
-    rows, step, greedy = part.rows, backup.values - values, part.rows.mask(backup.choice)
+    rows, step, greedy = part.rows, (backup.values - values)[: len(states)], part.rows.mask(backup.choice)
 
     def highest_within_reach(keep: Array, numbers: Array) -> Array:
-        ending = rows.owners(np.flatnonzero(keep & rows.ends))
+        numbers, ending = part.padded(numbers, -np.inf), rows.owners(np.flatnonzero(keep & rows.ends))
         numbers[ending] = numbers[ending].clip(min=0)
-        highest = search(reverse(rows, keep), numbers, step=0.0).value
+        highest = search(reverse(rows, keep), numbers, step=0.0).value[: len(states)]
         return np.append(highest, 0.0) if rows.ends.any() else highest
 
     at_most, at_least = highest_within_reach(rows.reward > -np.inf, step.copy()), -highest_within_reach(greedy, -step)

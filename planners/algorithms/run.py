@@ -27,13 +27,15 @@ Result = TypeVar("Result")
 class Run:
     """One call of the algorithm named `method`."""
 
+    gamma: float  # as the user has it, once the problem is posed
+
     def __init__(self, method: str, model: Model, stopping: Stopping) -> None:
         self._method, self._began = method, time.perf_counter()
         self.mdp, self.stopping, self.work = as_mdp(model), stopping, Work()
 
     def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
-        part = (mdp or self.mdp)._part
-        return self.work.pose(part.rows, arguments.discount(self.mdp, gamma), part.ended)
+        self.gamma = arguments.discount(self.mdp, gamma)
+        return self.work.pose((mdp or self.mdp)._part, self.gamma)
 
     def start(self, problem: Problem, sweep: str, initial_values: Any) -> Attempt:
         """From the values given, or else from zero as in the textbook, or else from below."""
@@ -43,7 +45,7 @@ class Run:
             return Attempt(problem.start(None if sweep == "ordered" else 0.0))
         values = arguments.state_values(self.mdp, initial_values, "initial_values")
         values[values == -np.inf] = 0
-        return Attempt(problem.start(values if problem.collapse is None else problem.collapse.collapse(values)))
+        return Attempt(problem.start(problem.from_real(self.mdp._part, values)))
 
     def converge(
         self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
@@ -52,9 +54,9 @@ class Run:
         kept = bytearray(), bytearray()  # these grow in place, and become the arrays with no copy
 
         def keep(attempt: Attempt) -> None:
-            values = problem.expand(attempt.values)
+            values = problem.expand(attempt.values)[: self.mdp.n_states]
             if start.choice is None or attempt.choice is None:
-                policy = greedy(self.mdp, problem.gamma, values)
+                policy = greedy(self.mdp, self.gamma, values)
             else:
                 policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
             rounds = len(kept[0]) // values.nbytes
@@ -71,9 +73,9 @@ class Run:
         proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
         outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
         return outcome, {
-            "values": problem.expand(outcome.values),
+            "values": problem.expand(outcome.values)[: self.mdp.n_states],
             "error_bound": float(outcome.certificate.error),
-            "gamma": problem.gamma,
+            "gamma": self.gamma,
             "iterations": outcome.iterations,
             "history": _history(kept, self.mdp.n_states) if history else None,
             "_mdp": self.mdp,

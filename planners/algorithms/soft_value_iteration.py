@@ -33,10 +33,10 @@ def soft_value_iteration(
     part, temperature = run.mdp._part, arguments.positive("temperature", temperature)
     hard = run.pose(arguments.discount(run.mdp, gamma, below_one="soft_value_iteration"))
     # V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)
-    problem = replace(hard, temperature=temperature, mixed=part.n_actions)
+    problem = replace(hard, temperature=temperature, mixed=hard.mixed + part.n_actions)
     spare = part.rows.per_row(part.ended)  # with one row left, an ended state earns no entropy
     spare[part.rows.first_row[:-1]] = False
-    posed = replace(problem, rows=part.rows._replace(reward=np.where(spare, -np.inf, part.rows.reward)))
+    posed = replace(problem, rows=hard.rows._replace(reward=np.where(spare, -np.inf, part.rows.reward)))
 
     lower = posed.start()
     entropy = (posed.backup(lower).values - lower)[~part.ended].min(initial=np.inf) / (1 - problem.gamma)

@@ -9,7 +9,7 @@ from ..arguments import checked_gamma
 from ..engine.attempt import Attempt
 from ..engine.certificate import certify
 from ..engine.ladder import Work
-from ..engine.problem import pose
+from ..engine.problem import pose_discounted
 from ..model.build import part_from_entries
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array
@@ -31,9 +31,11 @@ class Aggregation(ReadOnly):
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
-        values, policy = np.where(mdp._part.ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
+        values, policy = np.where(mdp._ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
-        certificate = certify(mdp._part, pose(mdp._part.rows, gamma), Work().solver, Attempt(values), DEFAULT_TOL)
+        problem = pose_discounted(mdp._part, gamma)
+        attempt = Attempt(problem.from_real(mdp._part, values))
+        certificate = certify(mdp._part, problem, Work().solver, attempt, DEFAULT_TOL)
         return Solution(
             values=values,
             policy=np.where(possible, policy, greedy(mdp, gamma, values)),
@@ -55,7 +57,8 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
         raise ValueError(
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
         )
-    group = np.unique(labels, return_inverse=True)[1]
+    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp._part.n_junctions
+    group = np.append(real_group, real_group.max() + 1 + np.arange(n_junctions))  # each junction stays one
     n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._part.rows, mdp._part.endings
 
     live_group = np.bincount(group, ~mdp._part.ended) > 0
@@ -85,5 +88,5 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     part = part_from_entries(
         (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
     )
-    starts = None if mdp.initial_state_distrib is None else np.bincount(group, mdp.initial_state_distrib)
-    return Aggregation(MDP(part, mdp.gamma, starts), group, mdp)
+    starts = None if mdp.initial_state_distrib is None else np.bincount(real_group, mdp.initial_state_distrib)
+    return Aggregation(MDP(part._replace(n_junctions=n_junctions), mdp.gamma, starts), real_group, mdp)

@@ -12,9 +12,9 @@ from ..algorithms.run import Run
 from ..engine.attempt import checked
 from ..engine.certificate import certify
 from ..engine.ties import break_ties
-from ..kernels.bellman import bellman_operator, magnitude
+from ..kernels.bellman import bellman_operator, magnitude, with_junctions
 from ..model.mdp import MDP, Model
-from ..model.rows import EPSILON, Array
+from ..model.rows import EPSILON, Array, Index
 from ..results import ConvergenceError, Solution
 from ..stopping import Progress, Stopping, progress_bar
 from ..threads import interruptible
@@ -53,18 +53,19 @@ def fitted_value_iteration(
     gamma = arguments.discount(mdp, gamma, below_one="fitted_value_iteration")
     features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
     regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
-    rows = part.rows.select(np.flatnonzero(part.rows.per_row(fitted)), np.diff(part.rows.first_row)[fitted])
-    watched = fitted.copy()
+    chosen = np.flatnonzero(fitted).astype(Index)
+    rows = part.rows.select(part.rows.of_states(chosen), np.diff(part.rows.first_row)[chosen])
+    watched = part.padded(fitted.copy(), False)
     watched[rows.successor] = True
+    watched = watched[: mdp.n_states] | watched[mdp.n_states :].any()  # a junction may lead anywhere
     fitted_features, watched_features = features[fitted], features[watched]
 
     values, changes = np.zeros(mdp.n_states), list[float]()
     judge = _Judge(gamma, magnitude(part.rows.reward) / (1 - gamma), stopping)
     with progress_bar(progress) as report:
         while (failure := judge.verdict(changes, magnitude(values))) is None:
-            regressor.fit(
-                fitted_features, bellman_operator(rows, gamma, values).values[: rows.n_states]
-            )  # the fit to max Q
+            targets = bellman_operator(rows, gamma, with_junctions(part, values)).values  # max over a of Q(s, a)
+            regressor.fit(fitted_features, targets[: rows.n_states])
             predicted = np.ravel(regressor.predict(watched_features))
             if not np.isfinite(predicted).all():
                 raise ConvergenceError("fitted value iteration diverged: the regressor predicts NaN or infinity")
@@ -73,13 +74,13 @@ def fitted_value_iteration(
             report(len(changes), f"change {changes[-1]:.1e}")
 
     if changes:
-        values = np.where(part.ended, 0.0, np.ravel(regressor.predict(features)))
+        values = np.where(mdp._ended, 0.0, np.ravel(regressor.predict(features)))
     problem, margin, solver = run.pose(gamma), stopping.aim * (1 - gamma) / 2, run.work.solver
-    run.work.backups, attempt = len(changes) * len(rows.reward), checked(problem, values)
+    run.work.backups, attempt = len(changes) * len(rows.reward), checked(problem, problem.from_real(part, values))
     assert attempt.backup is not None
     solution = FittedSolution(
         values=values,
-        policy=part.actions(break_ties(part, problem, values, attempt.backup, margin, stopping.aim, solver)),
+        policy=part.actions(break_ties(part, problem, attempt.values, attempt.backup, margin, stopping.aim, solver)),
         error_bound=float(certify(part, problem, solver, attempt, stopping.aim).error),
         gamma=gamma,
         iterations=len(changes),
@@ -165,13 +166,13 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
 
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
-    live = np.flatnonzero(~mdp._part.ended)
+    live = np.flatnonzero(~mdp._ended)
     if isinstance(sample, Integral):
         sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
         raise ValueError(f"sample must be a count, or a list of states from 0 to {mdp.n_states - 1}")
-    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._part.ended
+    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
     if not chosen.any():
         raise ValueError("there is nothing to fit: the episode is already over in every sampled state")
     return chosen

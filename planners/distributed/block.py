@@ -63,7 +63,7 @@ def read_block(source: Any, link: Link) -> tuple[Part, range, Ranks]:
     team = Ranks(link, sent, counts_out, len(states) + by_owner, counts_in)
     ended = np.append(part.ended, np.zeros(team.n_ghosts, bool))
     team.exchange(ended)
-    return part.ending_at(ended), states, team
+    return part.ending_at(ended), states[: part.n_states], team
 
 
 def _read(source: Any, link: Link) -> tuple[Part, Array]:
@@ -86,6 +86,7 @@ def _read(source: Any, link: Link) -> tuple[Part, Array]:
     if len(set(link.from_all((env.nS, env.nA)))) > 1:
         raise ValueError("every rank must pass the same world, but their sizes differ")
     bounds = env.nS * np.arange(n_ranks + 1) // n_ranks
+    bounds[-1] += getattr(env, "n_junctions", 0)
     return part_from_env(env, range(bounds[rank], bounds[rank + 1])), bounds
 
 

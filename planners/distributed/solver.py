@@ -12,7 +12,8 @@ from ..engine.attempt import Attempt
 from ..engine.certificate import certify
 from ..engine.driver import drive
 from ..engine.ladder import LADDER, Work
-from ..engine.problem import pose
+from ..engine.problem import pose_discounted
+from ..model.envs import model_owner
 from ..model.rows import Array
 from ..results import ReadOnly
 from ..stopping import Progress, Stopping
@@ -72,13 +73,13 @@ def solve(
     link = Link(everyone if comm is None else comm)
     with link.sharing_failures():
         source = block() if callable(block) else block
-        own_gamma = getattr(getattr(source, "unwrapped", source), "gamma", None)
+        own_gamma = getattr(model_owner(source), "gamma", None)
         gamma = checked_gamma(own_gamma if gamma is None else gamma, below_one="a distributed solve")
         stopping = Stopping(tol, max_iterations, progress if link.comm.rank == 0 else False)
         if len(set(link.from_all((gamma, tol, max_iterations)))) > 1:
             raise ValueError("every rank must pass the same gamma, tol and max_iterations")
         part, states, team = read_block(source, link)
-        problem, work = pose(part.rows, gamma, part.ended, team), Work()
+        problem, work = pose_discounted(part, gamma, team), Work()
         proof = partial(certify, part, problem, work.solver)
         outcome = drive(problem, LADDER, Attempt(problem.start()), proof, stopping, work)
         values, policy = outcome.values[: len(states)], part.actions(outcome.certificate.choice())

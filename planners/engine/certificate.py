@@ -9,7 +9,7 @@ import numpy as np
 
 from ..kernels.bellman import SweepResult, magnitude, near_best
 from ..model.build import Part
-from ..model.rows import EPSILON, Array, Index
+from ..model.rows import EPSILON, Array, Index, rounding_of
 from . import tuning
 from .attempt import Attempt, Solver
 from .plateaus import from_both_sides, largest_total
@@ -85,7 +85,7 @@ def _ceiling(problem: Problem, cost: float) -> float:
     rows = problem.rows
     ending = rows.select(np.flatnonzero(rows.reward > -cost))
     goes_on = np.bincount(ending.per_entry(np.arange(ending.n_states)), ending.probability, ending.n_states)
-    chance = 1 - goes_on - (problem.width + 4) * EPSILON
+    chance = 1 - goes_on - rounding_of(problem.width)
     with np.errstate(divide="ignore"):
         return float(((ending.reward + cost) / chance.clip(0)).max(initial=0.0))
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..kernels.bellman import magnitude, row_values
+from ..model.build import Part
 from ..model.rows import Array, Rows
 from . import tuning
 from .attempt import Attempt, Budget, Rung
@@ -15,7 +16,7 @@ from .direct import direct
 from .krylov import krylov
 from .macqueen import macqueen
 from .ordering import Shape
-from .problem import Problem, pose, pose_undiscounted
+from .problem import Problem, pose, pose_discounted, pose_undiscounted
 from .sweeps import sweeps
 from .topological import components, search
 from .window import window
@@ -95,8 +96,11 @@ class Work:
         steps = -self.settle(timed, 1 / 4).values
         return problem.start(2 * rows.reward.min(initial=0.0) * np.where(over, 0.0, steps))
 
-    def pose(self, rows: Rows, gamma: float, ended: Array) -> Problem:
+    def pose(self, part: Part, gamma: float) -> Problem:
         def totals_of(chain: Rows) -> Array | None:
             return self.evaluate(pose(chain, 1.0))
 
-        return pose(rows, gamma, ended) if gamma < 1 else pose_undiscounted(rows, ended, totals_of)
+        if gamma < 1:
+            return pose_discounted(part, gamma)
+        problem = pose_undiscounted(part.rows, part.ended, totals_of)
+        return replace(problem, n_junctions=part.n_junctions) if part.n_junctions and not problem.collapse else problem

@@ -17,7 +17,7 @@ from ..kernels.bellman import advantages, magnitude, row_values
 from ..kernels.components import stays_within, weak_components
 from ..model.build import Part
 from ..model.rewards import RewardError
-from ..model.rows import EPSILON, TINY, Array, Index, Rows
+from ..model.rows import TINY, Array, Index, Rows, rounding_of
 from . import tuning
 from .attempt import Solver
 from .problem import Problem, pose
@@ -106,7 +106,7 @@ def _gain_with_plateaus(
     exactly = partial(solver, exactly=True)  # inexact evaluations would stray among policies that linger
 
     def total_within(most: float) -> float:
-        slack = 8 * (rows.widest() + 4) * EPSILON * most  # the least that a total this large lets a backup see
+        slack = 8 * rounding_of(rows.widest()) * most  # the least that a total this large lets a backup see
         return largest_total(shared.paying(merged.reward + slack), slack, most, exactly)
 
     total = total_within(tol)

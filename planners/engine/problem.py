@@ -1,5 +1,6 @@
 """A model and a discount, posed so that the Bellman equation has one solution, which sweeps reach from any start."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -7,9 +8,18 @@ from functools import cache, partial
 import numpy as np
 
 from ..kernels.afterstates import Afterstates, find_afterstates
-from ..kernels.bellman import SweepResult, bellman_operator, if_repeated, keep_unless_better, magnitude, row_values
+from ..kernels.bellman import (
+    SweepResult,
+    bellman_operator,
+    if_repeated,
+    keep_unless_better,
+    magnitude,
+    row_values,
+    with_junctions,
+)
 from ..kernels.components import strong_components
-from ..model.rows import EPSILON, TINY, Array, Index, Rows
+from ..model.build import Part
+from ..model.rows import EPSILON, TINY, Array, Index, Rows, rounding_of
 from . import ssp, tuning
 from .ordering import Ordering, Shape, from_search, order_states, shape_of
 from .reachability import make_arrive
@@ -30,6 +40,7 @@ class Problem:
     temperature: float | None = None  # of a soft maximum over actions
     afterstates: Afterstates | None = None  # which serve only the rows that they were found in
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
+    n_junctions: int = 0  # among the last states, if `rows` keeps the model's numbering
 
     def backup(self, values: Array) -> SweepResult:
         """The Bellman operator, with the extremes of its changes over the whole team."""
@@ -46,7 +57,7 @@ class Problem:
     def roundoff(self, values: Array) -> float:
         """Bounds the float64 error of a backup of values this large, whose chances may not add up to exactly 1."""
         size = self.team.largest(magnitude(values))[0] + 4 * (self.temperature or 0)
-        return (self.width + self.mixed + 4) * (EPSILON * size + TINY * (size > 0))  # products can underflow too
+        return rounding_of(self.width + self.mixed) * (size + TINY / EPSILON * (size > 0))  # products can underflow too
 
     def start(self, values: Array | float | None = None) -> Array:
         """First values: those given, or a lower bound. At gamma 1 that bound is only a likely one."""
@@ -56,6 +67,13 @@ class Problem:
             start[self.lost] = -np.inf
         self.team.exchange(start)
         return start
+
+    def from_real(self, part: Part, values: Array) -> Array:
+        """From values of the real states of `part`, which this problem poses, to values of its own states."""
+        if part.n_junctions:
+            values = with_junctions(part, values)
+            values[part.n_states :] *= self.gamma
+        return values if self.collapse is None else self.collapse.collapse(values)
 
     def is_finite(self, values: Array) -> bool:
         """Whether only lost states are at -inf. A backup leaves -inf as it is, so no residual would show another."""
@@ -126,6 +144,24 @@ def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALON
     if len(rows.successor) > tuning.WIDE_STATE * rows.n_states and len(rows.reward) > rows.n_states:
         afterstates = find_afterstates(rows, rows.n_states + team.n_ghosts, tuning.DISTINCT_SHARE)
     return Problem(rows, gamma, ended, width, ordering, steps, team, afterstates=afterstates)
+
+
+def pose_discounted(part: Part, gamma: float, team: Team = ALONE) -> Problem:
+    """For gamma below 1. A junction must take no time, though the engine discounts every row alike.
+
+    So a model with junctions is posed under the root of gamma. A move through one then meets that discount twice,
+    and every other move meets it a second time as a chance of ending.
+    """
+    rows = part.rows
+    if not (team.largest(part.n_junctions)[0] and gamma):
+        return pose(rows, gamma, part.ended, team)
+    is_real = np.ones(rows.n_states + team.n_ghosts, bool)
+    is_real[part.n_states : rows.n_states] = False
+    team.exchange(is_real)
+    root, real_row = min(math.sqrt(gamma), math.nextafter(1, 0)), rows.per_row(is_real)
+    share = np.where(rows.per_entry(real_row) & is_real[rows.successor], root, 1.0)
+    rows = rows._replace(probability=rows.probability * share, ends=rows.ends | real_row)
+    return replace(pose(rows, root, part.ended, team), mixed=3, n_junctions=part.n_junctions)  # the root is rounded
 
 
 def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Array | None]) -> Problem:

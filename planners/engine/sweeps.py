@@ -31,11 +31,14 @@ def sweeps(
         rank[ordering.order] = np.arange(len(values))
         rows, gamma, values = laid_out(problem, ordering.live, rank, ordering.n_live)[0], 1.0, values[ordering.order]
     choice, unused = np.empty(rows.n_states, Index), np.empty(rows.n_states, Index)
-    longest = max(1, tuning.BATCH_ENTRIES // (len(rows.successor) + len(rows.reward) + 1))
+    lagging = problem.n_junctions * (kind == "synchronous")  # they take no time, so they catch up after each sweep
+    longest = 1 if lagging else max(1, tuning.BATCH_ENTRIES // (len(rows.successor) + len(rows.reward) + 1))
 
     def run(rows: Rows, values: Array, choice: Array, limit: int, tolerance: float) -> tuple[Array, int, float]:
         new = values.copy() if kind == "synchronous" else values
         done, lowest, highest = sweep(rows, gamma, None, values, new, choice, limit, tolerance, (0, rows.n_states))
+        if lagging:
+            sweep(rows, gamma, None, new, new, choice, 1, 0.0, (len(new) - lagging, len(new)))
         return new if done % 2 else values, done, max(highest, -lowest, 0.0)
 
     iterations, low, low_at, marks = 0, math.inf, 0, list[Array]()

@@ -42,7 +42,8 @@ def break_ties(
     if not team.largest(own.any())[0]:
         return choice
 
-    tied = near_best(rows, problem.gamma, values, np.where(unsure, problem.expand(backup.values), np.inf), margin)
+    best = np.where(unsure, problem.expand(backup.values), np.inf)
+    tied = near_best(problem.rows if collapse is None else rows, problem.gamma, values, best, margin)
     if team.largest(np.count_nonzero(tied) - np.count_nonzero(own))[0] <= 0 and collapse is None:
         return choice
 

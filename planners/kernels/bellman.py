@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, kernel, signed, unsigned
+from ..model.build import Part
 from ..model.rows import EPSILON, Array, Index, Rows
 from ..threads import in_parallel
 
@@ -108,6 +109,20 @@ def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float
     work = partial(sweep, rows, gamma, temperature, values, new, choice, 1, 0.0)
     _, lowest, highest = zip(*in_parallel(work, rows.n_states, len(rows.successor) // 2, rows.first_row), strict=True)
     return SweepResult(new, choice, min(lowest), max(highest))
+
+
+def with_junctions(part: Part, values: Array) -> Array:
+    """The real states' values, followed by each junction's: the mean over where it leads."""
+    if not part.n_junctions:
+        return values
+    values = part.padded(values[: part.n_states], 0.0)
+    sweep(part.rows, 1.0, None, values, values, np.empty(len(values), Index), 1, 0.0, (part.n_states, len(values)))
+    return values
+
+
+def action_values(part: Part, gamma: float, values: Array) -> Array:
+    """(states, actions): q, or -inf where the action is unavailable."""
+    return part.by_action(row_values(part.rows, gamma, with_junctions(part, values)), -np.inf)
 
 
 @kernel

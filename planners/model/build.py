@@ -9,7 +9,7 @@ import numpy as np
 from ..jit import helper, kernel, signed, unsigned
 from ..threads import in_parallel
 from .rewards import RewardError, expected_rewards
-from .rows import EPSILON, Array, Index, Rows, numbering, runs
+from .rows import EPSILON, Array, Index, Rows, numbering, rounding_of, runs
 
 ROW_SUM_TOLERANCE = 1e-6
 BELOW_ZERO = -1e-14  # a chance such as 1.0 - 0.8 - 0.2 can round this far, and counts as 0
@@ -37,7 +37,11 @@ class Endings(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The checked model of a range of states. An unavailable action has no row."""
+    """The checked model of a range of states. An unavailable action has no row.
+
+    The last states of `rows` may be *junctions*, which users never see. A junction has one row, which pays nothing,
+    takes no time and leads to real states. So many transitions can share one wide distribution of successors.
+    """
 
     rows: Rows
     endings: Endings
@@ -45,6 +49,25 @@ class Part(NamedTuple):
     action: Array  # (rows,) the action that each row stands for
     n_actions: int
     reward_error: RewardError = RewardError()
+    n_junctions: int = 0
+
+    @property
+    def n_states(self) -> int:
+        """Of the real ones."""
+        return len(self.ended) - self.n_junctions
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every action is available in every real state."""
+        return len(self.action) - self.n_junctions == self.n_states * self.n_actions
+
+    def rounding(self) -> float:
+        """Bounds the relative error of a backup, which may pass through a junction."""
+        return rounding_of(self.rows.widest()) * (2 if self.n_junctions else 1)
+
+    def padded(self, array: Array, filler: Any) -> Array:
+        """From something known for each real state, or for each of their rows, to the junctions too."""
+        return np.append(array, np.full(self.n_junctions, filler, array.dtype)) if self.n_junctions else array
 
     def pairs(self) -> Array:
         """For each row, state * n_actions + action."""
@@ -52,19 +75,19 @@ class Part(NamedTuple):
 
     def by_action(self, by_row: Array, unavailable: Any) -> Array:
         """Something known for each row, as a (states, actions) table."""
-        shape = (len(self.ended), self.n_actions)
-        if len(by_row) == shape[0] * shape[1]:
-            return by_row.reshape(shape)
-        table = np.full(shape, unavailable, by_row.dtype)
+        if self.is_complete:
+            return by_row[: len(by_row) - self.n_junctions].reshape(self.n_states, self.n_actions)
+        table = np.full((len(self.ended), self.n_actions), unavailable, by_row.dtype)
         table.reshape(-1)[self.pairs()] = by_row
-        return table
+        return table[: self.n_states]
 
     def within(self, states: Array) -> "Part":
         """Just the states that the mask marks, which no row may leave but by an ending."""
         keep = self.rows.per_row(states)
         row, *others = (array[keep[self.endings.row]] for array in self.endings)
         rows, endings = self.rows.restricted(keep, states), Endings(numbering(keep)[row], *others)
-        return self._replace(rows=rows, endings=endings, ended=self.ended[states], action=self.action[keep])
+        kept = self._replace(rows=rows, endings=endings, ended=self.ended[states], action=self.action[keep])
+        return kept._replace(n_junctions=int(states[self.n_states :].sum()))
 
     def ending_at(self, ended: Array) -> "Part":
         """With the moves to the marked states as endings. A part cannot tell which states of another are `ended`."""
@@ -81,8 +104,7 @@ class Part(NamedTuple):
 
     def actions(self, choice: Array) -> Array:
         """From the place of a row among each state's own, to its action."""
-        is_complete = len(self.action) == len(choice) * self.n_actions
-        return (choice if is_complete else self.action[self.rows.chosen(choice)]).astype(np.int64)
+        return (choice if self.is_complete else self.action[self.rows.chosen(choice)])[: self.n_states].astype(np.int64)
 
 
 def zero_if_rounding(chances: Array) -> Array:

@@ -72,13 +72,16 @@ def start_chances(env: Any, n_states: int) -> Array | None:
 def part_from_env(env: Any, states: range | None = None) -> Part:
     """Takes the model from `env.transition_arrays` where an env offers that, and otherwise from `env.P`."""
     if hasattr(env, "transition_arrays") and env.transition_arrays(range(0)) is not None:
-        states = range(env.nS) if states is None else states
-        chunks = [states[first : first + _STATES_AT_ONCE] for first in range(0, len(states), _STATES_AT_ONCE)]
-        parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, env.nS) for chunk in chunks or [states])
-        if len(chunks) <= 1:
+        total = env.nS + getattr(env, "n_junctions", 0)
+        states = range(total) if states is None else states
+        real, junctions = range(states.start, min(states.stop, env.nS)), range(max(states.start, env.nS), states.stop)
+        chunks = [real[first : first + _STATES_AT_ONCE] for first in range(0, len(real), _STATES_AT_ONCE)] or [real]
+        chunks += [junctions] * bool(junctions)
+        parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, total) for chunk in chunks)
+        if len(chunks) == 1:
             return next(parts)
-        part = join(parts, len(chunks))
-        return part.ending_at(part.ended) if len(states) == env.nS else part
+        part = join(parts, len(chunks))._replace(n_junctions=len(junctions))
+        return part.ending_at(part.ended) if len(states) == total else part
     if not hasattr(env, "P"):
         raise ValueError(
             f"{type(env).__name__} has no transition table P, so there is no model to plan on; pass a single "

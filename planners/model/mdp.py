@@ -8,7 +8,7 @@ import numpy as np
 
 from .build import Part
 from .envs import part_from_env, start_chances, unwrap
-from .matrices import part_from_matrices
+from .matrices import matrices_of, part_from_matrices
 from .rows import Array
 from .tables import part_from_table
 
@@ -33,7 +33,7 @@ class MDP:
     def from_env(cls, env: Any) -> "MDP":
         env = unwrap(env)
         part = part_from_env(env)
-        starts = start_chances(env, len(part.ended))
+        starts = start_chances(env, part.n_states)
         return cls(part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(starts))
 
     @classmethod
@@ -51,7 +51,7 @@ class MDP:
 
     @property
     def n_states(self) -> int:
-        return len(self._part.ended)
+        return self._part.n_states
 
     @property
     def n_actions(self) -> int:
@@ -62,32 +62,16 @@ class MDP:
         """(S, A): whether each action can be taken."""
         return self._part.by_action(np.ones(len(self._part.action), bool), False)
 
+    @property
+    def _ended(self) -> Array:
+        return self._part.ended[: self.n_states]
+
     def to_arrays(self) -> tuple["csr_array", Array]:
         """(T, R) as `from_arrays` takes them. An unavailable action stays put and has a reward of -inf.
 
         If the episode can end in a state that is not absorbing, one that is gets appended.
         """
-        from scipy.sparse import csr_array
-
-        part, n_actions = self._part, self.n_actions
-        endings, pair = part.endings, part.pairs()
-        absorbed = part.ended[endings.state]
-        extra = int(not absorbed.all())
-        shape = ((self.n_states + extra) * n_actions, self.n_states + extra)
-        reward = np.append(part.by_action(part.rows.reward, -np.inf), np.zeros(extra * n_actions))
-        staying = np.flatnonzero(
-            np.append(part.ended, [True] * extra).astype(bool).repeat(n_actions) | (reward == -np.inf)
-        )
-        row = np.concatenate([pair[endings.row], staying])
-        column = np.concatenate([np.where(absorbed, endings.state, self.n_states), staying // n_actions])
-        chance = np.concatenate([endings.probability, np.ones(len(staying))])
-        moves = part.rows.matrix()
-        index, counts = moves.indices.dtype, np.zeros(shape[0] + 1, moves.indices.dtype)
-        counts[pair + 1] = np.diff(moves.indptr)
-        going_on = csr_array((moves.data, moves.indices, counts.cumsum(dtype=index)), shape=shape)
-        going_on.sum_duplicates()
-        T = going_on + csr_array((chance, (row.astype(index), column.astype(index))), shape=shape)
-        return T, reward.reshape(-1, n_actions)
+        return matrices_of(self._part)
 
     def __repr__(self) -> str:
         return f"MDP({self.n_states:,} states, {self.n_actions} actions)"

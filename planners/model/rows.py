@@ -146,6 +146,11 @@ class Rows(NamedTuple):
         return mixture._replace(successor=mixture.successor[:size], probability=mixture.probability[:size])
 
 
+def rounding_of(terms: float) -> float:
+    """Bounds the relative float64 error of a backup that adds up so many successors."""
+    return (terms + 4) * EPSILON
+
+
 def numbering(states: Array) -> Array:
     """Consecutive numbers for the states that the mask marks, and NOWHERE for the others."""
     number, marked = np.full(len(states), NOWHERE, Index), np.flatnonzero(states)

@@ -12,6 +12,7 @@ from gridworld_env import Tile, maze
 from planners import distributed
 from planners.engine import window
 from tests import families
+from tests.planners.test_junctions import cliffs
 from tests.planners.test_solvers import random_arrays
 from tests.worlds import make
 
@@ -41,6 +42,9 @@ for gamma in (0.9, 0.999):  # at 0.9 far values round alike, and only the second
     assert planners.rollout(env, check(env, env, gamma), seed=0).terminated
 for preset in ("book-grid", "teleport-5x5"):
     check(make(preset=preset), make(preset=preset), None)
+falling = make(layout=cliffs(30, 0), slip=0.2)
+assert falling.n_junctions
+check(falling, falling, 0.99)
 check(make(layout=["SG"]), make(layout=["SG"]), 0.5)
 one_state = np.ones((1, 1)), np.ones((1, 1))
 with np.errstate(invalid="raise"):  # all blocks but one are empty
