@@ -18,6 +18,7 @@ from ..model.rows import EPSILON, Array, Index
 from ..results import ConvergenceError, Solution
 from ..stopping import Progress, Stopping, progress_bar
 from ..threads import interruptible
+from .normal_equations import normal_equations
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -133,16 +134,9 @@ class _LeastSquares:
         self._solve: Any = None
 
     def fit(self, X: Any, y: Array) -> None:
-        if self._solve is None and isinstance(X, np.ndarray):
-            self._solve = interruptible(np.linalg.pinv, X).dot
-        elif self._solve is None:
-            from scipy import sparse
-            from scipy.sparse.linalg import splu
-
-            gram = X.T @ X
-            ridge = sparse.diags_array(np.where(gram.diagonal() > 0, 1e-13 * gram.diagonal(), 1.0))
-            factors = splu((gram + ridge).tocsc())  # the ridge makes redundant features harmless
-            self._solve = lambda targets: factors.solve(X.T @ targets)
+        if self._solve is None:
+            is_dense = isinstance(X, np.ndarray)
+            self._solve = interruptible(np.linalg.pinv, X).dot if is_dense else interruptible(normal_equations, X)
         self.coef_ = self._solve(y)
 
     def predict(self, X: Any) -> Array:

@@ -84,3 +84,10 @@ def test_bad_input():
     ]:
         with pytest.raises(ValueError, match=message):
             planners.fitted_value_iteration(ENV, **{"features": POSITIONS, **options})
+
+
+def test_sparse_features_fit_as_dense_ones_do():
+    env, rng = make(shape=(12, 12), slip=0.2), np.random.default_rng(0)
+    features = rng.random((144, 30)) * (rng.random((144, 30)) < 0.15)
+    dense, thin = (planners.fitted_value_iteration(env, form(features), 0.5) for form in (np.array, sparse.csr_array))
+    assert thin.values == pytest.approx(dense.values, abs=1e-6)

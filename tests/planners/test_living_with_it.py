@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.sparse.linalg
 
 import planners
 from gridworld_env import scatter
@@ -131,9 +132,13 @@ def test_a_containers_cpu_quota(tmp_path, files, cores):
     assert threads._cpu_quota(tmp_path) == cores
 
 
-def test_the_main_thread_stays_free_for_ctrl_c_while_features_are_factorised(monkeypatch):
-    pinv, callers = np.linalg.pinv, []
-    monkeypatch.setattr(np.linalg, "pinv", lambda X: callers.append(threading.current_thread()) or pinv(X))
-    planners.fitted_value_iteration(make(), np.eye(16), 0.5)
+@pytest.mark.parametrize(
+    ("module", "name", "features"),
+    [(np.linalg, "pinv", np.eye(16)), (scipy.sparse.linalg, "splu", scipy.sparse.eye(16))],
+)
+def test_the_main_thread_stays_free_for_ctrl_c_while_features_are_factorised(monkeypatch, module, name, features):
+    factorise, callers = getattr(module, name), []
+    monkeypatch.setattr(module, name, lambda X: callers.append(threading.current_thread()) or factorise(X))
+    planners.fitted_value_iteration(make(), features, 0.5)
     assert len(callers) == 1
     assert callers[0] is not threading.main_thread()
