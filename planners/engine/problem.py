@@ -161,7 +161,11 @@ def pose_discounted(part: Part, gamma: float, team: Team = ALONE) -> Problem:
     root, real_row = min(math.sqrt(gamma), math.nextafter(1, 0)), rows.per_row(is_real)
     share = np.where(rows.per_entry(real_row) & is_real[rows.successor], root, 1.0)
     rows = rows._replace(probability=rows.probability * share, ends=rows.ends | real_row)
-    return replace(pose(rows, root, part.ended, team), mixed=3, n_junctions=part.n_junctions)  # the root is rounded
+    # A junction's value depends on states all over the model, so a toll on it sends it to the end of the order.
+    tolled = rows._replace(reward=rows.reward - ~real_row * 2 * magnitude(rows.reward) / (1 - root))
+    ordering = pose(tolled, root, part.ended, team).ordering
+    problem = replace(pose(rows, root, part.ended, team), ordering=ordering, n_junctions=part.n_junctions)
+    return replace(problem, mixed=3)  # the root is rounded too
 
 
 def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Array | None]) -> Problem:
