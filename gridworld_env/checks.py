@@ -39,6 +39,14 @@ def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
     return options or {}
 
 
+def none_overridden(given: Mapping[str, Any]) -> None:
+    """Refuses a reward that another of the user's own arguments would replace everywhere."""
+    if "step_reward" in given and given.get("costs") is not None:
+        raise ValueError("costs= gives every step its reward, so leave out step_reward=; add it to the costs instead")
+    if "goal_reward" in given and "G" in (given.get("tiles") or ()) and given["tiles"]["G"] != "goal":
+        raise ValueError("tiles['G'] replaces the goal, so leave out goal_reward=; give that tile a reward instead")
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
         raise ValueError(f"{name} must be True or False, not {value!r}")

@@ -41,6 +41,7 @@ class GridWorldEnv(gym.Env[Any, Any]):
         known = [*inspect.signature(World).parameters, "preset", "observation", "max_steps", "render_mode"]
         for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
             raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
+        checks.none_overridden(world)
         self.render_mode = render_mode
         self.world = World(**with_preset(preset, world))
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
@@ -221,6 +222,8 @@ class GridWorldEnv(gym.Env[Any, Any]):
 
     def set_overlay(self, *, values: Any = None, policy: Any = None, trail: bool = True) -> None:
         """Draw values, a policy's arrows and the episode's trail beneath the agent in later frames."""
+        if self.render_mode == "ansi":
+            raise ValueError('an overlay shows only in pictures; make the env with render_mode="rgb_array" or "human"')
         values, policy = array_of(values, "values"), array_of(policy, "probabilities", "policy")
         self._view.set_overlay(*(None if array is None else self.to_grid(array) for array in (values, policy)))
         self._trail = [self._state] if trail else None

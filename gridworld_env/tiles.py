@@ -63,6 +63,8 @@ class Tile:
             checks.flag(f"a tile's {name}", getattr(self, name))
         if self.blocked and (self.reward or self.exit_reward or self.step_reward or self.teleport is not None):
             raise ValueError("a blocked tile is never entered, so it cannot pay or teleport; a bump pays bump_reward=")
+        if self.slip and (self.blocked or self.terminal or self.exit_reward is not None):
+            raise ValueError("no move starts from a blocked, terminal or exit tile, so it cannot have a slip")
         if self.terminal and (self.exit_reward is not None or self.teleport is not None):
             raise ValueError("a terminal tile ends the episode on entry: it cannot also exit or teleport")
 

@@ -39,4 +39,4 @@ def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool
         return parse_layout(np.asarray(array), legend, str(path))
     text, source = (read_text(None), "standard input") if file == "-" else (read_text(path), str(path))
     refuse_scenarios(text, source)
-    return parse_movingai(text, legend.aliases, source) if is_movingai(text) else parse_layout(text, legend, source)
+    return parse_movingai(text, legend, source) if is_movingai(text) else parse_layout(text, legend, source)

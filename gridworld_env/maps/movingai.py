@@ -3,7 +3,7 @@
 import re
 
 from .. import checks
-from ..tiles import Tile
+from ..tiles import Legend, Tile
 from .cells import split_packed
 from .map import Map
 from .text import spelled
@@ -26,14 +26,14 @@ def refuse_scenarios(text: str, source: str) -> None:
         )
 
 
-def parse_movingai(text: str, aliases: dict[str, str], source: str) -> Map:
+def parse_movingai(text: str, legend: Legend, source: str) -> Map:
     header = _HEADER.match(text)
     if header is None:
         raise ValueError(f"{source}: expected the four header lines 'type octile', 'height H', 'width W', 'map'")
     height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
     lines = text[header.end() :].splitlines()
     found = split_packed(lines, source, first_line=header[0].count("\n") + 1)
-    spellings = _LETTERS | aliases
+    spellings = _LETTERS | {letter: letter for letter in legend.tiles.keys() & set("@OT")} | legend.aliases
     if unknown := set(found.symbols.values()) - spellings.keys():
         place, letter = found.first(unknown)
         raise ValueError(f"{place} has the unknown letter {letter!r}; the format's letters are {' '.join(_LETTERS)}")

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from ..engine.direct import direct
 from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
+from ..engine.sweeps import sweeps
 from ..model.mdp import Model
 from ..model.rows import Array
 from ..policies import Policy, as_choice, as_table
@@ -46,16 +47,19 @@ def policy_iteration(
         optimistic = problem.ordering().optimistic if sweep == "ordered" and initial_values is None else None
         choice = problem.backup(start if optimistic is None else optimistic).choice
     choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
-    values = _evaluate(run.work, problem, choice, problem.start(), tolerance)
+    evaluate = partial(_evaluate, run.work, sweep)
+    values = evaluate(problem, choice, start, tolerance)
     if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
         lower = run.work.lower_bound(problem)
         choice = problem.proper(problem.backup(lower).choice)
-        values = _evaluate(run.work, problem, choice, lower, tolerance)
+        values = evaluate(problem, choice, lower, tolerance)
     first = Attempt(problem.start() if values is None else values, choice=choice)
-    return run.solution(problem, (partial(howard, work=run.work), direct), first, history)
+    return run.solution(problem, (partial(howard, evaluate=evaluate), direct), first, history)
 
 
-def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iterator[Attempt]:
+def howard(
+    problem: Problem, start: Attempt, budget: Budget, evaluate: Callable[..., Array | None]
+) -> Iterator[Attempt]:
     """Howard's policy iteration, until no action changes."""
     assert start.choice is not None
     values, choice = start.values, start.choice
@@ -66,15 +70,18 @@ def howard(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iter
             yield Attempt(values, backup.residual, len(problem.rows.reward), backup=backup, choice=choice)
             return
         choice = greedy  # policy(s) <- argmax over a of Q(s, a)
-        evaluated = _evaluate(work, problem, choice, values, budget.tolerance)  # V <- the value of the policy
+        evaluated = evaluate(problem, choice, values, budget.tolerance)  # V <- the value of the policy
         if evaluated is None:
             return
         values = evaluated
         yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
 
 
-def _evaluate(work: Work, problem: Problem, choice: Array, values: Array, tolerance: float) -> Array | None:
-    chain = problem.chain(values, choice)
-    if problem.width <= 1 and problem.lost is None:  # then the chain's own search is the answer
-        return work.evaluate(pose(chain, problem.gamma, problem.ended), tolerance / 4, values)
-    return work.evaluate(replace(problem, rows=chain), tolerance / 4, values)
+def _evaluate(work: Work, sweep: str, problem: Problem, choice: Array, values: Array, tolerance: float) -> Array | None:
+    chain = replace(problem, rows=problem.chain(values, choice))
+    if sweep != "ordered":
+        for _, attempt in work.climb(chain, [partial(sweeps, kind=sweep)], Attempt(values), Budget(tolerance / 4)):
+            values = attempt.values
+    elif problem.width <= 1 and problem.lost is None:  # then the chain's own search is the answer
+        chain = pose(chain.rows, problem.gamma, problem.ended)
+    return work.evaluate(chain, tolerance / 4, values)

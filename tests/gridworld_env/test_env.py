@@ -172,7 +172,8 @@ def test_positions():
 @pytest.mark.parametrize("render_mode", ["rgb_array", "ansi", "human"])
 def test_a_copy_goes_on_identically(clone, render_mode):
     env = make(layout=["S....", "....."], slip=0.4, render_mode=render_mode)
-    env.set_overlay(trail=True)
+    if render_mode != "ansi":
+        env.set_overlay(trail=True)
     env.reset(seed=3)
     play(env, 7)
     env.render()

@@ -88,3 +88,45 @@ def test_P_takes_no_more_memory_than_stated(slip):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak <= 160 * size
+
+
+@pytest.mark.parametrize(
+    ("dropped", "others"),
+    [({"step_reward": -2}, {"costs": np.ones((4, 4))}), ({"goal_reward": 5}, {"tiles": {"G": {"exit_reward": 1}}})],
+)
+def test_a_reward_that_another_argument_replaces_is_refused(dropped, others):
+    with pytest.raises(ValueError, match=f"leave out {next(iter(dropped))}="):
+        make(**dropped, **others)
+    assert make(preset="corners-4x4", **others).shape == (4, 4)
+
+
+def test_a_presets_own_step_reward_gives_way_to_costs():
+    assert make(preset="dyna-maze", costs=np.full((6, 9), 3)).P[0][1] == [(1.0, 9, -3.0, False)]
+
+
+@pytest.mark.parametrize("fields", [{"blocked": True}, {"terminal": True}, {"exit_reward": 0}])
+def test_a_slip_that_no_move_has_is_refused(fields):
+    with pytest.raises(ValueError, match="cannot have a slip"):
+        make(tiles={"~": {"slip": 0.1, **fields}})
+
+
+def test_an_overlay_needs_pictures():
+    with pytest.raises(ValueError, match='render_mode="rgb_array"'):
+        make(render_mode="ansi").set_overlay(values=np.zeros(16))
+
+
+def test_a_tile_for_a_moving_ai_letter_is_obeyed(tmp_path):
+    (tmp_path / "wood.map").write_text("type octile\nheight 1\nwidth 4\nmap\n.T.@\n")
+    env = make(map_file=tmp_path / "wood.map", start=(0, 0), goal=(0, 2), tiles={"T": {"step_reward": -7}})
+    assert (env.P[0][3], env.desc[0, 3]) == ([(1.0, 1, -7.0, False)], b"#")
+
+
+def test_policy_iteration_begins_and_sweeps_as_told():
+    env, up = make(slip=0.2), np.zeros(16, int)
+    work = [
+        planners.policy_iteration(env, initial_policy=up, sweep=sweep).stats.backups
+        for sweep in ("in_place", "synchronous")
+    ]
+    known = planners.evaluate_policy(env, up).values
+    warm = planners.policy_iteration(env, initial_policy=up, initial_values=known, sweep="in_place")
+    assert warm.stats.backups < work[0] < work[1]

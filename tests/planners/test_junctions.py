@@ -51,8 +51,9 @@ def test_solving(both, world, gamma):
         assert solution.values == near(expected.values, solution.error_bound + 1e-8)
         assert (solution.q, solution.gamma) == (near(expected.q), gamma)
         assert planners.regret(listed, solution, gamma).max() <= 1e-6
-    again = planners.policy_iteration(shared, gamma, initial_policy=expected, initial_values=expected, history=True)
-    assert again.history.values[0] == near(expected.values)
+    again = planners.policy_iteration(shared, gamma, initial_policy=expected, history=True)
+    warm = planners.solve(shared, gamma, initial_values=expected)
+    assert (again.history.values[0], warm.values) == (near(expected.values), near(expected.values))
     assert planners.bellman_backup(shared, expected, gamma) == near(expected.values)
     plans = [
         planners.backward_induction(model, 9, gamma, final_values=np.arange(model.n_states)) for model in both(world)
