@@ -1,7 +1,7 @@
 """Checks of the arguments that users pass, each naming the argument at fault."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -39,12 +39,14 @@ def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
     return options or {}
 
 
-def none_overridden(given: Mapping[str, Any]) -> None:
-    """Refuses a reward that another of the user's own arguments would replace everywhere."""
+def none_overridden(given: Mapping[str, Any], letters: Collection[str]) -> None:
+    """Refuses a reward that another of the user's own arguments replaces wherever the map's `letters` would pay it."""
     if "step_reward" in given and given.get("costs") is not None:
         raise ValueError("costs= gives every step its reward, so leave out step_reward=; add it to the costs instead")
-    if "goal_reward" in given and "G" in (given.get("tiles") or ()) and given["tiles"]["G"] != "goal":
-        raise ValueError("tiles['G'] replaces the goal, so leave out goal_reward=; give that tile a reward instead")
+    own = {letter for letter, tile in (given.get("tiles") or {}).items() if not isinstance(tile, str)}
+    for name, paying in (("goal_reward", {"G"}), ("pit_reward", {"X", "H", "C"})):
+        if name in given and (used := paying.intersection(letters)) and used <= own:
+            raise ValueError(f"tiles[{min(used)!r}] has its own reward, so leave out {name}=")
 
 
 def flag(name: str, value: Any) -> bool:

@@ -41,9 +41,9 @@ class GridWorldEnv(gym.Env[Any, Any]):
         known = [*inspect.signature(World).parameters, "preset", "observation", "max_steps", "render_mode"]
         for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
             raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
-        checks.none_overridden(world)
         self.render_mode = render_mode
         self.world = World(**with_preset(preset, world))
+        checks.none_overridden(world, self.world.tiles)
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
         self.nS, self.nA = self.world.n_states, len(self.moves)
         self._limit_is_default = max_steps == "auto"

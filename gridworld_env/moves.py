@@ -27,6 +27,7 @@ def parse_moves(moves: str | int | Sequence[str]) -> tuple[str, ...]:
     """The name of each action, in action order."""
     if isinstance(moves, int | np.integer) and moves in (4, 8):
         return tuple(OFFSETS)[:moves]
+    moves = [moves] if isinstance(moves, str) and moves.upper() == "STAY" else moves
     names = tuple(str(name).upper() for name in moves) if np.iterable(moves) else ()
     if not names or not set(names) <= set(OFFSETS) or len(set(names)) < len(names):
         raise ValueError(

@@ -15,6 +15,7 @@ from .moves import OFFSETS, Slip, heading_chances
 FLOOR, WALL, START, GOAL, PIT = b".#SGX"
 N_CODES = 256
 """A cell is one byte: its letter's ASCII code, or for any other letter a code from 128."""
+TRUTHS = {"FALSE": "0", "TRUE": "1"}  # as spreadsheets and pandas write a mask
 _STANDARD = {"floor": ".", "wall": "#", "start": "S", "goal": "G", "pit": "X", "cliff": "C"}
 _ONE_WAY = {"up": "U", "down": "D", "left": "L", "right": "R"}
 KINDS = (*_STANDARD, *_ONE_WAY)
@@ -89,7 +90,7 @@ class Legend(NamedTuple):
 def symbol(cell: Any) -> str:
     """The one spelling of a letter or a number, so that 1, "+1" and "1.0" are alike."""
     try:
-        number = float(cell)
+        number = float(TRUTHS.get(cell.strip().upper(), cell) if isinstance(cell, str) else cell)
     except (TypeError, ValueError):
         return str(cell).strip() or " "
     return str(cell) if not math.isfinite(number) else str(int(number)) if number.is_integer() else repr(number)

@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import checks
 from ..arrays import Array
-from ..tiles import N_CODES, is_number, symbol
+from ..tiles import N_CODES, TRUTHS, is_number, symbol
 
+FLOORS = {".", "F", "0"}
 Place = Callable[[int], str]
 """What an error message calls a row."""
 
@@ -78,6 +79,8 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
     filled = [line.strip() for line in lines if line.strip()] or [""]
     sample = filled[len(filled) // 2]
     separator = next((mark for mark in ";\t," if mark not in known and mark in sample), None)
+    if separator is None and "\t" not in known and _has_blank_columns(lines):
+        separator = "\t"
     for number, line in enumerate(lines):
         if line.strip() and (_could_be_a_row(line.strip(), sample, separator) or not _has_a_word(line, known)):
             break
@@ -85,7 +88,7 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
 
     if separator:
         try:
-            return _from_separated(list(csv.reader(lines, delimiter=separator, skipinitialspace=True)), source)
+            return _from_separated(list(csv.reader(lines, delimiter=separator, skipinitialspace=True)), known, source)
         except csv.Error as error:
             raise ValueError(f"{source}: not a table of cells ({error})") from None
     if " " in known or " " not in sample:
@@ -93,25 +96,41 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
     rows = [line.split() for line in lines]
     words = set[str]().union(*rows)
     if not all(map(_is_cell, words)):
-        return split_packed(lines, source)
+        cells = split_packed(lines, source)
+        if not FLOORS & set(cells.symbols.values()) and " " * cells.grid.shape[1] in lines and not _is_enclosed(filled):
+            raise _floor_or_padding(source)
+        return cells
     if words <= set("#SGXHC"):
         raise ValueError(
             f"{source}: the spaces may be floor or may separate the cells; for floor pass tiles={{' ': 'floor'}} "
             "or --letters ' =floor', and otherwise take them out"
         )
-    return _from_separated(rows, source)
+    return _from_separated(rows, known, source)
 
 
 def _is_cell(text: str) -> bool:
-    return len(text) == 1 or is_number(text)
+    return len(text) == 1 or is_number(text) or text.upper() in TRUTHS
+
+
+def _has_blank_columns(lines: list[str]) -> bool:
+    """Whether tabs separate cells that are mostly empty, as in a paste from a spreadsheet."""
+    rows = [line.split("\t") for line in lines if line]
+    is_table = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    return is_table and all(_is_cell(cell.strip() or " ") for row in rows for cell in row)
+
+
+def title_hint(place: str) -> str:
+    return ". If that line is a title, delete it" * bool(re.search(r"line \d+: row 0\b", place))
 
 
 def _could_be_a_row(line: str, sample: str, separator: str | None) -> bool:
     """A row with a bad cell must get an error, and not be dropped as a title."""
     fields = [field.strip(' "') for field in line.split(separator)]
-    if len(fields) == len(sample.split(separator)) and any(map(_is_cell, fields)):
+    words = list(filter(None, fields))  # the names of columns would all differ
+    if len(fields) == len(sample.split(separator)) and (any(map(_is_cell, fields)) or len(set(words)) < len(words)):
         return True
-    return not separator and len(line) == len(sample)
+    is_packed = not separator and not (" " in sample and all(map(_is_cell, sample.split())))
+    return is_packed and len(line) == len(sample) and (" " in sample or " " not in line)
 
 
 def _has_a_word(line: str, known: Collection[str]) -> bool:
@@ -119,18 +138,47 @@ def _has_a_word(line: str, known: Collection[str]) -> bool:
     return any(len(set(word).difference(known)) > 1 for word in re.findall(r"[^\W\d_]{3,}", line))
 
 
-def _from_separated(rows: list[list[str]], source: str) -> Cells:
-    """Spreadsheets pad a table with empty rows and columns. Where cells within it are empty too, all are cells."""
-    trimmed = [
-        row[: len(row) - next((n for n, cell in enumerate(row[::-1]) if cell.strip()), len(row))] for row in rows
-    ]
-    span, place = _between_blanks(list(map(bool, trimmed)), source)
-    margin = min(next(n for n, cell in enumerate(row) if cell.strip()) for row in trimmed if row)
-    inner = [row[margin:] for row in trimmed[span]]
-    if len(set(map(len, inner))) == 1 and all(cell.strip() for row in inner for cell in row):
-        return _from_rows(inner, source, place)
-    span, place = _between_blanks(list(map(bool, rows)), source)
-    return _from_rows(rows[span], source, place)
+def _from_separated(rows: list[list[str]], known: Collection[str], source: str) -> Cells:
+    """Spreadsheets pad a table with empty rows and columns, which are cells only where the space is a known letter."""
+    rows = _without_numbering([[cell.strip() for cell in row] for row in rows], known, source)
+    span, place = _between_blanks(list(map(bool if " " in known else any, rows)), source)
+    if " " in known:
+        return _from_rows(rows[span], source, place)
+    marked = [[col for col, cell in enumerate(row) if cell] for row in rows if any(row)]
+    left, right = min(cols[0] for cols in marked), max(cols[-1] for cols in marked) + 1
+    inner = [row[left:right] for row in rows[span]]
+    cells = _from_rows(inner, source, place)
+    is_padded = sum(map(len, rows)) > cells.grid.size
+    if is_padded and not FLOORS & set(cells.symbols.values()) and not _is_enclosed(inner):
+        raise _floor_or_padding(source)
+    return cells
+
+
+def _without_numbering(rows: list[list[str]], known: Collection[str], source: str) -> list[list[str]]:
+    """pandas numbers the columns in a first row, and the rows in a first column."""
+    header, *body = [row for row in rows if row] or [[]]
+    numbers = [str(number) for number in range(max(len(header), len(body)))]
+    if body and header == ["", *numbers[: len(header) - 1]] and [row[0] for row in body] == numbers[: len(body)]:
+        return [[] if row is header else row[1:] for row in rows]
+    if body and len(header) > 2 and header == numbers[: len(header)] and header[-1] not in known:
+        raise ValueError(
+            f"{source}: the first row, {','.join(header[:4])}..., may number the columns or may be cells; delete it "
+            f"(in pandas, pass header=False), or name its numbers, as in tiles={{{header[-1]}: 'wall'}} "
+            f"or --letters={header[-1]}=wall"
+        )
+    return rows
+
+
+def _is_enclosed(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether one letter runs all round, so that what lies outside cannot matter."""
+    return len({*rows[0], *rows[-1], *(cell for row in rows for cell in (*row[:1], *row[-1:]))}) == 1
+
+
+def _floor_or_padding(source: str) -> ValueError:
+    return ValueError(
+        f"{source}: the empty cells around the map may be floor or padding; for floor pass tiles={{' ': 'floor'}} "
+        "or --letters ' =floor', and otherwise take them out"
+    )
 
 
 def _from_rows(rows: Sequence[Any], source: str, place: Place) -> Cells:
@@ -167,7 +215,9 @@ def _shape(rows: Sequence[Any], source: str, place: Place) -> tuple[int, int]:
     width = _usual(lengths)
     for row, length in enumerate(lengths):
         if length != width:
-            raise ValueError(f"{place(row)} has {length} cells, but row {lengths.index(width)} has {width}")
+            raise ValueError(
+                f"{place(row)} has {length} cells, but row {lengths.index(width)} has {width}{title_hint(place(row))}"
+            )
     return checks.map_shape(source, (len(rows), width))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..tiles import N_CODES, Legend, Tile, is_number
-from .cells import Cells, split
+from .cells import FLOORS, Cells, split, title_hint
 from .map import Map
 
 
@@ -17,19 +17,21 @@ def parse_layout(layout: Any, legend: Legend, source: str = "layout") -> Map:
     found = set(cells.symbols.values())
     numbers = set(filter(is_number, found))
     letters, unnamed = found - numbers - {" "}, numbers - spellings.keys()
-    if not found & {".", "F", "0"}:
+    if not found & FLOORS:
         spellings.setdefault(" ", ".")
     meanings = {spellings.get(letter) for letter in found - numbers}
-    has_floor, is_binary = bool(meanings & {".", "F", " "}), "0" in unnamed and unnamed <= {"0", "1"}
+    has_floor, is_binary = bool(meanings & {".", "F", " "}), bool(unnamed) and "0" in numbers and unnamed <= {"0", "1"}
 
     exits = {}
     if not letters or (is_binary and not has_floor and "#" not in meanings):
         walls = unnamed - {"0"}
         if len(walls) > 1 or (walls - {"1"} and unnamed != numbers):
             raise _ambiguous(cells, walls - {"1"}, "a wall, like any nonzero number, or a code for something else")
-        spellings |= {number: "." if number == "0" else "#" for number in unnamed}
+        is_inverted = spellings.get("0") == "#" or any(spellings.get(number) == "." for number in numbers - {"0"})
+        spellings |= {number: "." if (number == "0") != is_inverted else "#" for number in unnamed}
     elif unnamed and not cells.is_packed:
-        if is_binary or not has_floor:
+        lacks_walls = unnamed == {"1"} and "#" not in meanings and " " in found
+        if is_binary or lacks_walls or not has_floor:
             raise _ambiguous(cells, unnamed, "an exit that pays it, or a code for floor or wall")
         exits = {number: Tile(exit_reward=float(number)) for number in unnamed}
         spellings |= {number: number for number in unnamed}
@@ -42,11 +44,12 @@ def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
         place, letter = cells.first(unknown)
         if len(letter) > 1:
             hint = "; if this is a list of maps, pass one of them, such as layout[0]" if source == "layout" else ""
-            raise ValueError(f"{place} holds {letter!r}, which is not one letter or number{hint}")
+            raise ValueError(f"{place} holds {letter!r}, which is not one letter or number{hint}{title_hint(place)}")
         kind = "floor" if letter == " " else "wall"
         raise ValueError(
             f"{place} has the unknown letter {letter!r}; the letters are {' '.join(sorted(set(spellings.values())))}, "
             f"and you can name it as in tiles={{{letter!r}: {kind!r}}} or --letters={f'{letter}={kind}'!r}"
+            + title_hint(place)
         )
     letters = {spellings[each] for each in cells.symbols.values()}
     others = sorted(letter for letter in letters if len(letter) > 1 or not letter.isascii())

@@ -35,7 +35,9 @@ def test_green_starts_and_red_ends(tmp_path, name):
     assert rows(read(tmp_path, plan(dots=True), name, **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
 
 
-@pytest.mark.parametrize("colours", [("silver", "white"), ("black", (90, 90, 90)), ("red", "white")])
+@pytest.mark.parametrize(
+    "colours", [("silver", "white"), ((230, 230, 230), "white"), ("black", (90, 90, 90)), ("red", "white")]
+)
 def test_two_tones_are_wall_and_floor(tmp_path, colours):
     assert rows(read(tmp_path, plan(*colours), **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
 
@@ -111,3 +113,32 @@ def test_an_option_for_another_kind_of_map_is_refused(option):
 def test_an_image_has_no_letters_to_name(tmp_path):
     with pytest.raises(ValueError, match="no letters, so leave out the name for '%'"):
         read(tmp_path, plan(), tiles={"%": "wall"}, **CORNERS)
+
+
+@pytest.mark.parametrize("grey", [120, 128, 135])
+def test_walls_near_mid_grey_survive_jpeg(tmp_path, grey):
+    image = plan((grey,) * 3).rotate(0, translate=(3, 0), fillcolor="white")  # off JPEG's blocks
+    assert rows(read(tmp_path, image, "a.jpg", **CORNERS)) == rows(read(tmp_path, image, **CORNERS))
+
+
+def test_a_thin_grey_line_may_be_a_wall(tmp_path):
+    image = plan().resize((240, 160), Image.Resampling.NEAREST)
+    ImageDraw.Draw(image).line((200, 0, 200, 159), (160, 160, 160))
+    with pytest.raises(ValueError, match=r"160 pixels .* may be wall or floor"):
+        read(tmp_path, image, **CORNERS)
+
+
+@pytest.mark.parametrize("green", [(112, 173, 71), (146, 208, 80), (46, 139, 87), (25, 135, 84)])
+def test_other_greens(tmp_path, green):
+    image = plan(dots=True)
+    ImageDraw.Draw(image).ellipse((5, 7, 11, 13), green)
+    assert rows(read(tmp_path, image)) == rows(read(tmp_path, plan(dots=True)))
+
+
+@pytest.mark.parametrize("boxes", [{(47, 27, 53, 33): (139, 69, 19)}, {(40, 9, 43, 15): "red", (46, 9, 49, 15): "red"}])
+def test_brown_or_two_spots_are_no_goal(tmp_path, boxes):
+    image = plan()
+    for box, colour in boxes.items():
+        ImageDraw.Draw(image).rectangle(box, colour)
+    with pytest.raises(ValueError, match="marks no start or goal"):
+        read(tmp_path, image, start=(0, 0), threshold=128)

@@ -130,3 +130,14 @@ def test_policy_iteration_begins_and_sweeps_as_told():
     known = planners.evaluate_policy(env, up).values
     warm = planners.policy_iteration(env, initial_policy=up, initial_values=known, sweep="in_place")
     assert warm.stats.backups < work[0] < work[1]
+
+
+def test_a_pit_reward_is_refused_only_if_no_pit_pays_it():
+    own = {"tiles": {"X": {"reward": -3, "terminal": True}}, "pit_reward": -7}
+    assert make(layout=["XSH"], **own).P[1][3] == [(1.0, 2, -7.0, True)]
+    with pytest.raises(ValueError, match="leave out pit_reward="):
+        make(layout=["XS."], **own)
+
+
+def test_staying_alone():
+    assert make(moves="STAY").moves == ("STAY",)

@@ -34,6 +34,10 @@ def test_packed_or_separated(tmp_path, separator, above, table):
         "0.0e+00 1.0e+00 0.0e+00\n1.0e+00 0.0e+00 0.0e+00",
         "S,#,\n#,,G",
         "S# \n# G",
+        ",0,1,2\n0,S,#,.\n1,#,.,G",
+        "FALSE,TRUE,FALSE\nTRUE,FALSE,FALSE",
+        "left,middle,right\n0,1,0\n1,0,0",
+        "A map\n0 1 0\n1 0 0",
     ],
 )
 def test_as_spreadsheets_and_numpy_write_them(tmp_path, text):
@@ -89,6 +93,12 @@ def test_named_numbers():
         ([[0, np.nan]], "column 1 holds 'nan'"),
         ("NaN,0\n0,1\n0,0", "line 1: row 0, column 0 holds 'NaN'"),
         ("#VALUE! 0\n0 1\n0 0", "line 1: row 0 has"),
+        ("1,1,1,1\n1,S,,1\n1,,G,1", "may be an exit that pays it, or a code"),
+        ("0,1,2,3\nS,.,.,.\n.,#,.,G", "may number the columns or may be cells"),
+        ("S,#,G\n,,\n", "may be floor or padding"),
+        ("S #G\n    \n", "may be floor or padding"),
+        ("wall,wall,wall\nS,.,G\n.,.,.", "row 0, column 0 holds 'wall'"),
+        ("Floor 1\n0 0\n0 1", "If that line is a title"),
         ("S G", "may be floor or may separate"),
         ("3 3\nS...\n....\n...G", "line 1: row 0 has 3 cells, but row 1 has 4"),
         ("version 1\n0\ta.map\t9\t9\t1\t2\t3\t4\t2.8", None),
@@ -117,3 +127,19 @@ def test_following_the_advice_on_letters(capsys, monkeypatch, text):
 def test_a_wall_that_pays_is_refused():
     with pytest.raises(ValueError, match="bump_reward"):
         Tile(blocked=True, reward=-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "tiles", "expected"),
+    [
+        ("S,#,G\n,,\n", {" ": "floor"}, ["S#G", "..."]),
+        ("S #G\n    \n", {" ": "floor"}, ["S.#G", "...."]),
+        ("S\t\t\n\t#\t\n\t\tG\n", {}, ["S..", ".#.", "..G"]),
+        (",,,,,\n,#,#,#,#,\n,#,S,,#,\n,#,#,#,#,\n", {}, ["####", "#S.#", "####"]),
+        ("Level 1\nS.....G\n.#.....", {}, ["S.....G", ".#....."]),
+        ("110\n101", {1: "floor"}, ["..#", ".#."]),
+        ("S10\n11G", {0: "wall"}, ["S.#", "..G"]),
+    ],
+)
+def test_blank_cells_titles_and_inverted_masks(text, tiles, expected):
+    assert rows(make(layout=text, tiles=tiles)) == expected
