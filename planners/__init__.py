@@ -1,6 +1,6 @@
 """Planners for any finite MDP. Every answer carries a proven error bound."""
 
-from . import distributed
+from . import distributed, problems
 from .algorithms.backward_induction import backward_induction
 from .algorithms.modified_policy_iteration import modified_policy_iteration
 from .algorithms.policy_evaluation import evaluate_policy
@@ -34,6 +34,7 @@ __all__ = [
     "occupancy",
     "outcomes",
     "policy_iteration",
+    "problems",
     "q_values",
     "regret",
     "relative_value_iteration",

@@ -1,18 +1,24 @@
 """Exact questions about any policy, answered from the model with no sampling."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from .algorithms.policy_evaluation import evaluate
+from .algorithms.finite_horizon import Totals, chain_by_step, totals
+from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run, finished
 from .arguments import discount, start_distribution
 from .engine.ladder import LADDER, Work
 from .engine.problem import pose, pose_discounted
 from .engine.ssp import end_components
+from .kernels.bellman import row_values
 from .kernels.graph import reachable
 from .model.mdp import Model, as_mdp
+from .model.part import Part
 from .model.rows import EPSILON, Array, Rows
 from .policies import Policy, under_policy
 from .results import ConvergenceError, Evaluation, ReadOnly
@@ -28,57 +34,147 @@ class Outcomes(ReadOnly):
     ended_from: Array
     """(S,): the chance that its last action is taken in each state. This tells exit cells apart."""
     never: float
-    """The chance that it never ends."""
+    """The chance that it never ends, or with a horizon, that it has not ended by then."""
     expected_steps: float
-    """Infinite if `never` is above 0."""
+    """Without a horizon, it is infinite if `never` is above 0."""
+    states: Sequence[Any] = field(default=(), repr=False)
+    """The label of each state, in the order of the arrays."""
 
 
-def regret(model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None) -> Any:
-    """(S,): V* minus the policy's value. It is exactly 0 where their error bounds cannot tell the two apart.
+def regret(
+    model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None, horizon: int | None = None
+) -> Any:
+    """What a policy loses against the best one. It is exactly 0 where the error bounds cannot tell the two apart.
 
-    With `start`, a state or a chance for each, it is one number: the mean over the states that can start.
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: In any form that `evaluate_policy` takes.
+        gamma: By default the model's own, or else 0.99.
+        start: A state, a list of states, a dict of chances, or (S,) chances.
+        horizon: Count only so many steps. The best policy may then depend on the steps that are left.
+
+    Returns:
+        (S,): V* minus the policy's value. With `start`, one number: the mean over the states that can start.
+
+    Examples:
+        >>> import planners
+        >>> from planners import regret
+        >>> round(regret(planners.problems.gambler(), lambda capital: 1, start=50), 6)
+        0.4
     """
     run = Run("regret", model, _FINE)
-    chances = None if start is None else start_distribution(run.mdp, start)
-    own, problem = evaluate(run, policy, gamma), run.pose(gamma)
-    outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
-    best = finished(Evaluation(**fields), outcome)
+    mdp = run.mdp
+    chances = None if start is None else start_distribution(mdp, start)
+    if horizon is None:
+        own, problem = evaluate(run, policy, gamma), run.pose(gamma)
+        outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
+        best: Evaluation | Totals = finished(Evaluation(**fields), outcome)
+    else:
+        own = evaluate_within(run, policy, gamma, horizon)
+        best = totals(mdp, lambda step: mdp._part, horizon, own.gamma)
     gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
     gap = np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
     return gap if chances is None else float(gap[chances > 0] @ chances[chances > 0])
 
 
-def occupancy(model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None) -> Array:
-    """(S,): the expected number of steps taken from each state, where step t counts gamma ** t.
+def occupancy(
+    model: Model, policy: Policy, gamma: float | None = None, *, start: Any = None, horizon: int | None = None
+) -> Array:
+    """The expected number of steps taken from each state, where step t counts gamma ** t.
 
-    At gamma 1 it is infinite in states that the agent can keep returning to forever.
-    `start` is a state or a chance for each; by default the env's own.
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: In any form that `evaluate_policy` takes.
+        gamma: By default the model's own, or else 0.99.
+        start: As for `regret`; by default the model's own.
+        horizon: Count only so many steps.
+
+    Returns:
+        (S,). At gamma 1 with no horizon, it is infinite in the states that the agent can keep returning to.
+
+    Examples:
+        >>> import planners
+        >>> from planners import occupancy
+        >>> occupancy(planners.problems.forest(), lambda age: "wait", gamma=1, horizon=2).tolist()
+        [1.1, 0.9, 0.0]
     """
     mdp = as_mdp(model)
-    chain, gamma = under_policy(mdp, policy)._part, discount(mdp, gamma)
+    gamma, begins = discount(mdp, gamma), mdp._part.padded(start_distribution(mdp, start), 0)
+    if horizon is not None:
+        steps = _flow(chain_by_step(mdp, policy, horizon), begins, horizon)
+        return sum(gamma**t * present for t, (_, present, _) in enumerate(steps))[: mdp.n_states]  # type: ignore[index]
+    chain = under_policy(mdp, policy)._part
     rows, gamma = (chain.rows, gamma) if gamma == 1 else ((posed := pose_discounted(chain, gamma)).rows, posed.gamma)
-    return _visits(rows, gamma, chain.padded(start_distribution(mdp, start), 0))[0][: mdp.n_states]
+    return _visits(rows, gamma, begins)[0][: mdp.n_states]
 
 
-def outcomes(model: Model, policy: Policy, *, start: Any = None) -> Outcomes:
-    """How episodes under the policy end, with no limit on their length."""
+def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | None = None) -> Outcomes:
+    """Where episodes under a policy end, and how long they take.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: In any form that `evaluate_policy` takes.
+        start: As for `regret`; by default the model's own.
+        horizon: Stop each episode after so many steps, as a time limit does.
+
+    Returns:
+        The `Outcomes`.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from planners import outcomes
+        >>> env = gym.make("FrozenLake-v1")
+        >>> float(outcomes(env, planners.solve(env, 0.99), horizon=100).endings[15].round(6))
+        0.740165
+    """
     mdp = as_mdp(model)
-    chain, begins = under_policy(mdp, policy)._part, start_distribution(mdp, start)
+    begins = start_distribution(mdp, start)
     already_over = np.where(mdp._ended, begins, 0.0)
-    visits, never = _visits(chain.rows, 1.0, chain.padded(begins - already_over, 0))
-    last_state, end_state, chance, _ = chain.endings
-    flow = visits[last_state] * chance
-    ended_from = np.bincount(last_state, flow, len(visits))[: mdp.n_states]
-    if chain.n_junctions:  # what ends at a junction began a step before
-        at_junction = np.bincount(last_state, chance, len(visits)) * (np.arange(len(visits)) >= mdp.n_states)
-        through = (chain.rows.matrix() @ at_junction)[: mdp.n_states]
-        ended_from[through > 0] += visits[: mdp.n_states][through > 0] * through[through > 0]
-    return Outcomes(
-        endings=already_over + np.bincount(end_state, flow, mdp.n_states),
-        ended_from=already_over + ended_from,
-        never=never,
-        expected_steps=float(visits[: mdp.n_states].sum()),
-    )
+    begins, endings, ended_from = mdp._part.padded(begins - already_over, 0), already_over, already_over
+    if horizon is None:
+        chain = under_policy(mdp, policy)._part
+        visits, never = _visits(chain.rows, 1.0, begins)
+        by_chain: Iterable[tuple[Part, Array, float]] = [(chain, visits, never)]
+    else:
+        by_chain = _by_chain(_flow(chain_by_step(mdp, policy, horizon), begins, horizon))
+    steps = 0.0
+    for chain, visits, never in by_chain:  # noqa: B007
+        last_state, end_state, chance, _ = chain.endings
+        endings = endings + np.bincount(end_state, visits[last_state] * chance, mdp.n_states)
+        ending_chance = _chance_of_ending(chain)
+        ended_from = ended_from + np.where(ending_chance > 0, visits[: mdp.n_states], 0.0) * ending_chance
+        steps += float(visits[: mdp.n_states].sum())
+    return Outcomes(endings, ended_from, never, steps, mdp.states)
+
+
+def _chance_of_ending(chain: Part) -> Array:
+    """For the step from each real state, and any junction that it passes."""
+    chance = np.bincount(chain.endings.row, chain.endings.probability, len(chain.ended)).astype(float)
+    at_junctions = chance * (np.arange(len(chance)) >= chain.n_states)
+    return row_values(chain.rows._replace(reward=chance), 1.0, at_junctions)[: chain.n_states]
+
+
+def _flow(chain_at: Callable[[int], Part], present: Array, horizon: int) -> Iterator[tuple[Part, Array, float]]:
+    """For each step: its chain, the chance of taking it from each state, and the chance of going on after it."""
+    chain = None
+    for step in range(horizon):
+        if chain is not (chain := chain_at(step)):
+            moves, n_states = chain.rows.matrix(), chain.n_states
+            from_states, from_junctions = moves[:n_states].T, moves[n_states:].T
+        later = from_states @ present[:n_states]
+        if chain.n_junctions:  # they are passed within the step
+            present = np.append(present[:n_states], later[n_states:])
+            later += from_junctions @ later[n_states:]
+        yield chain, present, (going_on := float(later[:n_states].sum()))
+        if not going_on:
+            return
+        present = later
+
+
+def _by_chain(steps: Iterator[tuple[Part, Array, float]]) -> Iterator[tuple[Part, Array, float]]:
+    """The same, added up over each run of steps that share their chain."""
+    for _, run in groupby(steps, lambda step: id(step[0])):
+        yield reduce(lambda before, step: (step[0], before[1] + step[1], step[2]), run)
 
 
 def _visits(chain: Rows, gamma: float, begins: Array) -> tuple[Array, float]:

@@ -19,9 +19,9 @@ _GIF_MILLISECONDS = 12_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episode:
-    states: list[int]
+    states: list[Any]
     """The start, and the state after each step."""
-    actions: list[int]
+    actions: list[Any]
     rewards: list[float]
     terminated: bool
     truncated: bool

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import arguments
-from .kernels.bellman import action_values, bellman_operator, with_junctions
+from .kernels.bellman import bellman_operator, row_values, with_junctions
 from .model.mdp import MDP, Model, as_mdp
 from .model.rows import Array
 from .policies import Policy, under_policy
@@ -14,10 +14,10 @@ from .policies import Policy, under_policy
 def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
     """(S, A): r(s, a) + gamma * E[values(s')], where an ending is worth 0; -inf for unavailable actions."""
     mdp, gamma, values = _checked(model, gamma, values)
-    return action_values(mdp._part, gamma, values)
+    return mdp._part.by_action(row_values(mdp._part.rows, gamma, with_junctions(mdp._part, values)), -np.inf)
 
 
-def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy = None) -> Array:
+def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy | None = None) -> Array:
     """(S,): the best q in each state, or with a `policy` its mean q."""
     mdp, gamma, values = _checked(model, gamma, values)
     part = (mdp if policy is None else under_policy(mdp, policy))._part

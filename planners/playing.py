@@ -1,7 +1,7 @@
 """Plays a policy in an env."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -9,10 +9,13 @@ import gymnasium as gym
 import numpy as np
 
 from . import arguments
+from .environment import draw
 from .episode import Episode
-from .model.envs import first_number, model_owner
+from .model.labels import Labels
+from .model.mdp import MDP
 from .model.rows import Array
-from .policies import Policy, checked_table, decision_at, policy_of
+from .observing import Observer, observing
+from .policies import Policy, checked_table, decision_at, for_model, is_schedule, table_of
 
 STEP_LIMIT = 100_000
 MAX_FRAME_BYTES = 2**28
@@ -20,87 +23,70 @@ MAX_FRAMES = 1000
 
 
 def rollout(
-    env: gym.Env[Any, Any],
+    env: gym.Env[Any, Any] | MDP,
     policy: Policy,
     *,
     seed: int | None = None,
     max_steps: int | None = None,
     options: dict[str, Any] | None = None,
+    key: Callable[[Any], Hashable] | None = None,
 ) -> Episode:
     """Resets the env and follows the policy until the episode ends.
 
+    A policy over labels plays in any env whose observations are those labels, or whose `key` made them.
+
     Args:
-        policy: As for `evaluate_policy`; or (horizon, S) actions, one row for each step; or a planner's result.
-        seed: Seeds the env and the draws of a stochastic policy.
-        max_steps: The env may truncate sooner. Where it has no limit, the default is 100,000 or 10 for each
-            state, whichever is more.
+        env: A single Gymnasium env, under any wrappers; or an `MDP`, which plays as its `to_env`.
+        policy: As for `evaluate_policy`; or (horizon, S) actions, one row for each step.
+        seed: Seeds the env and the draws of a stochastic policy. For a solution of `MDP.from_simulator`, the
+            default is the seed that it was made for.
+        max_steps: The most steps to take. The env may truncate sooner. Where it has no limit, the default is
+            100,000 or 10 for each state, whichever is more.
         options: Passed to `env.reset`.
+        key: `key(env)` gives the label of the present state. A solution of `MDP.from_simulator` brings its own.
+
+    Returns:
+        The `Episode`, with its states and actions by their labels.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> from planners import rollout
+        >>> env = gym.make("GridWorld-v0")
+        >>> rollout(env, planners.solve(env))
+        Episode(6 steps, total_reward=95, terminated)
     """
-    if not isinstance(env, gym.Env) or not isinstance(env.action_space, gym.spaces.Discrete):
-        raise ValueError(f"rollout needs a single Gymnasium env with discrete actions, not {env!r:.80}")
-    inner = model_owner(env)
-    space, first_action = inner.observation_space, first_number(env.action_space)
-    n_states = first_number(space) + int(getattr(inner, "nS", None) or getattr(space, "n", 0))
-    if not n_states:
-        raise ValueError(f"rollout needs numbered states, and {inner} has neither nS nor Discrete observations")
-    if min(first_number(space), first_action) < 0:
-        raise ValueError(
-            f"rollout needs states and actions numbered from 0 or above, not {space} and {env.action_space}"
-        )
+    if isinstance(env, MDP):
+        env = env.to_env("auto" if max_steps is None else None)
+    if not isinstance(env, gym.Env):
+        raise ValueError(f"rollout needs a single Gymnasium env or an MDP, not {env!r:.80}")
+    own: Labels | None = getattr(policy, "_labels", None)
+    seed = own.seed if seed is None and own is not None else seed
     # The env draws from `seed` itself; the same stream here would tie each action to its slip.
     rng = np.random.default_rng(None if seed is None else [arguments.count("seed", seed), 1])
-    act, horizon = _actor(policy, n_states, first_action + int(env.action_space.n), rng)
-    if max_steps is None:
-        own_limits = getattr(inner, "max_steps", None), getattr(env.spec, "max_episode_steps", None)
-        max_steps = max(STEP_LIMIT, 10 * n_states, *(limit or 0 for limit in own_limits))
-    limit = min(arguments.count("max_steps", max_steps), horizon)
 
-    with _reading_state(env, inner) as state_behind:
+    with observing(env, own, key) as observer:
         observation, _ = env.reset(seed=None if seed is None else int(seed), options=options)
-        states, actions, rewards, film = [state_behind(observation)], list[int](), list[float](), _Film(env)
+        states, actions, rewards, film = [observer.state(observation)], list[Any](), list[float](), _Film(env)
+        act, horizon = _actor(policy, observer, rng)
+        limit = min(_step_limit(env, observer, max_steps), horizon)
         terminated = truncated = False
         while not (terminated or truncated) and len(actions) < limit:
             if len(actions) % film.stride == 0:
                 film.shoot()
             actions.append(act(len(actions), states[-1]))
-            if actions[-1] < first_action:
-                raise ValueError(
-                    f"the policy's action in state {states[-1]} is {actions[-1]}, but the env's start at {first_action}"
-                )
-            observation, reward, terminated, truncated, _ = env.step(actions[-1])
-            states.append(state_behind(observation))
+            observation, reward, terminated, truncated, _ = env.step(observer.env_action(actions[-1], states[-1]))
+            states.append(observer.state(observation))
             rewards.append(float(reward))
     film.shoot(last=True)
     return Episode(states, actions, rewards, bool(terminated), bool(truncated) or not terminated, film.frames)
 
 
-class _Tap(gym.ObservationWrapper[Any, Any, Any]):
-    """Notes each observation on its way out."""
-
-    def observation(self, observation: Any) -> Any:
-        self.last = observation
-        return observation
-
-
-@contextmanager
-def _reading_state(env: Any, owner: Any) -> Iterator[Callable[[Any], int]]:
-    """A function from what `env` has just shown to the state of `owner`, which wrappers may have disguised."""
-    parent = env
-    while isinstance(parent, gym.Wrapper) and parent.env is not owner:
-        parent = parent.env
-    tap = _Tap(owner)
-
-    def state_behind(observation: Any) -> int:
-        return int(owner.s if hasattr(owner, "s") else getattr(tap, "last", observation))
-
-    if not isinstance(parent, gym.Wrapper):
-        yield state_behind
-        return
-    parent.env = tap
-    try:
-        yield state_behind
-    finally:
-        parent.env = owner
+def _step_limit(env: gym.Env[Any, Any], observer: Observer, max_steps: int | None) -> int:
+    if max_steps is not None:
+        return arguments.count("max_steps", max_steps)
+    own_limits = getattr(observer.owner, "max_steps", None), getattr(env.spec, "max_episode_steps", None)
+    n_states = 0 if observer.states is None else len(observer.states)
+    return max(STEP_LIMIT, 10 * n_states, *(int(limit) for limit in own_limits if isinstance(limit, Integral)))
 
 
 class _Film:
@@ -119,38 +105,28 @@ class _Film:
             self.frames, self.stride = self.frames[::2], 2 * self.stride
 
 
-def _actor(
-    policy: Policy, n_states: int, n_actions: int, rng: np.random.Generator
-) -> tuple[Callable[[int, int], int], float]:
-    """A function from the step and the state to an action, and the number of steps that it covers."""
+def _actor(policy: Policy, observer: Observer, rng: np.random.Generator) -> tuple[Callable[[int, Any], Any], float]:
+    """A function from the step and the state to an action's label, and the number of steps that it covers."""
+    states, actions = observer.states, observer.actions
+    labels = Labels(states or actions, actions)  # without states, only a dict or function gets as far as using it
+    by_step = is_schedule(policy, labels)
 
-    def draw(chances: Array) -> int:
-        cumulative = chances.cumsum()
-        return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
+    @lru_cache(1)
+    def rule_at(step: int | None) -> Any:
+        rule = for_model(policy, labels, step)
+        if states is None and not callable(rule):
+            raise ValueError(
+                f"an array needs numbered states, and {observer.owner} has neither nS nor Discrete observations"
+            )
+        return rule if callable(rule) or (by_step and len(rule) == len(labels.states)) else checked_table(rule, labels)
 
-    def ask(step: int, state: int) -> int:
-        decision = policy.get(state) if isinstance(policy, Mapping) else policy(state)
-        if isinstance(decision, Integral) and 0 <= int(decision) < n_actions:
-            return int(decision)
-        return draw(decision_at(decision, state, n_actions))
+    def act(step: int, state: Any) -> Any:
+        rule = rule_at(step if by_step else None)
+        decision = decision_at(rule(state), state, actions) if callable(rule) else rule[labels.states.number(state)]
+        if by_step and not 0 <= decision < len(actions):
+            raise ValueError(f"the policy's action at step {step} in state {state!r} is {decision}; {actions}")
+        return actions.labels[draw(decision, rng) if isinstance(decision, np.ndarray) else decision]
 
-    if isinstance(policy, Mapping) or callable(policy):
-        return ask, np.inf
-    is_result, policy = hasattr(policy, "error_bound"), policy_of(policy)
-    if isinstance(policy, np.ndarray) and policy.shape[1:] == (n_states,) and policy.dtype.kind in "iu":
-        if not is_result and policy.shape == (n_states, n_actions) and policy.max() <= 1:
-            raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")
-        return lambda step, state: _scheduled(policy, step, state, n_actions), len(policy)
-    table = checked_table(policy, n_states, n_actions)
-    return (lambda step, state: draw(table[state])) if table.ndim == 2 else (
-        lambda step, state: table.item(state)
-    ), np.inf
-
-
-def _scheduled(schedule: Array, step: int, state: int, n_actions: int) -> int:
-    action = schedule.item(step, state)
-    if not 0 <= action < n_actions:
-        raise ValueError(
-            f"the policy's action at step {step} in state {state} is {action}; the actions are 0 to {n_actions - 1}"
-        )
-    return action
+    if not by_step:
+        rule_at(None)  # so that a bad policy is refused even if no step is taken
+    return act, len(table_of(policy)) if by_step else np.inf

@@ -1,21 +1,27 @@
 """Policies as users give them, and the Markov chains that they make of a model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .model.build import ROW_SUM_TOLERANCE, Endings, Part, zero_if_rounding
+from .model.build import ROW_SUM_TOLERANCE, zero_if_rounding
+from .model.labels import Labels, Names
 from .model.mdp import MDP
+from .model.part import Endings, Part
 from .model.rewards import RewardError, expected_rewards
 from .model.rows import Array, Index
+from .results import Result
 
-Policy = Any
-"""(S,) actions, (S, A) probabilities, a dict or function from a state to either, or a planner's result."""
+Policy = Array | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | Result
+"""(S,) action numbers, (S, A) probabilities, a planner's result, or a dict or function over the states' labels.
+
+A dict or function gives an action's label, a dict of chances by label, or (A,) probabilities.
+"""
 
 
-def policy_of(policy: Policy) -> Policy:
+def table_of(policy: Any) -> Any:
     """What a planner's result says to do. Anything else is a policy already."""
     if not hasattr(policy, "error_bound"):
         return policy
@@ -24,40 +30,84 @@ def policy_of(policy: Policy) -> Policy:
     return policy.probabilities if hasattr(policy, "probabilities") else policy.policy
 
 
-def decision_at(decision: Any, state: int, n_actions: int) -> Array:
-    """What a dict or a function said to do in one state, as (A,) valid probabilities."""
-    return checked_table([_chances(decision, state, n_actions)], 1, n_actions, first_state=state)[0]
+def is_schedule(policy: Any, labels: Labels) -> bool:
+    """Whether it is (horizon, S) actions, one row for each step."""
+    table, shape = table_of(policy), (len(labels.states), len(labels.actions))
+    if not (isinstance(table, np.ndarray) and table.ndim == 2 and table.dtype.kind in "iu"):
+        return False
+    if table is policy and table.shape == shape == shape[::-1] and table.max() <= 1:
+        raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")
+    return table is not policy or table.shape[1] == shape[0]
 
 
-def _chances(decision: Any, state: int, n_actions: int) -> Any:
-    """An action, a dict of chances by action, or a chance for each, as the last."""
+def for_model(policy: Any, labels: Labels, step: int | None = None) -> Any:
+    """An array, or a function of a state's label. A result of another model is read by label, if they have any."""
+    table = table_of(policy) if step is None else table_of(policy)[step]
+    if isinstance(table, Mapping):
+        return lambda state: table[state] if state in table or hasattr(table, "__missing__") else None
+    own = policy._labels if isinstance(policy, Result) else labels
+    if (own.states, own.actions) == (labels.states, labels.actions) or (own.are_numbers and labels.are_numbers):
+        return table
+    states, actions = _counterparts(own.states, labels.states), _counterparts(labels.actions, own.actions)
+
+    def decide(state: Any) -> Any:
+        if (number := states(state)) is None:
+            return None
+        chances = {table[number]: 1.0} if table.ndim == 1 else dict(enumerate(table[number]))
+        chosen = {own.actions.labels[action]: chance for action, chance in chances.items() if chance > 0}
+        return {label if (n := actions(label)) is None else labels.actions.labels[n]: p for label, p in chosen.items()}
+
+    return decide
+
+
+def _counterparts(wanted: Names, given: Names) -> Callable[[Any], int | None]:
+    """From a label of `given` to a number in `wanted`. Plain numbers stand for as many labels of another kind."""
+    numbered, other = (wanted, given) if isinstance(wanted.labels, range) else (given, wanted)
+    by_place = isinstance(numbered.labels, range) and len(wanted) == len(given) and not isinstance(other.labels[0], int)
+    return given.find if by_place else wanted.find
+
+
+def decision_at(decision: Any, state: Any, actions: Names) -> int | Array:
+    """What a dict or a function said to do in one state, as an action's number or as (A,) valid probabilities."""
+    if (number := actions.find(decision)) is not None:
+        return number
     if decision is None:
-        raise ValueError(f"the policy has no action for state {state}")
-    if isinstance(decision, Mapping) and set(decision) <= set(range(n_actions)):
-        return [decision.get(action, 0.0) for action in range(n_actions)]
-    if np.ndim(decision) == 0:
-        return np.arange(n_actions) == checked_table([decision], 1, n_actions, first_state=state)[0]
-    if np.shape(decision) != (n_actions,):
+        raise ValueError(f"the policy has no action for state {state!r}")
+    chances = decision
+    if isinstance(decision, Mapping):
+        if len(decision) == 1 and 1 in decision.values():
+            return decision_at(next(iter(decision)), state, actions)
+        chances = np.zeros(len(actions))
+        for action, chance in decision.items():
+            chances[decision_at(action, state, actions)] = chance
+    elif not np.iterable(decision) or isinstance(decision, str) or getattr(decision, "ndim", 1) == 0:
+        raise ValueError(f"the policy's action in state {state!r} is {_plain(decision)!r}; {actions}")
+    elif np.shape(chances) != (len(actions),):
         raise ValueError(
-            f"in state {state} the policy must give an action or {n_actions} probabilities, not {decision}"
+            f"in state {state!r} the policy must give an action or {len(actions)} probabilities, not {decision}"
         )
-    return decision
+    return checked_table([chances], Labels(Names("state", (state,)), actions))[0]
 
 
-def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int = 0) -> Array:
+def _plain(number: Any) -> Any:
+    return number.item() if hasattr(number, "item") else number
+
+
+def checked_table(policy: Any, labels: Labels) -> Array:
     """A fresh array of (S,) valid actions or (S, A) valid probabilities."""
+    states, n_states, n_actions = labels.states, len(labels.states), len(labels.actions)
     expected = f"a policy must be {n_states} actions, or ({n_states}, {n_actions}) probabilities"
     try:
         table = np.asarray(policy)
         numbers = table.astype(np.float64)
     except (TypeError, ValueError):
-        raise ValueError(f"{expected}, or a dict or function that gives them; not {policy!r:.80}") from None
+        raise ValueError(f"{expected}, as numbers; or a dict or function over labels; not {policy!r:.80}") from None
     if table.shape == (n_states,):
         valid = (numbers >= 0) & (numbers < n_actions) & (numbers == numbers.round())
         for state in np.flatnonzero(~valid)[:1]:
             raise ValueError(
-                f"the policy's action in state {first_state + state} is {table[state]}; "
-                f"the actions are 0 to {n_actions - 1}"
+                f"the policy's action in {states.name(state)} is {table[state]}; the actions are 0 to {n_actions - 1}"
+                + " in an array, which holds no labels" * (not isinstance(labels.actions.labels, range))
             )
         return numbers.astype(np.int64)
     if table.shape != (n_states, n_actions):
@@ -66,32 +116,46 @@ def checked_table(policy: Any, n_states: int, n_actions: int, first_state: int =
     totals = numbers.sum(axis=1)
     for state in np.flatnonzero(~((numbers >= 0).all(axis=1) & (abs(totals - 1) <= ROW_SUM_TOLERANCE)))[:1]:
         raise ValueError(
-            f"the policy's probabilities in state {first_state + state} must be at least 0 and add up to 1, "
+            f"the policy's probabilities in {states.name(state)} must be at least 0 and add up to 1, "
             f"not {numbers[state].tolist()}"
         )
     return numbers / totals[:, None]
 
 
-def as_table(mdp: MDP, policy: Policy) -> Array:
+def as_table(mdp: MDP, policy: Policy, step: int | None = None) -> Array:
     """(S,) actions or (S, A) probabilities, all of them available. Ended states need no entry in a dict."""
-    if hasattr(policy, "error_bound") and np.ndim(getattr(policy, "policy", 0)) == 2:
-        raise ValueError("this plan has a policy for each step; pass one of them, such as plan.policy[0]")
-    policy = policy_of(policy)
-    if isinstance(policy, Mapping) or callable(policy):
-        first_available = mdp.available.argmax(axis=1).tolist()
-        ask = policy.get if isinstance(policy, Mapping) else policy
-        states = zip(range(mdp.n_states), mdp._ended.tolist(), first_available, strict=True)
-        decisions = [action if ended else ask(state) for state, ended, action in states]
-        policy = decisions
-        if not all(isinstance(decision, int | np.integer) for decision in decisions):
-            policy = [_chances(decision, state, mdp.n_actions) for state, decision in enumerate(decisions)]
-    table = checked_table(policy, mdp.n_states, mdp.n_actions)
-    if not mdp._part.is_complete:
-        available, ended = mdp.available, mdp._ended
-        table[ended] = (available.argmax(1) if table.ndim == 1 else available / available.sum(1, keepdims=True))[ended]
-        taken = table[:, None] == np.arange(mdp.n_actions) if table.ndim == 1 else table > 0
-        for state, action in np.argwhere(taken & ~available)[:1]:
-            raise ValueError(f"the policy takes action {action} in state {state}, where it is not available")
+    if step is None and np.ndim(getattr(policy, "policy", 0)) == 2:
+        raise ValueError("this plan has a policy for each step; pass horizon=, or one step's, such as plan.policy[0]")
+    labels, given = mdp._labels, for_model(policy, mdp._labels, step)
+    if callable(given):
+        states = zip(mdp.states, mdp._ended.tolist(), strict=True)
+        given = [0 if ended else decision_at(given(state), state, labels.actions) for state, ended in states]
+        if not all(isinstance(decision, int) for decision in given):
+            every = np.arange(mdp.n_actions)
+            given = [every == decision if isinstance(decision, int) else decision for decision in given]
+    table = checked_table(given, labels)
+    return table if mdp._part.is_complete else _only_available(mdp, table)
+
+
+def _only_available(mdp: MDP, table: Array) -> Array:
+    """Where the episode is over, or the model's env substitutes for it, any other action becomes the first available."""
+    part, is_free = mdp._part, mdp._ended | mdp._substitutes
+    first = part.action[part.rows.first_row[: mdp.n_states]]
+    if table.ndim == 1:
+        matches = part.action == part.rows.per_row(part.padded(table, 0))
+        is_wrong = ~np.logical_or.reduceat(matches, part.rows.first_row[:-1].astype(int))[: mdp.n_states]
+        faults = [(state, table[state]) for state in np.flatnonzero(is_wrong & ~is_free)[:1]]
+        table[is_wrong] = first[is_wrong]
+    else:
+        wrong = table * ~mdp.available
+        faults = list(np.argwhere((wrong > 0) & ~is_free[:, None])[:1])
+        table -= wrong
+        table[np.arange(mdp.n_states), first] += wrong.sum(axis=1)
+    for state, action in faults:
+        raise ValueError(
+            f"the policy takes {mdp._labels.actions.name(action)} in {mdp._labels.states.name(state)}, "
+            "where it is not available"
+        )
     return table
 
 
@@ -103,9 +167,9 @@ def as_choice(mdp: MDP, actions: Array) -> Array:
     return (np.flatnonzero(part.action == part.rows.per_row(actions)) - part.rows.first_row[:-1]).astype(Index)
 
 
-def under_policy(mdp: MDP, policy: Policy) -> MDP:
+def under_policy(mdp: MDP, policy: Policy, step: int | None = None) -> MDP:
     """The model with one action in each state: following the policy."""
-    part, table = mdp._part, as_table(mdp, policy)
+    part, table = mdp._part, as_table(mdp, policy, step)
     rows, endings, error = part.rows, part.endings, part.reward_error
     if table.ndim == 1:
         choice = as_choice(mdp, table)
@@ -125,4 +189,5 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
     row, state, probability, pay = (array[weight[endings.row] > 0] for array in endings)
     endings = Endings(rows.owners(row), state, probability * weight[row], pay)
     action = np.zeros(rows.n_states, np.uint8)
-    return replace(mdp, _part=Part(chain, endings, part.ended, action, 1, error, part.n_junctions))
+    labels = replace(mdp._labels, actions=Names("action", range(1)))
+    return replace(mdp, _part=Part(chain, endings, part.ended, action, 1, error, part.n_junctions), _labels=labels)

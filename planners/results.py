@@ -1,14 +1,16 @@
 """The records that planners return. S counts states and A actions."""
 
 import html
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels.bellman import action_values, magnitude
-from .model.mdp import MDP
+from .arguments import start_distribution
+from .kernels.bellman import magnitude, row_values, with_junctions
+from .model.labels import Labels
 from .model.rows import Array
 
 
@@ -61,27 +63,127 @@ class Stats:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation(ReadOnly):
+class Result(ReadOnly):
+    """What the results for a whole model share: they can be read by label, and they pickle without the model."""
+
+    _mdp: Any = field(default=None, repr=False)  # an MDP, until the result is pickled
+
+    @property
+    def states(self) -> Sequence[Any]:
+        """The label of each state, in the order of the arrays."""
+        return self._labels.states.labels
+
+    @property
+    def actions(self) -> Sequence[Any]:
+        """The label of each action, likewise."""
+        return self._labels.actions.labels
+
+    @cached_property
+    def _labels(self) -> Labels:
+        if self._mdp is not None:
+            return self._mdp._labels
+        kept = vars(self)  # by a pickle from before results had labels
+        return Labels.numbered(
+            kept["values"].shape[-1], kept["q"].shape[1] if "q" in kept else int(kept["policy"].max(initial=0)) + 1
+        )
+
+    @cached_property
+    def _starts(self) -> tuple[Array, Array] | None:
+        """The states that can start, and their chances."""
+        if self._mdp is None or self._mdp.initial_state_distrib is None:
+            return None
+        chances = start_distribution(self._mdp, None)
+        return np.flatnonzero(chances), chances[chances > 0]
+
+    def _mean_at_start(self, values: Array) -> float:
+        if self._starts is None:
+            raise ValueError("the model has no start distribution; make it with start=, or read one state's value")
+        return float(values[self._starts[0]] @ self._starts[1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles what was left for first use, in place of the far larger model that it comes from."""
+        return {**vars(self), "_labels": self._labels, "_starts": self._starts, "_mdp": None}
+
+
+class _ActionValues(NamedTuple):
+    """q for just the available actions, which may be far fewer than S times A."""
+
+    q: Array
+    pairs: Array | None  # state * A + action for each; None if they are all there
+    rounding: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(Result):
+    """The values of a policy, with a proven bound on their error.
+
+    Examples:
+        >>> import planners
+        >>> evaluation = planners.evaluate_policy(planners.problems.gambler(0.5), lambda capital: 1)
+        >>> round(evaluation.value(30), 5), round(evaluation.start_value, 5)
+        (0.3, 0.5)
+    """
+
     values: Array
-    """(S,)"""
+    """(S,): the expected discounted total from each state."""
     error_bound: float
     """Proven: no value is further than this from the true one."""
     gamma: float
+    """The discount that was used."""
     iterations: int
+    """The sweeps or rounds that were run."""
     history: History | None = None
+    """The values after every iteration, if `history=True` was passed."""
     stats: Stats | None = None
-    _mdp: MDP = field(repr=False)
+    """What the call took."""
+    _later: Array | None = field(default=None, repr=False)  # the values a step on, if a horizon makes them differ
+
+    @property
+    def start_value(self) -> float:
+        """The mean value over the model's start distribution. States that cannot start do not count."""
+        return self._mean_at_start(self.values)
+
+    def value(self, state: Any) -> float:
+        """The value of one state.
+
+        Args:
+            state: Its label.
+
+        Examples:
+            >>> import planners
+            >>> round(planners.solve(planners.problems.gambler()).value(25), 6)
+            0.16
+        """
+        return self.values.item(self._labels.states.number(state))
 
     @cached_property
     def q(self) -> Array:
         """(S, A): the value of taking each action first; -inf where it is unavailable."""
-        values = self.values.copy()  # numba would compile anew for a read-only array
-        return read_only(action_values(self._mdp._part, self.gamma, values))
+        return read_only(self._by_action(self._action_values.q, -np.inf))
+
+    @cached_property
+    def _action_values(self) -> _ActionValues:
+        part = self._mdp._part
+        values = (
+            self.values if self._later is None else self._later
+        ).copy()  # numba compiles anew for a read-only array
+        real = slice(part.rows.first_row[part.n_states])
+        q = row_values(part.rows, self.gamma, with_junctions(part, values))[real]
+        return _ActionValues(q, None if part.is_complete else part.pairs()[real], part.rounding())
+
+    def _by_action(self, by_row: Array, unavailable: Any) -> Array:
+        pairs, shape = self._action_values.pairs, (len(self.states), len(self.actions))
+        if pairs is None:
+            return by_row.reshape(shape)
+        table = np.full(shape, unavailable)
+        table.reshape(-1)[pairs] = by_row
+        return table
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickles what was left for first use, in place of the far larger model that it comes from."""
-        lazy = {name: getattr(self, name) for name in ("q", "optimal_actions") if hasattr(type(self), name)}
-        return {**vars(self), **lazy, "_mdp": None}
+        if self._mdp is None and "_action_values" not in vars(self):  # an earlier release pickled q itself
+            return super().__getstate__()
+        state = {name: kept for name, kept in super().__getstate__().items() if name not in ("q", "optimal_actions")}
+        return state | {"_action_values": self._action_values}
 
     def __repr__(self) -> str:
         return (
@@ -96,13 +198,36 @@ class Evaluation(ReadOnly):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Evaluation):
+    """The optimal values and a policy that attains them, with all that an `Evaluation` has.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> solution = planners.solve(gym.make("GridWorld-v0"))
+        >>> solution.values.shape, solution.policy.shape, solution.q.shape
+        ((16,), (16,), (16, 4))
+    """
+
     policy: Array
-    """(S,): an action for each state."""
+    """(S,): the number of an action for each state."""
+
+    def action(self, state: Any) -> Any:
+        """The label of the action that the policy takes in one state.
+
+        Args:
+            state: Its label.
+
+        Examples:
+            >>> import planners
+            >>> planners.solve(planners.problems.gambler()).action(50)
+            50
+        """
+        return self.actions[self.policy[self._labels.states.number(state)]]
 
     @cached_property
     def optimal_actions(self) -> Array:
         """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
-        doubt = 2 * (self.error_bound + self._mdp._part.rounding() * magnitude(self.values))
-        possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & self._mdp.available
+        doubt = 2 * (self.error_bound + self._action_values.rounding * magnitude(self.values))
+        available = self._by_action(np.ones(len(self._action_values.q), bool), False)
+        possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & available
         possible[np.arange(len(possible)), self.policy] = True
         return read_only(possible)

@@ -1,11 +1,15 @@
 """Other people's code, run for real. Each test needs its library: pytest -m clients -k NAME."""
 
+import pickle
+import re
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 import planners
 from gridworld_env import Tile
+from tests.conftest import ROOT
 from tests.test_examples import run_script
 from tests.worlds import make
 
@@ -125,3 +129,67 @@ def test_pygame_arrow_keys(monkeypatch):
     env = make(shape=(9, 9), moves=8, render_mode="rgb_array")
     play(env, fps=1000, callback=lambda before, after, action, *_: actions.append(env.moves[action]))
     assert actions[-3:] == ["R", "UR", "U"]
+
+
+@pytest.mark.parametrize("name", ["DoorKey-5x5", "DoorKey-6x6", "LavaGapS7", "FourRooms"])
+def test_minigrid_by_the_manuals_recipe(name):
+    page = (ROOT / "docs/your-own-model.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1].replace("DoorKey-5x5", name), names)
+    env = gym.make(f"MiniGrid-{name}-v0")
+    env.reset(seed=0)
+    fewest = fewest_minigrid_steps(env.unwrapped)
+    episode = planners.rollout(env, pickle.loads(pickle.dumps(planners.solve(names["mdp"]))))
+    assert episode.total_reward == pytest.approx(1 - 0.9 * fewest / env.unwrapped.max_steps)
+    if name == "DoorKey-5x5":
+        assert planners.solve(planners.MDP.from_simulator(names["env"], names["key"])).start_value == pytest.approx(
+            0.99 ** (fewest - 1)
+        )
+        with pytest.raises(ValueError, match="step count"):
+            planners.MDP.from_simulator(env, names["key"])
+        with pytest.raises(ValueError, match="key misses"):
+            planners.MDP.from_simulator(names["env"], lambda env: names["key"](env)[:2])
+
+
+def fewest_minigrid_steps(world):
+    """Breadth-first search by Minigrid's rules, written out. Stage 1 is holding the key, and 2 the door open."""
+    steps = {(*world.agent_pos, world.agent_dir, 0): 0}
+    for state in (queue := list(steps)):
+        x, y, facing, stage = state
+        ahead = x + (1, 0, -1, 0)[facing], y + (0, 1, 0, -1)[facing]
+        kind = getattr(world.grid.get(*ahead), "type", None)
+        if kind == "goal":
+            return steps[state] + 1
+        options = [(x, y, (facing + turn) % 4, stage) for turn in (1, 3)]
+        options += [(x, y, facing, stage + 1)] * ((kind, stage) in (("key", 0), ("door", 1)))
+        options += [(*ahead, facing, stage)] * (stage >= {None: 0, "key": 1, "door": 2}.get(kind, 3))
+        for option in set(options) - steps.keys():
+            steps[option] = steps[state] + 1
+            queue.append(option)
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+@pytest.mark.parametrize("settings", [{}, {"S": 40, "r1": 9, "r2": 30, "p": 0.03}])
+def test_pymdptoolbox_forest(settings):
+    from mdptoolbox import example, mdp
+
+    theirs = mdp.PolicyIteration(*example.forest(**settings), 0.9)
+    theirs.run()
+    read = (planners.MDP.from_mdptoolbox(*example.forest(**settings, is_sparse=form)) for form in (False, True))
+    for model in (planners.problems.forest(**settings), *read):
+        solution = planners.solve(model, 0.9)
+        assert (solution.values, tuple(solution.policy)) == (pytest.approx(theirs.V), theirs.policy)
+
+
+def test_quantecon_pairs():
+    from quantecon.markov import random_discrete_dp
+
+    theirs = random_discrete_dp(30, 4, 0.9, k=5, sa_pair=True, sparse=True, random_state=0)
+    mdp = planners.MDP.from_pairs(theirs.Q, theirs.R, theirs.s_indices, theirs.a_indices, gamma=theirs.beta)
+    assert planners.solve(mdp).values == pytest.approx(theirs.solve().v, abs=1e-6)
+
+
+def test_sb3_checks_any_model():
+    from stable_baselines3.common.env_checker import check_env
+
+    check_env(planners.problems.gambler().to_env())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from planners import Episode
-from planners.model.envs import start_chances
+from planners.model.envs import own_start
 
 from ..env import GridWorldEnv
 
@@ -35,7 +35,7 @@ class Job:
     @property
     def start_value(self) -> float:
         """The mean over the env's starts, or the value of the rollout's where the env does not list them."""
-        chances = start_chances(self.env, len(self.solution.values))
+        chances = own_start(self.env, len(self.solution.values))
         if chances is None:
             return float(self.solution.values[self.episode.states[0]])
         starts = np.flatnonzero(chances)

@@ -1,5 +1,7 @@
 """Whether the rollout reached a goal, and if not, why."""
 
+from typing import Any
+
 import numpy as np
 
 import planners
@@ -49,7 +51,7 @@ def why_no_goal(job: Job) -> str | None:
     return f"a pit was cheaper than the walk; {hint}"
 
 
-def _best_ending(env: object) -> float:
+def _best_ending(env: Any) -> float:
     return float(planners.MDP.from_env(env)._part.endings.reward.max(initial=-np.inf))
 
 

@@ -10,21 +10,46 @@ from ..kernels.arrival import Arrivals, step_back
 from ..kernels.bellman import magnitude, with_junctions
 from ..model.mdp import Model, as_mdp
 from ..model.rows import Array, Index
-from ..results import ReadOnly
-from ..stopping import Progress, progress_bar
+from ..progress import Progress, progress_bar
+from ..results import Result
 from ..threads import in_parallel
+from .finite_horizon import step_error
 
 MAX_PLAN_ENTRIES = 2**29
 
 
 @dataclass(frozen=True, eq=False)
-class Plan(ReadOnly):
+class Plan(Result):
+    """The best totals and actions for each step of an episode of limited length.
+
+    Examples:
+        >>> import planners
+        >>> plan = planners.backward_induction(planners.problems.forest(), horizon=3)
+        >>> plan.action(1, step=0), plan.action(1, step=2), round(plan.start_value, 2)
+        ('wait', 'cut', 3.33)
+    """
+
     values: Array
     """(horizon + 1, S): the best total from step t on."""
     policy: Array
-    """(horizon, S): the action to take at step t."""
+    """(horizon, S): the number of the action to take at step t."""
     error_bound: float
+    """Proven: no value is further than this from the true one."""
     gamma: float
+    """The discount that was used."""
+
+    @property
+    def start_value(self) -> float:
+        """The mean of `values[0]` over the model's start distribution."""
+        return self._mean_at_start(self.values[0])
+
+    def value(self, state: Any, step: int = 0) -> float:
+        """The best total from the state with this label, from `step` on."""
+        return self.values.item(step, self._labels.states.number(state))
+
+    def action(self, state: Any, step: int = 0) -> Any:
+        """The label of the action to take at `step`, in the state with this label."""
+        return self.actions[self.policy[step, self._labels.states.number(state)]]
 
 
 def backward_induction(
@@ -44,7 +69,9 @@ def backward_induction(
     if final_values is not None:
         values[horizon] = with_junctions(part, arguments.state_values(mdp, final_values, "final_values"))
         if values[horizon].min() == -np.inf:
-            raise ValueError(f"final_values[{values[horizon].argmin()}] is -inf; use a large finite penalty")
+            raise ValueError(
+                f"final_values is -inf in {mdp._labels.states.name(values[horizon].argmin())}; use a finite penalty"
+            )
 
     ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])
     later, now = Arrivals.unknown(rows.n_states), Arrivals.unknown(rows.n_states)
@@ -57,6 +84,6 @@ def backward_induction(
             in_parallel(sweep, rows.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
             values[t], policy[t], later, now = with_junctions(part, values[t]), part.actions(choice), now, later
             size, size_before = magnitude(values[t]), size
-            error = gamma * error + rounding * max(size, size_before) + part.reward_error.beside(size + size_before)
+            error = gamma * error + step_error(part, rounding, size, size_before)
             report(horizon - t, "")
-    return Plan(values[:, : mdp.n_states], policy, error, gamma)
+    return Plan(values[:, : mdp.n_states], policy, error, gamma, _mdp=mdp)

@@ -6,8 +6,9 @@ from ..engine.direct import direct
 from ..engine.ladder import fastest
 from ..engine.sweeps import sweeps
 from ..model.mdp import Model
+from ..progress import Progress
 from ..results import Solution
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .run import Run
 
 

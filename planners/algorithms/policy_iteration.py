@@ -14,8 +14,9 @@ from ..engine.sweeps import sweeps
 from ..model.mdp import Model
 from ..model.rows import Array
 from ..policies import Policy, as_choice, as_table
+from ..progress import Progress
 from ..results import Solution
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .run import Run
 
 
@@ -25,7 +26,7 @@ def policy_iteration(
     *,
     tol: float | None = None,
     sweep: str = "ordered",
-    initial_policy: Policy = None,
+    initial_policy: Policy | None = None,
     initial_values: Any = None,
     max_iterations: int | None = None,
     history: bool = False,

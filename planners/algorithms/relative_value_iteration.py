@@ -15,16 +15,18 @@ from ..engine.problem import Problem, pose
 from ..engine.ties import break_ties
 from ..kernels.bellman import SweepResult, magnitude, row_values, with_junctions
 from ..kernels.graph import reachable, reverse, search
-from ..model.build import Part
+from ..model.labels import Names
 from ..model.mdp import Model
-from ..model.rows import EPSILON, Array
-from ..results import ReadOnly, Stats
-from ..stopping import Progress, Stopping
+from ..model.part import Part
+from ..model.rows import EPSILON, Array, Index
+from ..progress import Progress
+from ..results import Result, Stats
+from ..stopping import Stopping
 from .run import Run, finished
 
 
 @dataclass(frozen=True, eq=False)
-class AverageSolution(ReadOnly):
+class AverageSolution(Result):
     gain: float
     """The best long-run reward per step."""
     values: Array
@@ -35,6 +37,14 @@ class AverageSolution(ReadOnly):
     """Proven, for `gain`."""
     iterations: int
     stats: Stats
+
+    def value(self, state: Any) -> float:
+        """The relative value of the state with this label."""
+        return self.values.item(self._labels.states.number(state))
+
+    def action(self, state: Any) -> Any:
+        """The label of the action to take in the state with this label."""
+        return self.actions[self.policy[self._labels.states.number(state)]]
 
 
 def relative_value_iteration(
@@ -79,7 +89,9 @@ def relative_value_iteration(
             gain = 0.0 if can_end else (least + most) / 2
             residuals.append((most - least) / 2)
             yield Attempt(values, residuals[-1], len(part.action), backup=backup)
-            _refuse_unequal_gains(part, states, values, backup, max(budget.tolerance, 4 * roundoff(values, backup)))
+            _refuse_unequal_gains(
+                part, mdp._labels.states, states, values, backup, max(budget.tolerance, 4 * roundoff(values, backup))
+            )
 
     def certify(attempt: Attempt, tol: float) -> Certificate:
         backup = attempt.backup or problem.backup(attempt.values)
@@ -93,14 +105,14 @@ def relative_value_iteration(
 
     first = Attempt(np.zeros(len(part.ended)))
     outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)
-    values, policy = np.full(mdp.n_states, np.nan), mdp.available.argmax(axis=1)
+    values, policy = np.full(mdp.n_states, np.nan), mdp._part.actions(np.zeros(len(inside), Index))
     values[states] = outcome.values[: len(states)] - outcome.values[0]
     policy[states] = part.actions(outcome.certificate.choice())
     gain, error = (
         float(sum(gains(outcome.values, problem.backup(outcome.values))) / 2),
         float(outcome.certificate.error),
     )
-    return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats()), outcome)
+    return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats(), _mdp=mdp), outcome)
 
 
 def _proximal_step(part: Part, values: Array, gain: float, tolerance: float, work: Work) -> Array:
@@ -110,7 +122,9 @@ def _proximal_step(part: Part, values: Array, gain: float, tolerance: float, wor
     return values + work.settle(pose(shaped, tuning.PROXIMAL_DISCOUNT, part.ended), tolerance / 2).values
 
 
-def _refuse_unequal_gains(part: Part, states: Array, values: Array, backup: SweepResult, margin: float) -> None:
+def _refuse_unequal_gains(
+    part: Part, names: Names, states: Array, values: Array, backup: SweepResult, margin: float
+) -> None:
     """Odoni's bounds hold for each state too, taken over just the states that it can reach."""
     rows, step, greedy = part.rows, (backup.values - values)[: len(states)], part.rows.mask(backup.choice)
 
@@ -123,7 +137,7 @@ def _refuse_unequal_gains(part: Part, states: Array, values: Array, backup: Swee
     at_most, at_least = highest_within_reach(rows.reward > -np.inf, step.copy()), -highest_within_reach(greedy, -step)
     if at_least.max() - at_most.min() > margin:
         rich, poor = (
-            f"state {states[place]}" if place < len(states) else "the end of the episode"
+            names.name(states[place]) if place < len(states) else "the end of the episode"
             for place in (at_least.argmax(), at_most.argmin())
         )
         raise ValueError(

@@ -14,6 +14,7 @@ from ..engine.certificate import certify
 from ..engine.driver import Outcome, drive
 from ..engine.ladder import Work
 from ..engine.problem import Problem
+from ..engine.ssp import PayingLoop
 from ..engine.sweeps import SWEEPS
 from ..model.mdp import MDP, Model, as_mdp
 from ..operators import greedy
@@ -35,7 +36,10 @@ class Run:
 
     def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
         self.gamma = arguments.discount(self.mdp, gamma)
-        return self.work.pose((mdp or self.mdp)._part, self.gamma)
+        try:
+            return self.work.pose((mdp or self.mdp)._part, self.gamma)
+        except PayingLoop as loop:
+            raise ValueError(loop.about(self.mdp._labels.states)) from None
 
     def start(self, problem: Problem, sweep: str, initial_values: Any) -> Attempt:
         """From the values given, or else from zero as in the textbook, or else from below."""

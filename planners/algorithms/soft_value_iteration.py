@@ -7,8 +7,9 @@ from ..engine.attempt import Attempt
 from ..engine.ladder import LADDER
 from ..model.mdp import Model
 from ..model.rows import Array
+from ..progress import Progress
 from ..results import Evaluation
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .run import Run, finished
 
 

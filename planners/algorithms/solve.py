@@ -2,8 +2,9 @@ from typing import Any
 
 from ..engine.ladder import fastest
 from ..model.mdp import Model
+from ..progress import Progress
 from ..results import Solution
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .run import Run
 
 

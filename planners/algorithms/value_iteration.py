@@ -8,8 +8,9 @@ from ..engine.sweeps import sweeps
 from ..engine.topological import components
 from ..engine.window import window
 from ..model.mdp import Model
+from ..progress import Progress
 from ..results import Solution
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .run import Run
 
 

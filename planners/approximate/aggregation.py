@@ -11,6 +11,7 @@ from ..engine.certificate import certify
 from ..engine.ladder import Work
 from ..engine.problem import pose_discounted
 from ..model.build import part_from_entries
+from ..model.labels import Labels, Names
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array
 from ..operators import greedy
@@ -52,7 +53,7 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     from scipy import sparse
 
     mdp = as_mdp(model)
-    labels = np.asarray(groups)
+    labels = np.asarray([groups(state) for state in mdp.states] if callable(groups) else groups)
     if labels.shape != (mdp.n_states,) or labels.dtype == object or (labels != labels).any():
         raise ValueError(
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
@@ -88,5 +89,6 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     part = part_from_entries(
         (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
     )
+    small_labels = Labels(Names("state", range(n_groups - n_junctions)), mdp._labels.actions)
     starts = None if mdp.initial_state_distrib is None else np.bincount(real_group, mdp.initial_state_distrib)
-    return Aggregation(MDP(part._replace(n_junctions=n_junctions), mdp.gamma, starts), real_group, mdp)
+    return Aggregation(MDP(part._replace(n_junctions=n_junctions), small_labels, mdp.gamma, starts), real_group, mdp)

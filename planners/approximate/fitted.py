@@ -15,8 +15,9 @@ from ..engine.ties import break_ties
 from ..kernels.bellman import bellman_operator, magnitude, with_junctions
 from ..model.mdp import MDP, Model
 from ..model.rows import EPSILON, Array, Index
+from ..progress import Progress, progress_bar
 from ..results import ConvergenceError, Solution
-from ..stopping import Progress, Stopping, progress_bar
+from ..stopping import Stopping
 from ..threads import interruptible
 from .normal_equations import normal_equations
 
@@ -149,19 +150,21 @@ class _LeastSquares:
 def _feature_matrix(mdp: MDP, features: Any) -> Any:
     from scipy import sparse
 
-    features = [features(state) for state in range(mdp.n_states)] if callable(features) else features
+    features = [features(state) for state in mdp.states] if callable(features) else features
     matrix = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
     if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
         raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
     for state in np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[:1]:
-        raise ValueError(f"the features of state {state} are not all finite")
+        raise ValueError(f"the features of {mdp._labels.states.name(state)} are not all finite")
     return matrix
 
 
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
     live = np.flatnonzero(~mdp._ended)
-    if isinstance(sample, Integral):
+    if isinstance(sample, list) and not isinstance(mdp.states, range):
+        sample = list(map(mdp.index, sample))
+    elif isinstance(sample, Integral):
         sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel
-from ..model.build import MAX_INDEX, Part
-from ..model.envs import part_from_env, unwrap
+from ..model.envs import has_arrays, part_from_arrays, unwrap
 from ..model.matrices import part_from_matrices
+from ..model.part import MAX_INDEX, Part
 from ..model.rows import NOWHERE, Array, Index
 from .link import Link
 
@@ -81,13 +81,13 @@ def _read(source: Any, link: Link) -> tuple[Part, Array]:
         T, R, available = (*source, None)[:3]
         return part_from_matrices(T, R, available, int(bounds[rank]), int(bounds[-1])), bounds
     env = unwrap(source)
-    if not hasattr(env, "transition_arrays") or env.transition_arrays(range(0)) is None:
+    if not has_arrays(env):
         raise ValueError("a block must be (T, R) for this rank's states, or a GridWorld whose P has not been built")
     if len(set(link.from_all((env.nS, env.nA)))) > 1:
         raise ValueError("every rank must pass the same world, but their sizes differ")
     bounds = env.nS * np.arange(n_ranks + 1) // n_ranks
     bounds[-1] += getattr(env, "n_junctions", 0)
-    return part_from_env(env, range(bounds[rank], bounds[rank + 1])), bounds
+    return part_from_arrays(env, range(bounds[rank], bounds[rank + 1])), bounds
 
 
 @kernel

@@ -15,8 +15,9 @@ from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose_discounted
 from ..model.envs import model_owner
 from ..model.rows import Array
+from ..progress import Progress
 from ..results import ReadOnly
-from ..stopping import Progress, Stopping
+from ..stopping import Stopping
 from .block import read_block
 from .link import Link, world
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import SweepResult, magnitude, near_best
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rows import EPSILON, Array, Index, rounding_of
 from . import tuning
 from .attempt import Attempt, Solver

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..kernels.bellman import magnitude
 from ..model.rows import EPSILON, Array
-from ..stopping import DEFAULT_TOL, Stopping, progress_bar
+from ..progress import progress_bar
+from ..stopping import DEFAULT_TOL, Stopping
 from . import tuning
 from .attempt import Attempt, Budget, Rung
 from .certificate import Certificate

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..kernels.bellman import magnitude, row_values
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rows import Array, Rows
 from . import tuning
 from .attempt import Attempt, Budget, Rung

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..kernels.bellman import advantages, magnitude, row_values
 from ..kernels.components import stays_within, weak_components
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rewards import RewardError
 from ..model.rows import TINY, Array, Index, Rows, rounding_of
 from . import tuning

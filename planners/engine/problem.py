@@ -18,7 +18,7 @@ from ..kernels.bellman import (
     with_junctions,
 )
 from ..kernels.components import strong_components
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rows import EPSILON, TINY, Array, Index, Rows, rounding_of
 from . import ssp, tuning
 from .ordering import Ordering, Shape, from_search, order_states, shape_of

@@ -12,7 +12,8 @@ import numpy as np
 from ..kernels.bellman import bellman_operator, row_values
 from ..kernels.components import Components, drop_dead_ends, drop_dead_ends_in_order, stays_within, strong_components
 from ..kernels.graph import Search, reverse
-from ..model.build import Endings, Part
+from ..model.labels import Names
+from ..model.part import Endings, Part
 from ..model.rows import NOWHERE, Array, Index, Rows, runs
 from . import tuning
 from .ordering import search_from_rewards
@@ -111,6 +112,13 @@ def collapse_end_components(rows: Rows, label: Array, internal: Array, order: Ar
     return Collapse(rows, collapsed, group, internal, origin)
 
 
+class PayingLoop(ValueError):
+    """Its arguments are a state's number and what is wrong there, for whoever knows the state's label."""
+
+    def about(self, states: Names) -> str:
+        return f"at gamma 1 the total reward from {states.name(self.args[0])} is {self.args[1]}; {_REMEDY}"
+
+
 def refuse_paying_loops(rows: Rows, collapse: Collapse | None, totals_of: Callable[[Rows], Array | None]) -> None:
     """Raises unless every end component that is left loses without bound. `totals_of` evaluates a chain."""
     original, rows = rows, rows if collapse is None else collapse.rows
@@ -119,7 +127,7 @@ def refuse_paying_loops(rows: Rows, collapse: Collapse | None, totals_of: Callab
     def refuse(loop: Array, problem: str) -> None:
         paying = np.flatnonzero(loop & (rows.reward > 0))[:1]
         for state in original.owners(paying if collapse is None else collapse.origin[paying]):
-            raise ValueError(f"at gamma 1 the total reward from state {state} is {problem}; {_REMEDY}")
+            raise PayingLoop(state, problem)
 
     # Policy iteration for an agent that may stop at any time: it chooses never to stop only if that pays.
     rows = rows._replace(reward=np.where(inside, rows.reward, -np.inf))

@@ -8,7 +8,7 @@ import numpy as np
 from ..kernels.arrival import PATIENCE, Arrivals, Exits, arrive_in_order
 from ..kernels.bellman import SweepResult, near_best, row_values
 from ..kernels.graph import reverse
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rows import Array, Index, Rows, numbering
 from . import tuning
 from .attempt import Solver

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import helper, kernel, signed, unsigned
-from ..model.build import Part
+from ..model.part import Part
 from ..model.rows import EPSILON, Array, Index, Rows
 from ..threads import in_parallel
 
@@ -118,11 +118,6 @@ def with_junctions(part: Part, values: Array) -> Array:
     values = part.padded(values[: part.n_states], 0.0)
     sweep(part.rows, 1.0, None, values, values, np.empty(len(values), Index), 1, 0.0, (part.n_states, len(values)))
     return values
-
-
-def action_values(part: Part, gamma: float, values: Array) -> Array:
-    """(states, actions): q, or -inf where the action is unavailable."""
-    return part.by_action(row_values(part.rows, gamma, with_junctions(part, values)), -np.inf)
 
 
 @kernel

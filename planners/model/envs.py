@@ -1,13 +1,17 @@
 """Reads the model of a Gymnasium environment."""
 
+import copy
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
-from .build import Part, join, part_from_entries
-from .rows import Array
+from .build import part_from_entries
+from .labels import Labels
+from .part import Part, Transitions, join
 from .tables import part_from_table
 
 _STATES_AT_ONCE = 2**14  # keeps the temporaries small
@@ -59,35 +63,55 @@ def first_number(space: Any) -> int:
     return int(space.start) if isinstance(space, gym.spaces.Discrete) else 0
 
 
-def start_chances(env: Any, n_states: int) -> Array | None:
-    """The env's start distribution under either of its usual names, by state number."""
+def own_start(env: Any, n_states: int) -> Any:
+    """The env's start distribution under either of its usual names, or None."""
     chances = getattr(env, "initial_state_distrib", None)
     chances = getattr(env, "isd", None) if chances is None else chances
-    if chances is None:
-        return None
+    if chances is None or isinstance(chances, Mapping):
+        return chances
     chances, unused = np.asarray(chances), first_number(getattr(env, "observation_space", None))
     return np.append(np.zeros(unused), chances) if unused > 0 and chances.size == n_states - unused else chances
 
 
-def part_from_env(env: Any, states: range | None = None) -> Part:
-    """Takes the model from `env.transition_arrays` where an env offers that, and otherwise from `env.P`."""
-    if hasattr(env, "transition_arrays") and env.transition_arrays(range(0)) is not None:
-        total = env.nS + getattr(env, "n_junctions", 0)
-        states = range(total) if states is None else states
-        real, junctions = range(states.start, min(states.stop, env.nS)), range(max(states.start, env.nS), states.stop)
-        chunks = [real[first : first + _STATES_AT_ONCE] for first in range(0, len(real), _STATES_AT_ONCE)] or [real]
-        chunks += [junctions] * bool(junctions)
-        parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, total) for chunk in chunks)
-        if len(chunks) == 1:
-            return next(parts)
-        part = join(parts, len(chunks))._replace(n_junctions=len(junctions))
-        return part.ending_at(part.ended) if len(states) == total else part
+def has_arrays(env: Any) -> bool:
+    """Whether the env can give its model without building `P`."""
+    return hasattr(env, "transition_arrays") and env.transition_arrays(range(0)) is not None
+
+
+def read_env(env: Any) -> tuple[Part, Labels]:
+    if has_arrays(env):
+        part = part_from_arrays(env, range(env.nS + getattr(env, "n_junctions", 0)))
+        return part, Labels.numbered(part.n_states, part.n_actions)
     if not hasattr(env, "P"):
         raise ValueError(
             f"{type(env).__name__} has no transition table P, so there is no model to plan on; pass a single "
-            "env with P[s][a] = [(probability, next_state, reward, terminated), ...], such a table, or an MDP"
+            "env with P[s][a] = [(probability, next_state, reward, terminated), ...], such a table, or an MDP. "
+            "MDP.from_simulator can explore a deterministic env"
         )
-    return part_from_table(env.P, first_number(getattr(env, "observation_space", None)))
+    return part_from_table(
+        env.P, *(first_number(getattr(env, name, None)) for name in ("observation_space", "action_space"))
+    )
+
+
+def part_from_arrays(env: Any, states: range) -> Part:
+    total = env.nS + getattr(env, "n_junctions", 0)
+    real, junctions = range(states.start, min(states.stop, env.nS)), range(max(states.start, env.nS), states.stop)
+    chunks = [real[first : first + _STATES_AT_ONCE] for first in range(0, len(real), _STATES_AT_ONCE)] or [real]
+    chunks += [junctions] * bool(junctions)
+    parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, total) for chunk in chunks)
+    if len(chunks) == 1:
+        return next(parts)
+    part = join(parts, len(chunks))._replace(n_junctions=len(junctions))
+    if len(states) < total:
+        return part
+    # The outcomes would double a large model's memory, and few need them. The copy keeps later edits out.
+    outcomes = partial(_outcomes, copy.copy(env), chunks) if part.reward_error.terms else None
+    return part.ending_at(part.ended)._replace(outcomes=outcomes)
+
+
+def _outcomes(env: Any, chunks: list[range]) -> Transitions:
+    counts, *columns = map(np.concatenate, zip(*map(env.transition_arrays, chunks), strict=True))
+    return Transitions(np.append(0, counts.cumsum()), *columns)
 
 
 def _keeps_the_model(wrapper: gym.Wrapper[Any, Any, Any, Any]) -> bool:

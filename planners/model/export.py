@@ -1,41 +1,14 @@
-"""Transition and reward matrices, in and out."""
+"""A model in the forms that other code reads: matrices, and the outcomes of each action."""
 
 from typing import Any
 
 import numpy as np
 
-from .build import Part, Raw, build_part
+from .part import Part, Transitions
 from .rows import Array
 
 MAX_WRITTEN_OUT = 2**27
 """The most entries that writing out a model's junctions may make."""
-
-
-def part_from_matrices(T: Any, R: Any, available: Any, first: int = 0, total: int | None = None) -> Part:
-    """The rows of states `first` onward, in a model of `total` states (by default, just these)."""
-    from scipy import sparse
-
-    reward = np.asarray(R, np.float64)
-    if reward.ndim != 2 or not reward.shape[1] or not (len(reward) or total):
-        raise ValueError(f"R must have shape (states, actions), not {reward.shape}")
-    n_states, n_actions = reward.shape
-    total = total or n_states
-    if available is not None:
-        if np.shape(available) != reward.shape:
-            raise ValueError(f"available must have R's shape {reward.shape}, not {np.shape(available)}")
-        reward = np.where(np.asarray(available, bool), reward, -np.inf)
-
-    flat, cube = (reward.size, total), (n_states, n_actions, total)
-    T = T if sparse.issparse(T) else np.asarray(T, np.float64)
-    if T.shape not in (flat, cube):
-        raise ValueError(f"with R of shape {reward.shape}, T must have shape {flat} or {cube}, not {T.shape}")
-    matrix = T if sparse.issparse(T) and T.format == "csr" else sparse.csr_array(T.reshape(flat))
-    if (matrix.indptr[1:] < matrix.indptr[:-1]).any() or matrix.indptr[-1] > len(matrix.indices):
-        raise ValueError("T is not a valid CSR matrix: its indptr must rise and stay within its indices")
-    raw = Raw(
-        matrix.indptr, matrix.indices, matrix.data.astype(np.float64, copy=False), np.empty(0, bool), reward.ravel()
-    )
-    return build_part(raw, n_actions, first, total)
 
 
 def matrices_of(part: Part) -> tuple[Any, Array]:
@@ -71,3 +44,24 @@ def matrices_of(part: Part) -> tuple[Any, Array]:
             )
         T = T[:n_pairs, :n_columns] + into @ onward
     return T, reward.reshape(-1, n_actions)
+
+
+def outcomes_of(part: Part) -> Transitions:
+    """For each row, what an env would do. Every move into a state where the episode is over is flagged."""
+    if part.outcomes is not None:
+        listed = part.outcomes()
+        first_entry = np.append(0, listed.first_entry[1:][np.diff(listed.first_entry) > 0])  # an empty row is no row
+        return Transitions(
+            first_entry, listed.probability.clip(min=0), *listed[2:4], listed.terminated | part.ended[listed.successor]
+        )
+    rows, endings = part.rows, part.endings  # here all the outcomes of a row pay the same
+    staying = np.flatnonzero(rows.per_row(part.ended))
+    row = np.concatenate([rows.per_entry(np.arange(len(rows.reward))), endings.row, staying]).astype(np.int64)
+    order = np.argsort(row, kind="stable")
+    return Transitions(
+        np.append(0, np.bincount(row).cumsum()),
+        np.concatenate([rows.probability, endings.probability, np.ones(len(staying))])[order],
+        np.concatenate([rows.successor, endings.state, rows.owners(staying)]).astype(np.int32)[order],
+        rows.reward[row[order]],
+        order >= len(rows.successor),
+    )

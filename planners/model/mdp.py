@@ -1,86 +1,412 @@
-"""The validated model."""
+"""The validated model, and the ways to make one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
+import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .build import Part
-from .envs import part_from_env, start_chances, unwrap
-from .matrices import matrices_of, part_from_matrices
+from ..arguments import checked_gamma, count
+from ..progress import Progress
+from .enumerator import explore
+from .envs import own_start, read_env, unwrap
+from .export import matrices_of
+from .labels import Labels
+from .matrices import part_from_matrices, part_from_mdptoolbox, part_from_pairs
+from .part import Part
 from .rows import Array
+from .samples import part_from_samples
+from .simulator import explore_simulator
+from .starts import start_chances
 from .tables import part_from_table
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Model = Any
-"""An env (wrapped or not) with a `P`, a `P` table, or an `MDP`."""
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
-    """A finite MDP, checked and stored sparsely. Build one with a `from_` method."""
+    """A finite Markov decision process, checked and stored sparsely. Build one with a `from_` method.
+
+    States and actions have *labels*, which are what you call them, and numbers from 0, which index arrays.
+    Every constructor takes `gamma`, the discount that planners use when they are given none. Most take `start`:
+    a state, a list of equally likely states, a dict of chances, or (S,) chances.
+
+    Examples:
+        >>> from planners import MDP
+        >>> mdp = MDP.from_P({"awake": {"work": [(1.0, "asleep", 5)]}, "asleep": {}})
+        >>> mdp.states, mdp.actions
+        (('awake', 'asleep'), ('work',))
+    """
 
     _part: Part
+    _labels: Labels
     gamma: float | None = None
-    """The env's own discount, if it has one."""
+    """The model's own discount, if it has one."""
     initial_state_distrib: Array | None = None
-    """The env's own chance of starting in each state, if it has one."""
+    """(S,): the chance of starting in each state, if the model has that."""
+    _substitutes: bool = False  # whether an unavailable action acts as the first available one, as in `to_env`
 
     @classmethod
-    def from_env(cls, env: Any) -> "MDP":
-        env = unwrap(env)
-        part = part_from_env(env)
-        starts = start_chances(env, part.n_states)
-        return cls(part, getattr(env, "gamma", None), None if starts is None else _sparse_copy(starts))
+    def from_env(cls, env: gym.Env[Any, Any], *, gamma: float | None = None, start: Any = None) -> "MDP":
+        """Reads the outermost `P` among an env and its wrappers.
 
-    @classmethod
-    def from_P(cls, P: Any) -> "MDP":
-        """From `P[s][a] = [(probability, next_state, reward, terminated), ...]`, as dicts or lists."""
-        return cls(part_from_table(P))
+        Args:
+            env: A Gymnasium env with `P[s][a]`. A wrapper that may change rewards or actions is refused.
+            gamma: By default the env's own `gamma`.
+            start: By default the env's own `initial_state_distrib` or `isd`.
 
-    @classmethod
-    def from_arrays(cls, T: Any, R: Any, available: Any = None) -> "MDP":
-        """From T, sparse (S*A, S) with row s*A + a or dense (S, A, S), and R (S, A).
-
-        An action is unavailable where the (S, A) mask `available` is false, or R is -inf.
+        Examples:
+            >>> import gymnasium as gym
+            >>> from planners import MDP
+            >>> MDP.from_env(gym.make("FrozenLake-v1"))
+            MDP(16 states, 4 actions)
         """
-        return cls(part_from_matrices(T, R, available))
+        owner = unwrap(env)
+        mdp = owner.as_mdp() if hasattr(owner, "as_mdp") else cls(*read_env(owner))
+        chances = own_start(owner, mdp.n_states) if start is None else None
+        if isinstance(chances, np.ndarray) and chances.shape == (
+            mdp.n_states,
+        ):  # it is checked where it is used, as a model may be solved without it
+            mdp, chances = replace(mdp, initial_state_distrib=_sparse_copy(chances)), None
+        return replace(mdp, gamma=getattr(owner, "gamma", None))._with(gamma, chances if start is None else start)
+
+    @classmethod
+    def from_P(cls, P: Any, *, gamma: float | None = None, start: Any = None) -> "MDP":
+        """Reads a table of dicts or lists, whose states and actions are numbers or any hashable labels.
+
+        Args:
+            P: `P[state][action]` lists `(probability, next_state, reward)`, with `terminated` as an optional fourth
+                item. A missing or empty action is unavailable, and a state with no actions is an ending.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> P = {"in": {"stay": [(0.5, "in", 4), (0.5, "out", 4)], "quit": [(1, "out", 5)]}, "out": {}}
+            >>> planners.solve(MDP.from_P(P, gamma=1)).action("in")
+            'stay'
+        """
+        return cls(*part_from_table(P))._with(gamma, start)
+
+    @classmethod
+    def from_function(
+        cls,
+        transitions: Callable[[Any, Any], Iterable[Any]],
+        start: Any,
+        actions: Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        *,
+        gamma: float | None = None,
+        max_states: int = 5_000_000,
+        progress: Progress = "auto",
+    ) -> "MDP":
+        """Finds every state that can be reached from `start`.
+
+        States are numbered in the order in which they are found, or by size if they are all whole numbers.
+
+        Args:
+            transitions: `transitions(state, action)` yields or returns `(probability, next_state, reward)` for each
+                outcome, with `terminated` as an optional fourth item. With no outcomes, the action is unavailable.
+            start: A hashable state, a list of equally likely states, or a dict of chances. A tuple is one state.
+            actions: The actions, or a function from a state to its actions. A state with none is an ending.
+            gamma: The model's own discount.
+            max_states: Past this many states, the search stops with an error.
+            progress: "auto" shows a bar for long work on a terminal.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> def walk(place, stride):
+            ...     yield 1.0, place + stride, -1, place + stride >= 10
+            >>> round(planners.solve(MDP.from_function(walk, 0, [1, 3], gamma=1)).start_value)
+            -4
+        """
+        if isinstance(start, Hashable) and not isinstance(start, range) and not hasattr(start, "__next__"):
+            start = {start: 1.0}
+        try:
+            chances = start if isinstance(start, Mapping) else dict.fromkeys(start)
+        except TypeError:
+            chances = {}
+        if not chances or (isinstance(start, np.ndarray) and start.dtype.kind == "f"):
+            raise ValueError(f"start must be a hashable state, a list of them or a dict of chances, not {start!r:.200}")
+        chances = chances if chances is start else dict.fromkeys(chances, 1 / len(chances))
+        menu = actions if callable(actions) else _distinct(actions)
+        found = explore(transitions, chances, menu, count("max_states", max_states, least=1), progress)
+        return cls(*found)._with(gamma, chances)
+
+    @classmethod
+    def from_simulator(
+        cls,
+        env: gym.Env[Any, Any],
+        key: Callable[[Any], Hashable],
+        *,
+        seed: int = 0,
+        actions: Iterable[Hashable] | None = None,
+        gamma: float | None = None,
+        max_states: int = 100_000,
+        progress: Progress = "auto",
+    ) -> "MDP":
+        """Explores a deterministic env that has no `P`, by trying each action on a `copy.deepcopy` of it.
+
+        Spot checks then walk through the env, and refuse it if it is random or if `key` misses a part of its state.
+        Truncation is not a part of the model.
+
+        Args:
+            env: A Gymnasium env, which is left unchanged.
+            key: `key(env)` gives a hashable label that tells the env's present state from every other.
+            seed: What the env is reset with. The model is that of this one episode's world.
+            actions: The actions to try; by default all of a `Discrete` space.
+            gamma: The model's own discount.
+            max_states: Past this many states, the search stops with an error.
+            progress: "auto" shows a bar for long work on a terminal.
+
+        Examples:
+            >>> import gymnasium as gym, planners
+            >>> from planners import MDP
+            >>> env = gym.make("FrozenLake-v1", is_slippery=False)
+            >>> mdp = MDP.from_simulator(env, key=lambda env: env.unwrapped.s)
+            >>> planners.rollout(env, planners.solve(mdp))
+            Episode(6 steps, total_reward=1, terminated)
+        """
+        limits = (
+            count("seed", seed),
+            None if actions is None else _distinct(actions),
+            count("max_states", max_states, 1),
+        )
+        part, labels, start = explore_simulator(env, key, *limits, progress)
+        return cls(part, labels)._with(gamma, {start: 1.0})
+
+    @classmethod
+    def from_samples(
+        cls,
+        states: Any,
+        actions: Any,
+        rewards: ArrayLike,
+        next_states: Any,
+        terminated: ArrayLike | None = None,
+        *,
+        gamma: float | None = None,
+        start: Any = None,
+    ) -> "MDP":
+        """The empirical model of N logged transitions: each outcome has its share of the tries, and its mean reward.
+
+        An action that was never tried in a state is unavailable there, and a state that was never left is an ending.
+
+        Args:
+            states: N labels. Whole numbers from 0 keep their numbers, and the rows of an (N, d) array become tuples.
+            actions: N labels, likewise.
+            rewards: (N,) numbers.
+            next_states: N labels, likewise.
+            terminated: (N,) flags; by default none is set. A truncation is no ending.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> mdp = MDP.from_samples(["a", "a", "a"], ["go", "go", "go"], [0, 0, 3], ["a", "a", "b"], gamma=1)
+            >>> round(planners.solve(mdp).value("a"), 6)
+            3.0
+        """
+        return cls(*part_from_samples(states, actions, rewards, next_states, terminated))._with(gamma, start)
+
+    @classmethod
+    def from_arrays(
+        cls, T: Any, R: Any, available: ArrayLike | None = None, *, gamma: float | None = None, start: Any = None
+    ) -> "MDP":
+        """Reads arrays that are indexed by the state first, as in quantecon's product form.
+
+        Args:
+            T: Dense (S, A, S), or dense or sparse (S*A, S) with the row s*A + a.
+            R: (S,) for each state, (S, A) for each action, or (S, A, S) for each outcome. An action is unavailable
+                where it is -inf.
+            available: An (S, A) mask of the actions that can be taken.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> T = [[[1, 0], [0, 1]], [[0, 1], [0, 1]]]
+            >>> planners.solve(MDP.from_arrays(T, [[1, 0], [3, 3]], gamma=0.5)).policy.tolist()
+            [1, 0]
+        """
+        return cls._numbered(part_from_matrices(T, R, available))._with(gamma, start)
+
+    @classmethod
+    def from_mdptoolbox(cls, P: Any, R: Any, *, gamma: float | None = None, start: Any = None) -> "MDP":
+        """Reads arrays that are indexed by the action first, as in pymdptoolbox.
+
+        Args:
+            P: (A, S, S), or a list of A matrices, dense or sparse.
+            R: (S,) for each state, (S, A) for each action, or for each outcome (A, S, S) or a list of A matrices.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> wait, cut = [[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3
+            >>> mdp = MDP.from_mdptoolbox([wait, cut], [[0, 0], [0, 1], [4, 2]], gamma=0.9)
+            >>> planners.solve(mdp).values.round(3).tolist()
+            [26.244, 29.484, 33.484]
+        """
+        return cls._numbered(part_from_mdptoolbox(P, R))._with(gamma, start)
+
+    @classmethod
+    def from_pairs(
+        cls,
+        T: Any,
+        R: ArrayLike,
+        states: ArrayLike,
+        actions: Any = None,
+        *,
+        gamma: float | None = None,
+        start: Any = None,
+    ) -> "MDP":
+        """Reads one row for each of L available pairs, in any order, as quantecon and Storm have them.
+
+        Time and memory follow L and the entries of T, however large S times A is.
+
+        Args:
+            T: (L, S), dense or sparse.
+            R: (L,) rewards.
+            states: (L,) the state of each row, as a number.
+            actions: L numbers or labels. By default each state's rows are its actions 0, 1 and so on.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> mdp = MDP.from_pairs([[0.5, 0.5], [0, 1], [0, 1]], [5, 10, -1], [0, 0, 1], [0, 1, 0], gamma=0.95)
+            >>> planners.solve(mdp).values.round(3).tolist()
+            [-8.571, -20.0]
+        """
+        return cls(*part_from_pairs(T, R, states, actions))._with(gamma, start)
 
     @property
     def n_states(self) -> int:
+        """S, the number of states."""
         return self._part.n_states
 
     @property
     def n_actions(self) -> int:
+        """A, the number of actions over all states."""
         return self._part.n_actions
+
+    @property
+    def states(self) -> Sequence[Any]:
+        """The label of each state, in the order of the arrays. It is a range for a numbered model."""
+        return self._labels.states.labels
+
+    @property
+    def actions(self) -> Sequence[Any]:
+        """The label of each action, likewise."""
+        return self._labels.actions.labels
 
     @property
     def available(self) -> Array:
         """(S, A): whether each action can be taken."""
         return self._part.by_action(np.ones(len(self._part.action), bool), False)
 
+    def index(self, state: Hashable) -> int:
+        """The number of a state, which is its place in `states` and in every (S,) array.
+
+        Args:
+            state: Its label. One that the model does not have raises `ValueError`.
+
+        Examples:
+            >>> import planners
+            >>> planners.problems.car_rental(max_cars=3).index((1, 2))
+            6
+        """
+        return self._labels.states.number(state)
+
+    def to_arrays(self) -> tuple["csr_array", Array]:
+        """The model as `from_arrays` takes it.
+
+        Returns:
+            T, sparse (S*A, S), and R (S, A). An unavailable action stays put and has a reward of -inf. If an episode
+                can end in a state that is not absorbing, one that is gets appended.
+
+        Examples:
+            >>> import planners
+            >>> T, R = planners.problems.forest().to_arrays()
+            >>> T.shape, R.shape
+            ((6, 3), (3, 2))
+        """
+        return matrices_of(self._part)
+
+    def to_env(self, max_steps: int | Literal["auto"] | None = "auto") -> gym.Env[int, int]:
+        """The model as a Gymnasium env, whose observations and actions are the numbers of the states and actions.
+
+        `info["action_mask"]` marks the available actions. Any other acts as the state's first available one, so an
+        agent gains nothing by it. With no start distribution, episodes begin in any state where they are not over.
+
+        Args:
+            max_steps: When to truncate, or None for never. "auto" is 10 for each state, and at least 1000.
+
+        Returns:
+            An env with `P`, `initial_state_distrib` and `mdp`, which planners and `regret` take as it is.
+
+        Examples:
+            >>> import planners
+            >>> env = planners.problems.forest().to_env()
+            >>> state, info = env.reset(seed=0)
+            >>> state, info["action_mask"].tolist()
+            (0, [1, 1])
+        """
+        from ..environment import ModelEnv
+
+        return ModelEnv(self, max_steps)
+
+    def __repr__(self) -> str:
+        return f"MDP({self.n_states:,} states, {self.n_actions:,} actions)"
+
+    def __deepcopy__(self, memo: Any) -> "MDP":
+        return self  # it never changes, and Gymnasium copies an env's arguments freely
+
     @property
     def _ended(self) -> Array:
         return self._part.ended[: self.n_states]
 
-    def to_arrays(self) -> tuple["csr_array", Array]:
-        """(T, R) as `from_arrays` takes them. An unavailable action stays put and has a reward of -inf.
+    @classmethod
+    def _numbered(cls, part: Part) -> "MDP":
+        return cls(part, Labels.numbered(part.n_states, part.n_actions))
 
-        If the episode can end in a state that is not absorbing, one that is gets appended.
-        """
-        return matrices_of(self._part)
+    def _with(self, gamma: float | None, start: Any) -> "MDP":
+        """With each that is given in place of the model's own."""
+        return replace(
+            self,
+            gamma=self.gamma if gamma is None else checked_gamma(gamma),
+            initial_state_distrib=self.initial_state_distrib
+            if start is None
+            else start_chances(self._labels.states, start),
+        )
 
-    def __repr__(self) -> str:
-        return f"MDP({self.n_states:,} states, {self.n_actions} actions)"
+
+Model = MDP | gym.Env[Any, Any] | Mapping[Any, Any] | Sequence[Any]
+"""An `MDP`, an env (wrapped or not) with a `P`, or a `P` table."""
 
 
 def as_mdp(model: Model) -> MDP:
     if isinstance(model, MDP):
         return model
-    return MDP.from_P(model) if isinstance(model, Mapping | list | tuple | np.ndarray) else MDP.from_env(model)
+    return MDP.from_P(model) if isinstance(model, Mapping | Sequence | np.ndarray) else MDP.from_env(model)
+
+
+def _distinct(actions: Any) -> tuple[Any, ...]:
+    try:
+        listed = tuple(actions)
+        if listed and len(set(listed)) == len(listed):
+            return listed
+    except TypeError:
+        pass
+    raise ValueError(f"actions must list distinct, hashable labels, such as range(4), not {actions!r:.200}")
 
 
 def _sparse_copy(array: Array) -> Array:

@@ -1,64 +1,107 @@
 """Reads `P[s][a]` as people write it."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from .build import Part, part_from_entries, zero_if_rounding
+from .build import zero_if_rounding
+from .enumerator import FORM, explore
+from .labels import Labels
+from .pairs import part_from_rows
+from .part import Part, Transitions
 from .rows import Array
 
-_FORM = "(probability, next_state, reward, terminated)"
+_MOST_UNUSED_ACTIONS = 2**10  # numbers that a table may skip before they count as mere labels
 
 
-def part_from_table(table: Any, first_state: int = 0) -> Part:
-    """States keep their numbers, so any below `first_state` are filled in as endings that nothing reaches."""
-    states = _in_order(table, "P", "states")
-    if not states:
+def part_from_table(table: Any, first_state: int = 0, first_action: int = 0) -> tuple[Part, Labels]:
+    """Numbered states keep their numbers, so any below `first_state` are filled in as endings that nothing reaches."""
+    table = _as_dict(table, "P", "states")
+    if not table:
         raise ValueError("P has no states")
-    for state, actions in enumerate(states):
-        if state < first_state:
-            if actions is not None:
-                raise ValueError(
-                    f"P has a state {state}, but the observations start at {first_state}, so P may be numbered by "
-                    f"place or by observation; make it a dict with keys from {first_state}"
-                )
-            states[state] = [[(1.0, state, 0.0, True)]]
-        elif actions is None:
-            raise ValueError(f"P has no state {state}; states must be numbered from 0 with no gaps")
-    by_state = [_in_order(actions, f"P[{state}]", "actions") for state, actions in enumerate(states)]
-    n_actions = max(1, *map(len, by_state))
-    rows = [() if row is None else row for actions in by_state for row in actions + [()] * (n_actions - len(actions))]
-    try:
-        counts = np.fromiter(map(len, rows), np.int64, len(rows)).reshape(-1, n_actions)
-        probability, successor, reward, terminated = _columns(list(chain.from_iterable(rows)))
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(_first_fault(rows, n_actions)) from None
-    return part_from_entries((counts, probability, successor, reward, terminated), 0, len(states))
+    table = {state: _as_dict(actions, f"P[{state!r}]", "actions") for state, actions in table.items()}
+    actions = set[Any]().union(*table.values())
+    if all(map(_is_digits, actions)) and actions:  # JSON turns keys into text, and leaves successors as they are
+        table = {state: {int(action): row for action, row in rows.items()} for state, rows in table.items()}
+        actions = set(map(int, actions))
+    if all(map(_is_digits, table)) and not _has_text_successors(table):
+        table = {int(state): rows for state, rows in table.items()}
+
+    for kind, keys, first in (("observation", table, first_state), ("action", actions, first_action)):
+        if first > 0 and 0 in keys:
+            raise ValueError(
+                f"P has an entry 0, but the {kind}s start at {first}, so P may be numbered by "
+                f"place or by {kind}; make it a dict with keys from {first}"
+            )
+    first_state = max(first_state, 0)
+    has_numbers = all(
+        isinstance(action, Integral) and 0 <= int(action) < len(actions) + _MOST_UNUSED_ACTIONS for action in actions
+    )
+    if has_numbers and all(state in table for state in range(first_state, first_state + len(table))):
+        return _read_numbered(
+            [table.get(state, {}) for state in range(first_state + len(table))], int(max(actions, default=0)) + 1
+        )
+    return _read_named(table)
 
 
-def _in_order(items: Any, name: str, kind: str) -> list[Any]:
-    """The items of a list, or of a dict by number, with None for a number that is missing."""
-    if isinstance(items, dict) and list(items) == list(range(len(items))):
-        return list(items.values())
-    if isinstance(items, list | tuple | np.ndarray):
-        return list(items)
-    if not isinstance(items, Mapping):
+def _as_dict(items: Any, name: str, kind: str) -> Mapping[Any, Any]:
+    if isinstance(items, dict | Mapping):
+        return items
+    if items is not None and not isinstance(items, list | tuple | np.ndarray):
         raise ValueError(f"{name} must be a dict or list of {kind}, not {type(items).__name__}")
-    numbered = {}
-    for key, item in items.items():
-        is_number = key.isdecimal() if isinstance(key, str) else isinstance(key, Integral)  # JSON keys are text
-        if not is_number or not 0 <= int(key) < len(items) + 2**20:
-            raise ValueError(f"{name} has the key {key!r}; {kind} must be numbered from 0")
-        numbered[int(key)] = item
-    return [numbered.get(number) for number in range(max(numbered, default=-1) + 1)]
+    return {number: item for number, item in enumerate(() if items is None else items) if item is not None}
+
+
+def _is_digits(key: Any) -> bool:
+    return isinstance(key, str) and key.isdecimal()
+
+
+def _has_text_successors(table: Mapping[Any, Any]) -> bool:
+    try:
+        return isinstance(next(entry[1] for rows in table.values() for row in rows.values() for entry in row), str)
+    except (TypeError, LookupError, StopIteration):  # the reader names the fault
+        return False
+
+
+def _read_named(table: Mapping[Any, Any]) -> tuple[Part, Labels]:
+    def actions_of(state: Any) -> Any:
+        if state not in table:
+            source, action = next(
+                (s, a) for s in table for a, row in table[s].items() if state in [e[1] for e in row or ()]
+            )
+            raise ValueError(
+                f"state {source!r}, action {action!r} leads to {state!r}, and P has no state {state!r}; "
+                "if the episode ends there, list it with no actions"
+            )
+        return table[state]
+
+    part, labels = explore(lambda state, action: table[state][action] or (), table, actions_of, math.inf, False)
+    return part, replace(labels, is_open=False)
+
+
+def _read_numbered(states: list[Mapping[int, Any]], n_actions: int) -> tuple[Part, Labels]:
+    state = np.arange(len(states)).repeat(list(map(len, states)))
+    action = np.fromiter(chain.from_iterable(states), np.int64, len(state))
+    rows = [() if row is None else row for actions in states for row in actions.values()]
+    try:
+        first_entry = np.append(0, np.fromiter(map(len, rows), np.int64, len(rows)).cumsum())
+        listed = Transitions(first_entry, *_columns(list(chain.from_iterable(rows))))
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(_first_fault(state, action, rows)) from None
+    labels = Labels.numbered(len(states), n_actions)
+    return part_from_rows(state, action, listed, labels), labels
 
 
 def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
-    if set(map(len, entries)) - {4}:
+    lengths = set(map(len, entries))
+    if lengths - {3, 4}:
         raise ValueError
+    entries = [(*entry, False)[:4] for entry in entries] if 3 in lengths else entries
     numbers = np.fromiter(chain.from_iterable(entries), np.float64, 4 * len(entries))
     probability, successor, reward, terminated = numbers.reshape(-1, 4).T.copy()
     whole = (successor == successor.round()) & (abs(successor) < 2**31)
@@ -67,14 +110,14 @@ def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
     return zero_if_rounding(probability), successor.astype(np.int32), reward, terminated != 0
 
 
-def _first_fault(rows: list[Any], n_actions: int) -> str:
-    for number, row in enumerate(rows):
-        place = f"state {number // n_actions}, action {number % n_actions}"
+def _first_fault(states: Array, actions: Array, rows: list[Any]) -> str:
+    for state, action, row in zip(states, actions, rows, strict=True):
+        place = f"state {state}, action {action}"
         if not hasattr(row, "__len__") or any(isinstance(entry, Real) for entry in row):
-            return f"{place}: expected a list of {_FORM}, not {row!r}"
+            return f"{place}: expected a list of {FORM}, not {row!r}"
         for entry in row:
             try:
                 _columns([entry])
             except (TypeError, ValueError, OverflowError):
-                return f"{place}: expected {_FORM} with a valid state number and a true or false flag, not {entry!r}"
-    return f"P[s][a] must be a list of {_FORM}"
+                return f"{place}: expected {FORM} with a valid state number and a true or false flag, not {entry!r}"
+    return f"P[s][a] must be a list of {FORM}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import environments
 import others
+import readers
 import scaling
 import solving
 
@@ -15,6 +16,7 @@ SECTIONS = {
     "maps": solving.real_maps,
     "by-name": solving.by_name,
     "special": solving.special,
+    "readers": readers.readers,
     "envs": environments.envs,
     "processes": environments.processes,
     "others": others.others,

@@ -101,3 +101,18 @@ def test_a_chance_that_rounds_below_0():
     assert planners.evaluate_policy(make(), np.tile([0.8, rest, 0, 0.2], (16, 1))).values[12] > 0
     with pytest.raises(ValueError, match="the probability of next state 0 is -1e-07"):
         planners.solve([[[(1.0, 0, 0.0, False), (-1e-7, 0, 0.0, False)]]])
+
+
+def test_a_list_for_actions_that_start_at_1_is_ambiguous():
+    env = Corridor(first_action=1)
+    env.P = [list(actions.values()) for actions in env.P.values()]
+    with pytest.raises(ValueError, match="by place or by action"):
+        planners.solve(env)
+
+
+@pytest.mark.parametrize("isd", [0, {0: 1.0}])
+def test_attributes_that_only_share_our_names(isd):
+    env = Corridor()
+    env.s, env.max_steps, env.isd = 0, lambda: 5, isd
+    solution = planners.solve(env, 1)
+    assert (planners.rollout(env, solution).states, solution.start_value) == ([0, 1, 2], -2)

@@ -68,7 +68,10 @@ def test_analysing(both, world, gamma):
         uniform = np.full((model.n_states, 4), 0.25)
         trace = planners.value_iteration(model, gamma, sweep="synchronous", history=True).history.values[:4]
         T, R = model.to_arrays()
-        ends = vars(planners.outcomes(model, uniform)).values()
+        ends = [
+            array for limit in (None, 7) for array in vars(planners.outcomes(model, uniform, horizon=limit)).values()
+        ]
+        ends += [measure(model, uniform, gamma, horizon=7) for measure in (planners.regret, planners.occupancy)]
         return (
             planners.regret(model, uniform, gamma),
             planners.occupancy(model, uniform, gamma),
@@ -115,3 +118,7 @@ def test_a_large_world_takes_room_for_its_cells_alone():
     assert stepping_down == near(-100 + 0.99 * env.to_grid(solution.values)[floor].mean())
     with pytest.raises(ValueError, match="give the world fewer starts"):
         mdp.to_arrays()
+
+
+def test_a_policy_that_never_ends(both):
+    assert [planners.outcomes(model, [0] * 8).never for model in both({"layout": ["CC..", "...."]})] == near([1, 1])

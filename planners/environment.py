@@ -1,0 +1,127 @@
+"""Any model as a Gymnasium env."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from . import arguments
+from .model.export import MAX_WRITTEN_OUT, outcomes_of
+from .model.mdp import MDP
+from .model.part import Transitions
+from .model.rows import Array
+from .model.starts import start_chances
+from .model.tables import part_from_table
+
+Outcome = tuple[float, int, float, bool]
+
+
+class ModelEnv(gym.Env[int, int]):
+    """What `MDP.to_env` returns."""
+
+    def __init__(self, mdp: MDP, max_steps: int | Literal["auto"] | None = "auto", render_mode: None = None) -> None:
+        if render_mode is not None:
+            raise ValueError("a model has no pictures, so render_mode must be None")
+        self.mdp, self.nS, self.nA, self.gamma = mdp, mdp.n_states, mdp.n_actions, mdp.gamma
+        self.spec = EnvSpec("planners/Model-v0", ModelEnv, kwargs={"mdp": mdp, "max_steps": max_steps})  # type: ignore[arg-type]
+        max_steps = default_step_limit(mdp) if max_steps == "auto" else max_steps
+        self.max_steps = None if max_steps is None else arguments.count("max_steps", max_steps, least=1)
+        self.observation_space = gym.spaces.Discrete(self.nS)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(self.nA)  # type: ignore[assignment]
+        self.initial_state_distrib = own_or_uniform_start(mdp)
+        self.s, self._steps = 0, -1
+
+    @cached_property
+    def P(self) -> dict[int, dict[int, list[Outcome]]]:
+        """`P[s][a]` lists `(probability, next_state, reward, terminated)`. Edits to it change the env."""
+        listed, real_rows = self._listed, self.mdp._part.rows.first_row[self.nS]
+        widest_junction = np.diff(listed.first_entry[real_rows:]).max(initial=0)
+        if self.nS * self.nA + np.count_nonzero(listed.successor >= self.nS) * widest_junction > MAX_WRITTEN_OUT // 8:
+            raise ValueError("this model is too large to write out as P; pass the env itself to a planner")
+        return {s: {a: self._written_out(self._row(s, a)) for a in range(self.nA)} for s in range(self.nS)}
+
+    def as_mdp(self) -> MDP:
+        """The model as the env plays it."""
+        mdp = replace(self.mdp, _substitutes=True)
+        if "P" not in vars(self):
+            return mdp
+        table = [{a: self.P[s][a] for a in self._actions(s).tolist()} for s in range(self.nS)]
+        return replace(mdp, _part=part_from_table(table)[0]._replace(n_actions=self.nA))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+        """`options={"start": state}` begins at the state with that label."""
+        for name in set(options or ()) - {"start", "minari_autoseed"}:
+            raise ValueError(f"reset has no option {name!r}; it takes 'start'")
+        super().reset(seed=seed)
+        start = (options or {}).get("start")
+        chances = self.initial_state_distrib if start is None else start_chances(self.mdp._labels.states, start)
+        self.s, self._steps = draw(np.asarray(chances), self.np_random), 0
+        return self.s, self._info()
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        if self._steps < 0:
+            raise gym.error.ResetNeeded("call env.reset() before env.step()")
+        if not self.action_space.contains(action):
+            raise ValueError(f"an action must be a whole number from 0 to {self.nA - 1}, not {action!r}")
+        row = self._row(self.s, int(action))
+        if "P" in vars(self):
+            outcomes = self.P[self.s][int(self.mdp._part.action[row])]
+            _, self.s, reward, terminated = outcomes[draw(np.array([each[0] for each in outcomes]), self.np_random)]
+        else:
+            self.s, reward, terminated = self._sample(row)
+            if self.s >= self.nS:  # a junction
+                self.s, _, terminated = self._sample(self._row(self.s, 0))
+        self._steps += 1
+        truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
+        return self.s, float(reward), bool(terminated), truncated, self._info()
+
+    @cached_property
+    def _listed(self) -> Transitions:
+        return outcomes_of(self.mdp._part)
+
+    def _actions(self, state: int) -> Array:
+        part = self.mdp._part
+        return part.action[part.rows.first_row[state] : part.rows.first_row[state + 1]]
+
+    def _row(self, state: int, action: int) -> int:
+        """That of the first available action, if this one is not."""
+        return int(self.mdp._part.rows.first_row[state] + (self._actions(state) == action).argmax())
+
+    def _info(self) -> dict[str, Any]:
+        mask = np.zeros(self.nA, np.int8)
+        mask[self._actions(self.s)] = 1
+        return {"action_mask": mask}
+
+    def _sample(self, row: int) -> tuple[int, float, bool]:
+        first_entry, probability, successor, reward, terminated = self._listed
+        entry = first_entry[row] + draw(probability[first_entry[row] : first_entry[row + 1]], self.np_random)
+        return successor.item(entry), reward.item(entry), terminated.item(entry)
+
+    def _written_out(self, row: int) -> list[Outcome]:
+        entries, outcomes = slice(*self._listed.first_entry[row : row + 2]), []
+        for chance, successor, reward, ends in zip(
+            *(array[entries].tolist() for array in self._listed[1:]), strict=True
+        ):
+            onward = self._written_out(self._row(successor, 0)) if successor >= self.nS else [(1.0, successor, 0, ends)]
+            outcomes += [(chance * share, state, reward, over) for share, state, _, over in onward if chance > 0]
+        return outcomes
+
+
+def default_step_limit(mdp: MDP) -> int:
+    return max(1000, 10 * mdp.n_states)
+
+
+def own_or_uniform_start(mdp: MDP) -> Array:
+    """The model's start distribution, or else equal chances for the states where the episode is not over."""
+    if mdp.initial_state_distrib is not None:
+        return arguments.start_distribution(mdp, None)
+    can_start = ~mdp._ended | mdp._ended.all()
+    return can_start / can_start.sum()
+
+
+def draw(chances: Array, rng: np.random.Generator) -> int:
+    cumulative = chances.cumsum()
+    return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))

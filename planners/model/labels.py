@@ -1,0 +1,116 @@
+"""What the user calls the states and the actions."""
+
+import operator
+import pickle
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .rows import Array
+
+_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Names:
+    """The labels of the states, or of the actions, in the order of their numbers."""
+
+    kind: str
+    labels: Sequence[Any]  # a range where each label is its own number, and otherwise a tuple
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def find(self, label: Any) -> int | None:
+        """The number of a label, or None if there is no such label."""
+        if getattr(label, "ndim", None) == 0:
+            label = label.item()
+        if isinstance(self.labels, range):
+            is_whole = isinstance(label, int) or (isinstance(label, float) and label.is_integer())
+            return int(label) if is_whole and 0 <= label < len(self.labels) else None
+        try:
+            return self._numbers.get(label)
+        except TypeError:  # it is not hashable
+            return None
+
+    def number(self, label: Any) -> int:
+        """The same, but an unknown label is an error. An array or list stands for the tuple of its items."""
+        if (number := self.find(label)) is None and (number := self.find(hashable(label))) is None:
+            raise ValueError(f"the model has no {self.kind} {label!r:.200}; {self}")
+        return number
+
+    def name(self, number: Any) -> str:
+        return f"{self.kind} {self.labels[number]!r:.200}"
+
+    def __str__(self) -> str:
+        if isinstance(self.labels, range):
+            return f"the {self.kind}s are 0 to {len(self) - 1}"
+        shown = ", ".join(f"{label!r:.80}" for label in self.labels[:_SHOWN])
+        return f"the {self.kind}s are {shown}" + f" and {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"kind": self.kind, "labels": self.labels}
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        return dict(zip(self.labels, range(len(self)), strict=True))
+
+
+@dataclass(frozen=True)
+class Labels:
+    states: Names
+    actions: Names
+    is_open: bool = False  # whether these are just the states that were found, among the more that an env may have
+    key: Callable[[Any], Hashable] | bytes | None = None  # of a simulator; pickled, it stays bytes until it is used
+    seed: int | None = None  # that the simulator was reset with
+
+    @classmethod
+    def numbered(cls, n_states: int, n_actions: int) -> "Labels":
+        return cls(Names("state", range(n_states)), Names("action", range(n_actions)))
+
+    @property
+    def are_numbers(self) -> bool:
+        """Whether the labels say nothing that the numbers do not."""
+        return not self.is_open and isinstance(self.states.labels, range) and isinstance(self.actions.labels, range)
+
+    def key_function(self) -> Callable[[Any], Hashable] | None:
+        return pickle.loads(self.key) if isinstance(self.key, bytes) else self.key
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A key is mostly a lambda, which plain pickle refuses. One that cannot be pickled at all is left behind."""
+        if not callable(self.key):
+            return vars(self)
+        import cloudpickle
+
+        with suppress(pickle.PicklingError, TypeError):
+            return vars(replace(self, key=cloudpickle.dumps(self.key)))
+        return vars(replace(self, key=None))
+
+
+def hashable(observation: Any) -> Any:
+    """Arrays and lists as tuples, and dicts as tuples of their items in the order of the keys."""
+    if isinstance(observation, np.ndarray | np.generic):
+        observation = observation.tolist()
+    if isinstance(observation, Mapping):
+        observation = sorted(observation.items())
+    return tuple(map(hashable, observation)) if isinstance(observation, list | tuple) else observation
+
+
+def in_order(kind: str, found: Sequence[Any], sort: bool = True) -> tuple[Names, Array | None]:
+    """The names, and the new number of each label found if that has changed.
+
+    Whole numbers are sorted, so that where they run from 0 each is its own number.
+    """
+    if not all(issubclass(each, Integral) and not issubclass(each, bool) for each in set(map(type, found))):
+        return Names(kind, tuple(found)), None
+    numbers = np.array(found if type(found[0]) is int else list(map(operator.index, found)))
+    order = np.argsort(numbers) if sort else np.arange(len(found))
+    labels, number = numbers[order], np.empty(len(order), np.int32)
+    number[order] = np.arange(len(order))
+    names = Names(kind, range(len(found)) if (number[order] == labels).all() else tuple(labels.tolist()))
+    return names, None if (order[1:] > order[:-1]).all() else number

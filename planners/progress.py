@@ -1,0 +1,27 @@
+"""Progress bars for long work."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+Progress = bool | Literal["auto"]
+
+
+@contextmanager
+def progress_bar(
+    progress: Progress, total: int | None = None, task: str = "solving"
+) -> Iterator[Callable[[int, str], Any]]:
+    """Gives a function to report to. "auto" shows a bar only on a terminal, and only after a second."""
+    if not progress or (progress == "auto" and not sys.stderr.isatty()):
+        yield lambda done, note: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=task, total=total, delay=progress == "auto", leave=progress != "auto") as bar:
+
+        def report(done: int, note: str) -> None:
+            bar.set_postfix_str(note, refresh=False)
+            bar.update(done - bar.n)
+
+        yield report
