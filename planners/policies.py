@@ -107,7 +107,6 @@ def checked_table(policy: Any, labels: Labels) -> Array:
         for state in np.flatnonzero(~valid)[:1]:
             raise ValueError(
                 f"the policy's action in {states.name(state)} is {table[state]}; the actions are 0 to {n_actions - 1}"
-                + " in an array, which holds no labels" * (not isinstance(labels.actions.labels, range))
             )
         return numbers.astype(np.int64)
     if table.shape != (n_states, n_actions):
@@ -138,7 +137,7 @@ def as_table(mdp: MDP, policy: Policy, step: int | None = None) -> Array:
 
 
 def _only_available(mdp: MDP, table: Array) -> Array:
-    """Where the episode is over, or the model's env substitutes for it, any other action becomes the first available."""
+    """In an ended state, and in a model's own env, an unavailable action becomes the first available one."""
     part, is_free = mdp._part, mdp._ended | mdp._substitutes
     first = part.action[part.rows.first_row[: mdp.n_states]]
     if table.ndim == 1:

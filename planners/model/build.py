@@ -20,7 +20,7 @@ class Pairs(NamedTuple):
     """Which state and action each row stands for."""
 
     first_row: Array  # (states + 1,)
-    action: Array  # (rows,), or empty where every state has a row for every action
+    action: Array  # (rows,), or empty where each state's rows are its actions 0, 1 and so on
 
     @classmethod
     def all(cls, n_states: int, n_actions: int) -> "Pairs":
@@ -58,20 +58,50 @@ def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Par
     return part_from_transitions(Pairs.all(*counts.shape), listed, Labels.numbered(total, counts.shape[1]), first)
 
 
-def part_from_transitions(pairs: Pairs, listed: Transitions, labels: Labels, first: int = 0) -> Part:
-    """A row with no outcomes is an unavailable action."""
+def part_from_transitions(
+    pairs: Pairs, listed: Transitions, labels: Labels, first: int = 0, idle_ends: bool = False
+) -> Part:
+    """A row with no outcomes is an unavailable action. With `idle_ends`, a state with no action is an ending."""
     first_entry, probability, successor, reward, terminated = listed
     if not np.abs(reward).max(initial=0) <= MAX_REWARD:
         entry = int(np.argmin(np.abs(reward) <= MAX_REWARD))
         row = int(first_entry.searchsorted(entry, side="right")) - 1
         raise ValueError(f"{pairs.place(row, labels, first)}: {_bad_reward(reward[entry])}")
     expected, error = expected_rewards(probability, reward, first_entry, terminated)
-    part = build_part(Raw(*pairs, first_entry, successor, probability, terminated, expected), labels, first, reward)
-    return part._replace(reward_error=error, outcomes=partial(Transitions, *listed) if error.terms else None)
+    raw = Raw(*pairs, first_entry, successor, probability, terminated, expected)
+    part, idle = _build(raw, labels, first, reward)
+    if not idle_ends:
+        _refuse(idle, labels, first)
+    outcomes = partial(_with_staying, listed, pairs.first_row[idle], idle) if error.terms else None
+    return part._replace(reward_error=error, outcomes=outcomes)
 
 
-def build_part(raw: Raw, labels: Labels, first: int = 0, entry_reward: Array | None = None) -> Part:
+def _with_staying(listed: Transitions, at_row: Array, states: Array) -> Transitions:
+    """With the row that each of these states was given, which stays there."""
+    counts, at = np.insert(np.diff(listed.first_entry), at_row, 1), listed.first_entry[at_row]
+    staying: tuple[Any, ...] = 1.0, states, 0.0, True
+    return Transitions(
+        np.append(0, counts.cumsum()), *(np.insert(old, at, new) for old, new in zip(listed[1:], staying, strict=True))
+    )
+
+
+def build_part(raw: Raw, labels: Labels, first: int = 0) -> Part:
     """Checks the rows of the states from `first` on. `labels` are those of the whole model."""
+    part, idle = _build(raw, labels, first, None)
+    _refuse(idle, labels, first)
+    return part
+
+
+def _refuse(idle: Array, labels: Labels, first: int) -> None:
+    for state in idle[:1]:
+        raise ValueError(
+            f"{labels.states.name(first + state)} has no available action; for a state where the episode is over, "
+            "list one that stays there and pays 0"
+        )
+
+
+def _build(raw: Raw, labels: Labels, first: int, entry_reward: Array | None) -> tuple[Part, Array]:
+    """The part, and the states that had no action. Each of those gets one, which ends at once."""
     n_states, n_entries, n_actions, total = (
         len(raw.first_row) - 1,
         len(raw.successor),
@@ -80,12 +110,12 @@ def build_part(raw: Raw, labels: Labels, first: int = 0, entry_reward: Array | N
     )
     check_size(len(raw.reward), n_entries)
     ended, first_row = np.zeros(n_states, bool), np.zeros(n_states + 1, Index)
-    idle = _survey(raw, first, ended, first_row)
+    idle = _survey(raw, first, ended, first_row, np.empty(n_states, np.int64))
     n_rows = int(first_row[-1])
     rows = Rows.empty(first_row, n_entries)
     action = np.empty(n_rows, np.min_scalar_type(n_actions))
     compact, size = partial(_compact, raw, first, total, ended, bool(ended.any()), rows, action), 0
-    before = raw.first_entry[raw.first_row] if len(raw.action) else raw.first_entry[::n_actions]
+    before = raw.first_entry[::n_actions] if len(raw.reward) == n_states * n_actions else raw.first_entry[raw.first_row]
     for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2 + len(raw.reward) // 2, before):
         if faulty >= 0:
             raise ValueError(f"{Pairs(*raw[:2]).place(faulty, labels, first)}: {_fault(raw, faulty, labels)}")
@@ -94,24 +124,21 @@ def build_part(raw: Raw, labels: Labels, first: int = 0, entry_reward: Array | N
             for array in (rows.successor, rows.probability):
                 array[size : size + stop - begin] = array[begin:stop]
         size += stop - begin
-    if idle >= 0:
-        raise ValueError(
-            f"{labels.states.name(first + idle)} has no available action; for a state where the episode is over, "
-            "list one that stays there and pays 0"
-        )
     rows = rows._replace(successor=rows.successor[:size], probability=rows.probability[:size])
-    row, entry, probability = _endings(raw, rows, action, ended, first)
+    row, entry, probability = _endings(raw, rows, action, ended, idle, first)
     state = raw.successor[entry].astype(Index)
     pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
-    return Part(rows, Endings(row, state, probability, pays), ended, action, n_actions)
+    return Part(rows, Endings(row, state, probability, pays), ended, action, n_actions), idle
 
 
-def _endings(raw: Raw, rows: Rows, action: Array, ended: Array, first: int) -> tuple[Array, ...]:
+def _endings(raw: Raw, rows: Rows, action: Array, ended: Array, idle: Array, first: int) -> tuple[Array, ...]:
     """The row, raw entry and renormalised probability of each ending."""
     row = np.flatnonzero(rows.ends)
     owner = rows.owners(row)
     row, owner = row[~ended[owner]], owner[~ended[owner]]
-    raw_row = np.flatnonzero(raw.reward != -np.inf)[row] if len(raw.action) else raw.first_row[owner] + action[row]
+    raw_row = raw.first_row[owner] + action[row]
+    if len(raw.action):
+        raw_row = np.flatnonzero(raw.reward != -np.inf)[row - idle.searchsorted(owner)]
     begin, stop = raw.first_entry[raw_row], raw.first_entry[raw_row + 1]
     entry, number = runs(begin, stop), np.arange(len(row)).repeat(stop - begin)
     chance = raw.probability[entry].clip(min=0)
@@ -149,9 +176,9 @@ def _stays(raw: Raw, row: int, state: int) -> bool:
 
 
 @kernel
-def _survey(raw: Raw, first: int, ended: Array, first_row: Array) -> int:
-    """Counts each state's actions, and marks the absorbing states that pay nothing. Returns one with none, or -1."""
-    idle, n_rows = -1, 0
+def _survey(raw: Raw, first: int, ended: Array, first_row: Array, idle: Array) -> Array:
+    """Counts each state's actions, and marks the absorbing states that pay nothing. Returns those with no action."""
+    n_idle = n_rows = 0
     for state in range(len(ended)):
         before, over = n_rows, True
         for row in range(raw.first_row[state], raw.first_row[state + 1]):
@@ -161,10 +188,10 @@ def _survey(raw: Raw, first: int, ended: Array, first_row: Array) -> int:
             if reward != -np.inf and (reward != 0 or not _stays(raw, row, first + state)):
                 over = False
                 break
+        if n_rows == before:
+            idle[n_idle], n_idle, n_rows = state, n_idle + 1, n_rows + 1
         ended[state], first_row[state + 1] = over, n_rows
-        if n_rows == before and idle < 0:
-            idle = state
-    return idle
+    return idle[:n_idle]
 
 
 @kernel
@@ -209,6 +236,10 @@ def _compact(
                 for kept in range(row_start, size):
                     rows.probability[unsigned(kept)] /= mass
             rows.reward[unsigned(row)], rows.ends[unsigned(row)], action[unsigned(row)] = reward, ends, taken
+            row += 1
+            rows.first_entry[unsigned(row)] = size
+        if row < rows.first_row[unsigned(state + 1)]:  # it had no action
+            rows.reward[unsigned(row)], rows.ends[unsigned(row)], action[unsigned(row)] = 0.0, True, 0
             row += 1
             rows.first_entry[unsigned(row)] = size
     return -1, states, begin, size

@@ -1,24 +1,25 @@
 """Finds the states that a transition function can reach, and numbers them."""
 
 import struct
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
 
 from ..progress import Progress, progress_bar
-from .build import BELOW_ZERO
+from .build import BELOW_ZERO, Pairs
 from .labels import Labels, in_order
 from .pairs import part_from_rows
 from .part import Part, Transitions
 
 FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated)"
-_IMPOSSIBLE, _ENDING = -1, -2  # in place of a successor's number
-_ENDINGS = {True: _ENDING}  # a look-up, so that a reward in the flag's place is an error
+_FLAGS = {True: -1}  # a look-up, so that a reward in the flag's place is an error
+_CODES = "didiii"  # the type of each pending list, as struct and numpy call it
 _NOTHING: Any = object()
-_OUTCOMES_AT_ONCE = 2**11  # that are held as Python objects, and between two reports
+_OUTCOMES_AT_ONCE = 2**13  # that are held as Python objects, and between two reports
 
 
 def explore(
@@ -29,43 +30,45 @@ def explore(
     progress: Progress,
 ) -> tuple[Part, Labels]:
     """Breadth-first search. It never asks about a state that only endings or impossible moves lead to."""
-    found = _Found(starts, () if callable(actions) else actions)
+    found = _Found(starts, actions)
     # This loop is all that the search adds to the user's own function, so it keeps to local names.
-    states, number, known, last_states = found.states, found.number, found.number.get, found.last_states
-    chances, successors, rewards, taken, row_stops, state_stops = found.pending
-    actions_of = actions if callable(actions) else None
+    states, number, endings = found.states, found.number, found.endings
+    chances, successors, rewards, row_stops, taken, state_stops = found.pending
+    actions_of, menu = (actions, ()) if callable(actions) else (None, actions)
     with progress_bar(progress, task="exploring") as report:
         for state in states:
             action = outcome = _NOTHING
             try:
-                for action in actions if actions_of is None else actions_of(state):  # type: ignore[union-attr]
+                if actions_of is not None:
+                    taken += (menu := tuple(actions_of(state)))
+                    state_stops.append(len(taken))
+                for action in menu:
                     for outcome in transitions(state, action):
                         if len(outcome) == 3:
-                            (chance, label, reward), terminated = outcome, False
+                            chance, label, reward = outcome
+                            terminated = False
                         else:
                             chance, label, reward, terminated = outcome
-                        if chance <= 0.0 and chance >= BELOW_ZERO:
-                            successor = _IMPOSSIBLE
-                        elif terminated:
-                            successor = _ENDINGS[terminated]
-                            last_states.append(found.ending[label])
-                        elif (successor := known(label)) is None:  # type: ignore[assignment]
-                            successor = number[label] = len(states)
-                            states.append(label)
+                        if terminated:
+                            successor: int | None = _FLAGS[terminated] * endings[label] * (chance > 0.0)
+                        elif (successor := number.get(label)) is None:
+                            if chance > 0.0 or not chance >= BELOW_ZERO:  # a bad chance is named later
+                                successor = number[label] = len(states)
+                                states.append(label)
+                            else:
+                                successor = 0  # an impossible move, which is dropped later
                         chances.append(chance)
                         successors.append(successor)
                         rewards.append(reward)
-                    taken.append(action)
                     row_stops.append(len(chances))
             except Exception as error:
                 _locate(error, state, action, outcome)
                 raise
-            state_stops.append(len(taken))
             if len(chances) > _OUTCOMES_AT_ONCE:
                 found.pack(max_states)
-                report(found.n_packed, f"{len(states):,} states found")
+                report(number[state], f"{len(states):,} states found")
         found.pack(max_states)
-    return found.model(sort_actions=callable(actions))
+    return found.model()
 
 
 def _locate(error: Exception, state: Any, action: Any, outcome: Any) -> None:
@@ -85,15 +88,14 @@ def _locate(error: Exception, state: Any, action: Any, outcome: Any) -> None:
 class _Found:
     """The states so far, and their transitions: the latest in lists, and the rest packed into arrays."""
 
-    def __init__(self, starts: Iterable[Any], actions: Sequence[Any]) -> None:
+    def __init__(self, starts: Iterable[Any], actions: Any) -> None:
         self.states = list(dict.fromkeys(starts))
         self.number = dict(zip(self.states, count()))
-        self.action: dict[Any, int] = defaultdict(count(len(actions)).__next__, zip(actions, count()))
-        self.ending: dict[Any, int] = defaultdict(count().__next__)
-        self.last_states: list[int] = []  # of each ending, by its number in `ending`
-        self.pending: tuple[list[Any], ...] = [], [], [], [], [], []
-        self.n_packed = 0
-        self._packed = [bytearray() for _ in self.pending]
+        self.endings: dict[Any, int] = defaultdict(count(1).__next__)  # a successor of -n is the n-th of these
+        self.pending: tuple[list[Any], ...] = [], [], [], [], [], []  # the last two only if the actions vary
+        self._menu = None if callable(actions) else actions
+        self._action: dict[Any, int] = defaultdict(count().__next__)
+        self._packed, self._n_packed = [bytearray() for _ in self.pending], 0
 
     def pack(self, max_states: float) -> None:
         if len(self.states) > max_states:
@@ -104,49 +106,59 @@ class _Found:
                 f"the model has more than max_states={max_states:,} states. The first found were {first}, and the last "
                 f"{last}. If a part of the state grows without end, cap it; otherwise raise max_states"
             )
-        chances, successors, rewards, taken, row_stops, state_stops = self.pending
+        *outcomes, row_stops, taken, state_stops = self.pending
         try:
-            columns = chances, successors, rewards, list(map(self.action.__getitem__, taken)), row_stops, state_stops
+            columns = *outcomes, row_stops, list(map(self._action.__getitem__, taken)), state_stops
             pieces = [
-                struct.pack(f"{len(column)}{code}", *column) for column, code in zip(columns, "didiii", strict=True)
+                struct.pack(f"{len(column)}{code}", *column) for column, code in zip(columns, _CODES, strict=True)
             ]
         except (struct.error, TypeError, OverflowError):
             raise ValueError(self._first_fault()) from None
-        pieces[4:] = (np.diff(np.frombuffer(piece, np.intc), prepend=np.intc(0)).tobytes() for piece in pieces[4:])
-        self.n_packed += len(state_stops)
+        for stops, of in ((3, 1), (5, 4)):  # they count from the start of the pending lists
+            pieces[stops] = (np.frombuffer(pieces[stops], np.intc) + np.intc(len(self._packed[of]) // 4)).tobytes()
+        self._n_packed += len(state_stops) if self._menu is None else len(row_stops) // len(self._menu)
         for packed, piece, column in zip(self._packed, pieces, self.pending, strict=True):
             packed += piece
             column.clear()
 
-    def model(self, sort_actions: bool) -> tuple[Part, Labels]:
-        chance, successor, reward, action, n_entries, n_rows = map(np.frombuffer, self._packed, "didiii")
-        if not self.action:
+    def model(self) -> tuple[Part, Labels]:
+        chance, successor, reward, row_stops, action, state_stops = map(np.frombuffer, self._packed, _CODES)
+        if self._menu is None and not self._action:
             raise ValueError("no state has an action, so there is nothing to plan")
-        for label in self.ending:
-            if self.number.setdefault(label, len(self.states)) == len(self.states):
-                self.states.append(label)
-        terminated = successor == _ENDING
-        successor[terminated] = np.fromiter(map(self.number.get, self.ending), np.intc)[self.last_states]
-        successor[successor == _IMPOSSIBLE] = 0
+        terminated = successor < 0
+        last_states = list(self.endings)
+        for place in np.unique(-1 - successor[terminated]).tolist():
+            self.number.setdefault(last_states[place], len(self.number))
+        successor[terminated] = np.array([self.number.get(label, 0) for label in last_states])[
+            -1 - successor[terminated]
+        ]
 
-        states, new_state = in_order("state", self.states)
-        actions, new_action = in_order("action", list(self.action), sort_actions)
-        owner = np.arange(len(n_rows), dtype=np.intc).repeat(n_rows)
-        if new_state is not None:
-            owner, successor = new_state[owner], new_state[successor]
-        first_entry, labels = np.append(0, n_entries.cumsum()), Labels(states, actions, is_open=True)
-        listed = Transitions(first_entry, chance, successor, reward, terminated)
-        return part_from_rows(owner, action if new_action is None else new_action[action], listed, labels), labels
+        states, new_state = in_order("state", self.number)
+        if self._menu is None:
+            actions, new_action = in_order("action", dict(self._action))
+            action = action if new_action is None else new_action[action]
+        else:
+            actions, width = in_order("action", dict(zip(self._menu, count())), sort=False)[0], len(self._menu)
+            action, state_stops = np.empty(0, np.intc), np.arange(width, len(row_stops) + 1, width)
+        first_row = np.pad(np.append(0, state_stops), (0, len(states) - len(state_stops)), "edge")
+        successor = successor if new_state is None else new_state[successor]
+        listed = Transitions(np.append(0, row_stops), chance, successor, reward, terminated)
+        labels = Labels(states, actions, is_open=True)
+        return part_from_rows(Pairs(first_row, action), listed, labels, new_state), labels
 
     def _first_fault(self) -> str:
-        chances, _, rewards, taken, row_stops, state_stops = self.pending
-        for row, (action, begin, stop) in enumerate(zip(taken, [0, *row_stops], row_stops, strict=False)):
-            state = self.states[self.n_packed + int(np.searchsorted(state_stops, row, side="right"))]
+        chances, _, rewards, row_stops, taken, state_stops = self.pending
+        for row, (begin, stop) in enumerate(pairwise([0, *row_stops])):
+            if self._menu is None:
+                place, action = bisect_right(state_stops, row), taken[row]
+            else:
+                place, action = row // len(self._menu), self._menu[row % len(self._menu)]
             try:
                 hash(action), struct.pack(f"{2 * (stop - begin)}d", *chances[begin:stop], *rewards[begin:stop])
             except (struct.error, TypeError, OverflowError):
                 break
+        state = self.states[self._n_packed + place]
         return (
-            f"state {state!r:.200}, action {action!r:.200}: an action must be hashable, and the probabilities "
-            f"{chances[begin:stop]!r:.200} and rewards {rewards[begin:stop]!r:.200} must be numbers"
+            f"state {state!r:.200}, action {action!r:.200}: an action must be hashable, "
+            f"and the probabilities {chances[begin:stop]!r:.200} and rewards {rewards[begin:stop]!r:.200} must be numbers"
         )

@@ -1,6 +1,5 @@
 """What the user calls the states and the actions."""
 
-import operator
 import pickle
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -101,16 +100,21 @@ def hashable(observation: Any) -> Any:
     return tuple(map(hashable, observation)) if isinstance(observation, list | tuple) else observation
 
 
-def in_order(kind: str, found: Sequence[Any], sort: bool = True) -> tuple[Names, Array | None]:
-    """The names, and the new number of each label found if that has changed.
+def in_order(kind: str, found: dict[Any, int], sort: bool = True) -> tuple[Names, Array | None]:
+    """The names of the labels that were numbered as they were `found`, and the new numbers if those have changed.
 
     Whole numbers are sorted, so that where they run from 0 each is its own number.
     """
     if not all(issubclass(each, Integral) and not issubclass(each, bool) for each in set(map(type, found))):
-        return Names(kind, tuple(found)), None
-    numbers = np.array(found if type(found[0]) is int else list(map(operator.index, found)))
-    order = np.argsort(numbers) if sort else np.arange(len(found))
+        names = Names(kind, tuple(found))
+        vars(names)["_numbers"] = found  # spares making it again
+        return names, None
+    try:
+        numbers = np.fromiter(found, np.int64, len(found))
+    except OverflowError:
+        numbers = np.fromiter(found, object, len(found))
+    order = np.argsort(numbers, kind="stable") if sort else np.arange(len(found))
     labels, number = numbers[order], np.empty(len(order), np.int32)
     number[order] = np.arange(len(order))
-    names = Names(kind, range(len(found)) if (number[order] == labels).all() else tuple(labels.tolist()))
+    names = Names(kind, range(len(found)) if (labels == np.arange(len(found))).all() else tuple(labels.tolist()))
     return names, None if (order[1:] > order[:-1]).all() else number

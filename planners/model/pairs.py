@@ -21,19 +21,16 @@ def sort_pairs(state: Array, action: Array, labels: Labels) -> tuple[Pairs, Arra
     return Pairs(first_row, (action if order is None else action[order]).astype(np.int32)), order
 
 
-def part_from_rows(state: Array, action: Array, listed: Transitions, labels: Labels) -> Part:
-    """A state with no transitions is an ending: it gets one action, which stays there and pays nothing."""
-    begin, stop = listed.first_entry[:-1], listed.first_entry[1:]
-    is_idle = np.ones(len(labels.states), bool)
-    is_idle[state[begin < stop]] = False
-    if len(idle := np.flatnonzero(is_idle).astype(np.int32)):
-        added, kept = len(listed.reward) + np.arange(len(idle)), begin < stop
-        state, action = np.append(state[kept], idle), np.append(action[kept], 0 * idle)
-        begin, stop = np.append(begin[kept], added), np.append(stop[kept], added + 1)
-        staying: tuple[Array, ...] = np.ones(len(idle)), idle, np.zeros(len(idle)), np.ones(len(idle), bool)
-        listed = Transitions(np.append(0, stop), *(np.append(*both) for both in zip(listed[1:], staying, strict=True)))
-    pairs, order = sort_pairs(state, action, labels)
+def part_from_rows(pairs: Pairs, listed: Transitions, labels: Labels, new_state: Array | None = None) -> Part:
+    """A state's rows may be in any order, and `new_state` may renumber the states. One with no rows is an ending."""
+    order = None
+    if new_state is not None or len(pairs.action):
+        n_rows = np.diff(pairs.first_row)
+        state = (np.arange(len(n_rows)) if new_state is None else new_state).repeat(n_rows)
+        action = pairs.action if len(pairs.action) else np.arange(len(state)) - pairs.first_row[:-1].repeat(n_rows)
+        pairs, order = sort_pairs(state, action, labels)
     if order is not None:
-        entries = runs(begin[order], stop[order])
-        listed = Transitions(np.append(0, (stop - begin)[order].cumsum()), *(array[entries] for array in listed[1:]))
-    return part_from_transitions(pairs, listed, labels)
+        begin, stop = listed.first_entry[order], listed.first_entry[order + 1]
+        entries = runs(begin, stop)
+        listed = Transitions(np.append(0, (stop - begin).cumsum()), *(array[entries] for array in listed[1:]))
+    return part_from_transitions(pairs, listed, labels, idle_ends=True)

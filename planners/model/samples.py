@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..jit import kernel, prefetch, signed, unsigned
+from .build import Pairs, part_from_transitions
 from .labels import Labels, Names, hashable, in_order
-from .pairs import part_from_rows
+from .pairs import sort_pairs
 from .part import MAX_INDEX, Part, Transitions
 from .rows import Array
 
@@ -33,15 +34,19 @@ def part_from_samples(
     action_names, (action,) = numbered("action", actions)
 
     pair, n_pairs = state * len(action_names) + action, len(state_names) * len(action_names)
-    distinct, pair = np.unique(pair, return_inverse=True) if n_pairs > 2 * len(pair) else (np.arange(n_pairs), pair)
-    first = np.append(0, np.bincount(pair, minlength=len(distinct)).cumsum())
+    labels, pairs = Labels(state_names, action_names, is_open=True), Pairs.all(len(state_names), len(action_names))
+    if n_pairs > 2 * len(pair):  # then only the pairs that occur get a row
+        distinct, pair = np.unique(pair, return_inverse=True)
+        pairs = sort_pairs(*np.divmod(distinct, len(action_names)), labels)[0]
+    first = _offsets(pair, np.zeros(pairs.first_row[-1] + 1, np.int32))
     by_pair = np.empty((len(pair), 2))
     _group(pair, successor, terminated.astype(bool, copy=False).ravel(), reward.ravel(), first[:-1].copy(), by_pair)
-    listed = Transitions(first.copy(), *(np.empty(len(pair), kind) for kind in (float, np.int32, float, bool)))
+    listed = Transitions(
+        np.zeros(len(first), np.int64), *(np.empty(len(pair), kind) for kind in (float, np.int32, float, bool))
+    )
     size = _merge(by_pair, first, np.zeros(2 * len(state_names), np.int32), listed)
-    labels = Labels(state_names, action_names, is_open=True)
     listed = Transitions(listed.first_entry, *(array[:size] for array in listed[1:]))
-    return part_from_rows(*np.divmod(distinct, len(action_names)), listed, labels), labels
+    return part_from_transitions(pairs, listed, labels, idle_ends=True), labels
 
 
 def numbered(kind: str, *columns: Any) -> tuple[Names, list[Array]]:
@@ -55,7 +60,7 @@ def numbered(kind: str, *columns: Any) -> tuple[Names, list[Array]]:
     numbers = [
         _numbers_of(column if array is None else array, number) for column, array in zip(columns, arrays, strict=True)
     ]
-    names, new_number = in_order(kind, list(number))
+    names, new_number = in_order(kind, dict(number))
     return names, numbers if new_number is None else [new_number[each].astype(np.int64) for each in numbers]
 
 
@@ -85,6 +90,16 @@ def _numbers_of(column: Any, number: dict[Any, int]) -> Array:
         return np.fromiter(map(number.__getitem__, column), np.int64)
     except TypeError:  # some are lists, arrays or dicts
         return np.fromiter(map(number.__getitem__, map(hashable, column)), np.int64)
+
+
+@kernel
+def _offsets(pair: Array, first: Array) -> Array:
+    for sample in range(len(pair)):
+        prefetch(first, pair[unsigned(min(sample + 32, len(pair) - 1))])
+        first[unsigned(pair[sample] + 1)] += 1
+    for row in range(1, len(first)):
+        first[row] += first[row - 1]
+    return first
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .build import zero_if_rounding
+from .build import Pairs, zero_if_rounding
 from .enumerator import FORM, explore
 from .labels import Labels
 from .pairs import part_from_rows
@@ -85,16 +85,15 @@ def _read_named(table: Mapping[Any, Any]) -> tuple[Part, Labels]:
 
 
 def _read_numbered(states: list[Mapping[int, Any]], n_actions: int) -> tuple[Part, Labels]:
-    state = np.arange(len(states)).repeat(list(map(len, states)))
-    action = np.fromiter(chain.from_iterable(states), np.int64, len(state))
+    pairs = Pairs(np.cumsum([0, *map(len, states)]), np.fromiter(chain.from_iterable(states), np.int32))
+    labels = Labels.numbered(len(states), n_actions)
     rows = [() if row is None else row for actions in states for row in actions.values()]
     try:
         first_entry = np.append(0, np.fromiter(map(len, rows), np.int64, len(rows)).cumsum())
         listed = Transitions(first_entry, *_columns(list(chain.from_iterable(rows))))
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(_first_fault(state, action, rows)) from None
-    labels = Labels.numbered(len(states), n_actions)
-    return part_from_rows(state, action, listed, labels), labels
+        raise ValueError(_first_fault(pairs, labels, rows)) from None
+    return part_from_rows(pairs, listed, labels), labels
 
 
 def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
@@ -110,9 +109,9 @@ def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
     return zero_if_rounding(probability), successor.astype(np.int32), reward, terminated != 0
 
 
-def _first_fault(states: Array, actions: Array, rows: list[Any]) -> str:
-    for state, action, row in zip(states, actions, rows, strict=True):
-        place = f"state {state}, action {action}"
+def _first_fault(pairs: Pairs, labels: Labels, rows: list[Any]) -> str:
+    for number, row in enumerate(rows):
+        place = pairs.place(number, labels)
         if not hasattr(row, "__len__") or any(isinstance(entry, Real) for entry in row):
             return f"{place}: expected a list of {FORM}, not {row!r}"
         for entry in row:

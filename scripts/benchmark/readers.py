@@ -32,6 +32,17 @@ def long_chain(n_states: int):
     return age, 0, (0, 1)
 
 
+def scattered(n_states: int):
+    """Every successor is far from the last, so that each look-up of a state misses the cache."""
+
+    def jump(state, action):
+        number = state[0] * 1000 + state[1]
+        yield 0.5, divmod((31 * number + action + 7) % n_states, 1000), 1.0
+        yield 0.5, divmod((3 * number + 1) % n_states, 1000), 0.0
+
+    return jump, (0, 0), (0, 1)
+
+
 def call_bare(transitions, states, actions) -> None:
     for state in states:
         for action in actions:
@@ -55,7 +66,7 @@ def peak_bytes(work) -> int:
 
 def readers(options: Namespace) -> None:
     header("`from_function`", "states", "time", "the bare calls", "ratio", "peak bytes a state")
-    for family in (two_queues, long_chain):
+    for family in (two_queues, long_chain, scattered):
         for size in (100_000, 1_000_000):
             transitions, start, actions = family(size)
             read = best_time(work := partial(MDP.from_function, transitions, start, actions), budget=5)
