@@ -11,6 +11,7 @@ import gymnasium
 from .env import GridWorldEnv
 from .generators import maze, rooms, scatter
 from .presets import PRESETS
+from .space import State
 from .tiles import Tile
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PRESETS",
     "GridWorldEnv",
+    "State",
     "Tile",
     "animate",
     "maze",

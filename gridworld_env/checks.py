@@ -35,18 +35,25 @@ def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
         raise ValueError(f"options must be a dict, such as {{'start': (0, 0)}}, not {options!r}")
     for key in options or ():
         if key not in known and key != "minari_autoseed":  # which Minari reads, and then passes on
-            raise ValueError(f"reset has no option {key!r}; it takes {' and '.join(map(repr, known))}")
+            raise ValueError(f"reset has no option {key!r}; it takes {', '.join(map(repr, known))}")
     return options or {}
 
 
 def none_overridden(given: Mapping[str, Any], letters: Collection[str]) -> None:
-    """Refuses a reward that another of the user's own arguments replaces wherever the map's `letters` would pay it."""
+    """Refuses an argument that another of the user's own arguments replaces, on a map with these `letters`."""
     if "step_reward" in given and given.get("costs") is not None:
         raise ValueError("costs= gives every step its reward, so leave out step_reward=; add it to the costs instead")
+    if "moves" in given and given.get("heading"):
+        raise ValueError("with heading=True the actions are turn left, turn right and forward, so leave out moves=")
     own = {letter for letter, tile in (given.get("tiles") or {}).items() if not isinstance(tile, str)}
-    for name, paying in (("goal_reward", {"G"}), ("pit_reward", {"X", "H", "C"})):
+    for name, paying in (("goal_reward", {"G"}), ("pit_reward", {"X", "H", "C"}), ("coin_reward", {"$"})):
         if name in given and (used := paying.intersection(letters)) and used <= own:
             raise ValueError(f"tiles[{min(used)!r}] has its own reward, so leave out {name}=")
+
+
+def is_given(value: Any) -> bool:
+    """For an argument that is left out as None or False, and may be an array."""
+    return value is not None and value is not False
 
 
 def flag(name: str, value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Actions, and where slip sends them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,11 @@ OFFSETS: dict[str, Position] = {
     "STAY": (0, 0),
 }
 _KEY_CODES = {"R": 0x4000004F, "L": 0x40000050, "D": 0x40000051, "U": 0x40000052}  # SDL's, which pygame uses
+HEADINGS = ("R", "D", "L", "U")
+"""The ways to face, each a right turn from the last."""
+TURNS = {"TURN_LEFT": -1, "TURN_RIGHT": 1, "FORWARD": 0}
+"""The actions of an agent with a heading, and how each changes it."""
+_TURN_KEYS = {"TURN_LEFT": "L", "TURN_RIGHT": "R", "FORWARD": "U"}
 Slip = float | Sequence[float]
 
 
@@ -38,17 +43,31 @@ def parse_moves(moves: str | int | Sequence[str]) -> tuple[str, ...]:
 
 
 def arrow_keys(move: str) -> tuple[int, ...]:
-    return (ord(" "),) if move == "STAY" else tuple(_KEY_CODES[side] for side in move)
+    return (ord(" "),) if move == "STAY" else tuple(_KEY_CODES[side] for side in _TURN_KEYS.get(move, move))
 
 
-def headings(move: str) -> list[Position]:
+class Way(NamedTuple):
+    """What can come of an action: a step, and a number of right turns."""
+
+    step: Position
+    turn: int = 0
+
+
+def stands_still(move: str) -> bool:
+    """Such a move never slips."""
+    return move == "STAY" or bool(TURNS.get(move))
+
+
+def ways(move: str, heading: int) -> list[Way]:
     """The ways a move can go: ahead, to its left, to its right and back."""
-    down, right = OFFSETS[move]
-    return [(down, right), (-right, down), (right, -down), (-down, -right)]
+    if stands_still(move):
+        return [Way((0, 0), TURNS.get(move, 0))] * 4
+    down, right = OFFSETS[HEADINGS[heading] if move == "FORWARD" else move]
+    return [Way(step) for step in [(down, right), (-right, down), (right, -down), (-down, -right)]]
 
 
-def heading_chances(slip: Any) -> tuple[float, ...]:
-    """The chance of each of `headings`."""
+def slip_chances(slip: Any) -> tuple[float, ...]:
+    """The chance of each of `ways`."""
     if np.ndim(slip) == 0:
         sideways = checks.fraction("slip", slip)
         return 1 - sideways, sideways / 2, sideways / 2, 0.0

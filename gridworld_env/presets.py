@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
+from .checks import is_given
 from .tiles import Tile
 
 
@@ -21,6 +22,21 @@ _WINDY_ROWS = ".......... " * 3 + "S......G.. " + ".......... " * 3
 _WINDY = {"wind": (0, 0, 0, 1, 1, 1, 2, 2, 1, 0), **_SHORTEST_PATH}
 _TWO_EXITS: dict[str, Any] = {"slip": 0.2, "tiles": {"+": Tile(exit_reward=1), "-": Tile(exit_reward=-1)}}
 _LAKE: dict[str, Any] = {"moves": "LDRU", "slip": 2 / 3, "step_reward": 0, "goal_reward": 1, "pit_reward": 0}
+_FOUR_ROOMS = """
+#############
+#.....#.....#
+#.....#.....#
+#...........#
+#.....#.....#
+#.....#.....#
+##.####.....#
+#.....###G###
+#.....#.....#
+#.....#.....#
+#...........#
+#.....#.....#
+#############
+"""
 
 PRESETS = {
     "obstacle-3x4": _preset("A pit between the start and the goal", "...G .X.. S..."),
@@ -70,25 +86,30 @@ PRESETS = {
     ),
     "four-rooms": _preset(
         "Sutton, Precup & Singh 1999, Figure 2",
-        """
-        #############
-        #.....#.....#
-        #.....#.....#
-        #...........#
-        #.....#.....#
-        #.....#.....#
-        ##.####.....#
-        #.....###G###
-        #.....#.....#
-        #.....#.....#
-        #...........#
-        #.....#.....#
-        #############
-        """,
+        _FOUR_ROOMS,
         tiles={"G": Tile(exit_reward=1)},
         slip=(1 / 9, 1 / 9, 1 / 9),
         step_reward=0,
         gamma=0.9,
+    ),
+    "four-rooms-goals": _preset(
+        "The four rooms, with a new goal in each episode",
+        _FOUR_ROOMS,
+        random_goal=True,
+        slip=(1 / 9, 1 / 9, 1 / 9),
+        step_reward=0,
+        goal_reward=1,
+        gamma=0.9,
+    ),
+    "door-key": _preset(
+        "A key opens the door to the goal, for an agent with a heading",
+        "######## #S..#..# #...#..# #...D..# #...#..# #K..#..# #...#.G# ########",
+        heading=True,
+    ),
+    "coins": _preset(
+        "Four coins, of which not all repay the walk",
+        "$.......G .###.###. ....$.#.. .##...#.. S.$.#.#.$",
+        coin_reward=6,
     ),
     "frozen-lake-4x4": _preset("Gymnasium's FrozenLake-v1", "SFFF FHFH FFFH HFFG", **_LAKE),
     "frozen-lake-8x8": _preset(
@@ -109,14 +130,19 @@ def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"unknown preset {name!r}; the presets are {', '.join(PRESETS)}")
     base = dict(PRESETS[name].arguments)
     tiles = dict(base.get("tiles", {}))
+    moves_goal = arguments.get("goal") is not None or is_given(arguments.get("random_goal"))
+    if moves_goal:
+        base.pop("random_goal", None)
+    if "moves" in arguments:
+        base.pop("heading", None)
     for argument, letter in _ENDING_LETTERS:
         if letter in tiles and argument in arguments:
             pay = (base | arguments).get("step_reward", -1) if arguments[argument] is None else arguments[argument]
             tiles[letter] = replace(
                 tiles[letter], **{"reward" if tiles[letter].exit_reward is None else "exit_reward": pay}
             )
-        if letter in tiles and argument == "goal_reward" and arguments.get("goal") is not None:
+        if letter in tiles and argument == "goal_reward" and moves_goal:
             base["layout"], tiles["G"] = [row.replace(letter, ".") for row in base["layout"]], tiles[letter]
-    if arguments.get("map_file") is not None or arguments.get("shape") is not None:
+    if any(arguments.get(name) is not None for name in ("map_file", "shape", "random_layout")):
         del base["layout"]
     return {**base, **arguments, "tiles": tiles | dict(arguments.get("tiles") or {})}

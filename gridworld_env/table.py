@@ -1,120 +1,94 @@
 """The transition table that `P`, `step`, the vector env and the planners all read."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array
-from .moves import heading_chances, headings
+from .moves import slip_chances, stands_still, ways
 from .rules import Rules
 from .tiles import N_CODES
-from .world import RESTART, World
+from .tileset import ENDS
+from .world import World
 
 _CELLS_AT_ONCE = 2**14  # keeps numpy's temporaries in the cache
-_MOST_LISTED_RESTARTS = 2**15  # cliffs times starts; up to here, sweeps in place match a loop over P
 _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 
 
 class Table(NamedTuple):
-    """An outcome for each state and direction, and shared patterns that say how actions pick a direction."""
+    """An outcome for each state and way of going, and shared patterns that say how actions pick a way.
 
-    successor: Array  # (states, directions)
-    reward: Array  # (states, directions)
-    terminated: Array  # (states, directions)
+    A successor below 0 stands for a state drawn from the world's `restarts` for the scene `-1 - successor`,
+    which then has the ending too.
+    """
+
+    successor: Array  # (states, ways)
+    reward: Array  # (states, ways)
+    ending: Array  # (states, ways) GOES_ON, ENDS or SUCCEEDS
     pattern: Array  # (states,) index into `chance`
     chance: Array  # (patterns, actions, branches)
-    direction: Array  # (actions, branches)
-
-
-class Transitions(NamedTuple):
-    """`P` as flat arrays: the `counts[s, a]` entries of each state and action, one after another."""
-
-    counts: Array
-    probability: Array
-    next_state: Array
-    reward: Array
-    terminated: Array
+    way: Array  # (actions, branches)
 
 
 def build_table(world: World, states: range) -> Table:
     """The table for a range of states, from only the map rows that they lie in."""
-    rules = Rules(world)
-    pattern_of_letter, chance, branches = _patterns(world, rules)
-    by_action = [[headings(move)[branch] for branch in branches] for move in world.moves]
-    directions = list(dict.fromkeys(heading for row in by_action for heading in row))
-    direction = np.array([[directions.index(heading) for heading in row] for row in by_action])
+    space, (height, width) = world.space, world.shape
+    pattern_of_letter, chance, branches = _patterns(world)
+    by_heading = [
+        [ways(move, heading)[branch] for move in world.moves for branch in branches]
+        for heading in range(space.n_headings)
+    ]
+    columns = [list(dict.fromkeys(listed)) for listed in by_heading]  # each heading's ways fall into the same order
+    way = np.reshape([columns[0].index(each) for each in by_heading[0]], chance.shape[1:])
 
-    height, width = world.shape
-    top, bottom = states.start // width, min(-(-states.stop // width), height)
-    size = ((bottom - top) * width + 1, len(directions))
-    successor, reward, terminated = np.empty(size, np.int32), np.empty(size), np.empty(size, bool)
-    successor[-1], reward[-1], terminated[-1] = world.cells.size, 0.0, True  # where exit cells lead
-    stride = max(1, _CELLS_AT_ONCE // width)
-    for row in range(top, bottom, stride):
-        rows = range(row, min(row + stride, bottom))
-        band = slice((rows.start - top) * width, (rows.stop - top) * width)
-        for column, heading in enumerate(directions):
-            outcome = (array.reshape(-1) for array in rules.outcome(rows, heading))
-            successor[band, column], reward[band, column], terminated[band, column] = outcome
-    pattern = np.append(pattern_of_letter[world.cells[top:bottom]], np.uint8(0))
-    wanted = slice(states.start - top * width, states.stop - top * width)
-    return Table(successor[wanted], reward[wanted], terminated[wanted], pattern[wanted], chance, direction)
-
-
-def restart_ends(world: World) -> Array:
-    """For each start, whether being sent there ends the episode."""
-    return world.per_letter(lambda tile: tile.terminal)[world.cells.flat[world.starts]]
-
-
-def count_junctions(world: World) -> int:
-    """Planners get the starts as one junction, where listing them for every move into a cliff would take much room."""
-    sending = [world.codes[letter] for letter, landing in world.landings.items() if landing == RESTART]
-    return int(bool(sending) and np.isin(world.cells, sending).sum() * len(world.starts) > _MOST_LISTED_RESTARTS)
-
-
-def junctions(world: World) -> Transitions:
-    """In the form of further states, each with one action."""
-    counts, size = np.zeros((1, len(world.moves)), int), len(world.starts)
-    counts[:, 0] = size
-    return Transitions(
-        counts, np.full(size, 1 / size), world.starts.astype(np.int32), np.zeros(size), restart_ends(world)
+    top, bottom = states.start // width, min(-(-states.stop // width), space.n_layers * height)  # rows of all layers
+    size = (max(bottom - top, 0) * width + 1, len(columns[0]))
+    table: tuple[Array, ...] = (
+        np.empty(size, np.int32),
+        np.empty(size),
+        np.empty(size, np.uint8),
+        np.empty(size[0], np.uint8),
     )
+    for array, at_exit in zip(table, (space.exit, 0.0, ENDS, 0), strict=True):
+        array[-1] = at_exit
+    rules = None
+    for layers, rows in _blocks(top, bottom, height, max(1, _CELLS_AT_ONCE // width)):
+        first = (layers.start * height + rows.start - top) * width
+        block = [
+            array[first : first + len(layers) * len(rows) * width].reshape(len(layers), len(rows), width, -1)
+            for array in table
+        ]
+        for offset, layer in enumerate(layers[: space.n_headings]):
+            heading, scenes = layer % space.n_headings, np.array(layers[offset :: space.n_headings]) // space.n_headings
+            rules = rules if rules is not None and np.array_equal(rules.scenes, scenes) else Rules(world, scenes)
+            facing = slice(offset, None, space.n_headings)
+            block[3][facing, ..., 0] = pattern_of_letter.take(rules.letters(rows))
+            rules.outcomes(rows, heading, columns[heading], [array[facing] for array in block[:3]])
+    successor, reward, ending, pattern = (array[states.start - top * width :][: len(states)] for array in table)
+    return Table(successor, reward, ending, pattern, chance, way)
 
 
-def transitions(world: World, states: range, through_junctions: bool = False) -> Transitions:
-    """Every branch of every action in `states`. Some have probability 0."""
-    table = build_table(world, states)
-    probability = table.chance.take(table.pattern, axis=0).reshape(-1)
-    next_state, reward, terminated = (
-        array.take(table.direction.reshape(-1), axis=1).reshape(-1) for array in table[:3]
-    )
-    shape = (len(states), *table.direction.shape)
-    if through_junctions:
-        next_state[next_state == RESTART] = world.n_states
-    if through_junctions or RESTART not in world.landings.values():
-        return Transitions(np.full(shape[:2], shape[2]), probability, next_state, reward, terminated)
-
-    copies = np.where(next_state == RESTART, len(world.starts), 1)
-    probability, next_state, reward, terminated = (
-        array.repeat(copies) for array in (probability / copies, next_state, reward, terminated)
-    )
-    restarts = next_state == RESTART
-    next_state[restarts] = np.resize(world.starts, restarts.sum())
-    terminated[restarts] = np.resize(restart_ends(world), restarts.sum())
-    return Transitions(copies.reshape(shape).sum(axis=2), probability, next_state, reward, terminated)
+def _blocks(top: int, bottom: int, height: int, most_rows: int) -> Iterator[tuple[range, range]]:
+    """Cuts a run of rows into whole layers, or rows of one layer."""
+    while top < bottom:
+        layer, row = divmod(top, height)
+        room = min(most_rows, bottom - top)
+        n_layers, n_rows = (room // height, height) if row == 0 and room >= height else (1, min(room, height - row))
+        yield range(layer, layer + n_layers), range(row, row + n_rows)
+        top += n_layers * n_rows
 
 
-def _patterns(world: World, rules: Rules) -> tuple[Array, Array, Array]:
-    """Each letter's pattern, each pattern's chances, and which of the four headings ever happen."""
+def _patterns(world: World) -> tuple[Array, Array, Array]:
+    """Each letter's pattern, each pattern's chances, and which of a move's four ways ever happen."""
     moving = {
-        letter: world.slip if tile.slip is None else heading_chances(tile.slip)
-        for letter, tile in world.tiles.items()
-        if not (rules.absorbing[world.codes[letter]] or rules.exits[world.codes[letter]])
+        world.tileset.codes[letter]: world.slip if tile.slip is None else slip_chances(tile.slip)
+        for letter, tile in world.tileset.tiles.items()
+        if not (tile.blocked or tile.terminal or tile.exit_reward is not None)
     }
     slips = list(dict.fromkeys([_CERTAIN, *moving.values()]))
     pattern_of_letter = np.zeros(N_CODES, np.uint8)
-    for letter, slip in moving.items():
-        pattern_of_letter[world.codes[letter]] = slips.index(slip)
-    chance = np.array([[_CERTAIN if move == "STAY" else slip for move in world.moves] for slip in slips])
+    pattern_of_letter[list(moving)] = [slips.index(slip) for slip in moving.values()]
+    chance = np.array([[_CERTAIN if stands_still(move) else slip for move in world.moves] for slip in slips])
     branches = np.flatnonzero(chance.any(axis=(0, 1)))
     return pattern_of_letter, np.ascontiguousarray(chance[:, :, branches]), branches

@@ -10,13 +10,23 @@ import numpy as np
 
 from . import checks
 from .arrays import Position
-from .moves import OFFSETS, Slip, heading_chances
+from .moves import OFFSETS, Slip, slip_chances
 
 FLOOR, WALL, START, GOAL, PIT = b".#SGX"
 N_CODES = 256
 """A cell is one byte: its letter's ASCII code, or for any other letter a code from 128."""
 TRUTHS = {"FALSE": "0", "TRUE": "1"}  # as spreadsheets and pandas write a mask
-_STANDARD = {"floor": ".", "wall": "#", "start": "S", "goal": "G", "pit": "X", "cliff": "C"}
+_STANDARD = {
+    "floor": ".",
+    "wall": "#",
+    "start": "S",
+    "goal": "G",
+    "pit": "X",
+    "cliff": "C",
+    "key": "K",
+    "door": "D",
+    "coin": "$",
+}
 _ONE_WAY = {"up": "U", "down": "D", "left": "L", "right": "R"}
 KINDS = (*_STANDARD, *_ONE_WAY)
 
@@ -37,6 +47,16 @@ class Tile:
         slip: Replaces the world's slip for moves from this cell.
         one_way: A move name. Moves into or out of the cell against that direction bump.
         sealed: Can be entered only from a cell with the same letter.
+        item: The name of an item that lies here. Entering collects it, once, and `reward` is paid only then.
+        needs: The name of an item. The cell is a wall until every item of that name is held.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import Tile
+        >>> tiles = {"~": Tile(step_reward=-5), "*": Tile(item="gem", reward=20)}
+        >>> env = gym.make("GridWorld-v0", layout=["*S~G"], tiles=tiles)
+        >>> planners.rollout(env, planners.solve(env)).rewards
+        [20.0, -1.0, -5.0, 100.0]
     """
 
     blocked: bool = False
@@ -48,6 +68,8 @@ class Tile:
     slip: Slip | None = None
     one_way: str | None = None
     sealed: bool = False
+    item: str | None = None
+    needs: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("reward", "exit_reward", "step_reward"):
@@ -57,11 +79,16 @@ class Tile:
             if np.ndim(getattr(self, name)):  # lists and arrays would break comparing tiles
                 object.__setattr__(self, name, tuple(getattr(self, name)))
         if self.slip is not None:
-            heading_chances(self.slip)
+            slip_chances(self.slip)
         if self.one_way is not None and self.one_way not in list(OFFSETS)[:8]:
             raise ValueError(f"one_way must be one of {' '.join(list(OFFSETS)[:8])}, not {self.one_way!r}")
         for name in ("blocked", "terminal", "sealed"):
             checks.flag(f"a tile's {name}", getattr(self, name))
+        for name in ("item", "needs"):
+            if getattr(self, name) is not None and not (isinstance(getattr(self, name), str) and getattr(self, name)):
+                raise ValueError(f"a tile's {name} must be a name, such as 'key', not {getattr(self, name)!r}")
+        if self.blocked and (self.item or self.needs):
+            raise ValueError("a blocked tile is always a wall; for a door or an item, leave out blocked=")
         if self.blocked and (self.reward or self.exit_reward or self.step_reward or self.teleport is not None):
             raise ValueError("a blocked tile is never entered, so it cannot pay or teleport; a bump pays bump_reward=")
         if self.slip and (self.blocked or self.terminal or self.exit_reward is not None):
@@ -77,6 +104,9 @@ class Tile:
     @property
     def pay(self) -> float:
         return (self.reward or 0.0) + (self.exit_reward or 0.0)
+
+
+PLAIN = Tile()
 
 
 class Legend(NamedTuple):
@@ -100,7 +130,7 @@ def is_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
 
 
-def legend(goal_reward: float | None, pit_reward: float, given: Mapping[Any, Any]) -> Legend:
+def legend(goal_reward: float | None, pit_reward: float, coin_reward: float, given: Mapping[Any, Any]) -> Legend:
     """The standard letters, with the user's own laid over them."""
     own, aliases = {}, {}
     for key, meaning in given.items():
@@ -114,10 +144,13 @@ def legend(goal_reward: float | None, pit_reward: float, given: Mapping[Any, Any
     pit = Tile(reward=checks.number("pit_reward", pit_reward), terminal=True)
     if goal_reward is not None:
         checks.number("goal_reward", goal_reward)
-    landings = {tile.teleport: Tile() for tile in own.values() if isinstance(tile.teleport, str)}
+    landings = {tile.teleport: PLAIN for tile in own.values() if isinstance(tile.teleport, str)}
     tiles = {
+        "K": Tile(item="key"),
+        "D": Tile(needs="key"),
+        "$": Tile(item="coin", reward=checks.number("coin_reward", coin_reward)),
         **landings,
-        **dict.fromkeys(".FS", Tile()),
+        **dict.fromkeys(".FS", PLAIN),
         "#": Tile(blocked=True),
         "G": Tile(reward=goal_reward, terminal=True),
         "X": pit,

@@ -12,8 +12,8 @@ from . import checks
 from .arrays import Array
 from .compiled import compiled
 from .env import GridWorldEnv
-from .table import restart_ends
-from .world import RESTART
+from .starts import OPTIONS, starts_of
+from .tileset import GOES_ON, SUCCEEDS
 
 # SplitMix64 (Steele, Lea & Flood 2014): each copy's random stream is a single word.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -60,13 +60,12 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             env.max_steps = None if env._limit_is_default else env.max_steps
         limits = min(env.max_steps or never, time_limit), time_limit
         thresholds, world = env.table.chance.cumsum(axis=2), env.world
-        is_goal = np.append(world.goal_letters[world.cells], False)
         self._rules = (
             thresholds / thresholds[:, :, -1:],
-            env.table.direction,
-            world.starts,
-            restart_ends(world),
-            is_goal,
+            env.table.way,
+            world.starts.state,
+            world.starts.cumulative,
+            *world.restarts,
             *limits,
         )
         self._copies = np.zeros((3, self.num_envs), np.int64)
@@ -81,22 +80,22 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Copy i is seeded with `seed + i`, or `seed[i]`. The options are `reset_mask` and `start`."""
-        given = checks.reset_options(options, "start", "reset_mask")
+        """Copy i is seeded with `seed + i`, or `seed[i]`. The options are the single env's, and `reset_mask`."""
+        given = checks.reset_options(options, *OPTIONS, "reset_mask")
         chosen = np.array(given.get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ValueError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
         if not (self._started or chosen.all()):
             raise gym.error.ResetNeeded("reset every copy before using a reset_mask")
         world = self._env.world
-        starts = world.starts if given.get("start") is None else world.open_cells("start", given["start"])
+        starts = starts_of(world.space, given) if given.keys() & OPTIONS else world.starts
         if seed is not None:
             self._seed(seed, chosen)
         streams = self._copies[STREAM].view(np.uint64)
         streams[chosen] += _INCREMENT
-        self._copies[STATE, chosen] = starts[(_uniform(streams[chosen]) * len(starts)).astype(int)]
+        self._copies[STATE, chosen] = starts.draw(_uniform(streams[chosen]))
         self._copies[STEPS, chosen], self._started = 0, True
-        return self._env._encode(self._copies[STATE]), {
+        return self._env._observe(self._copies[STATE]), {
             "is_success": np.zeros(self.num_envs, bool),
             "_is_success": chosen,
         }
@@ -129,7 +128,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         terminated, truncated, success, ended = flags[0], flags[1], flags[2], flags[3]
         infos: dict[str, Any] = {"is_success": success, "_is_success": flags[4]}
         if n_ended and same_step:
-            final, seen = np.full(self.num_envs, None, object), env._encode(reached[1, ended])
+            final, seen = np.full(self.num_envs, None, object), env._observe(reached[1, ended])
             final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
             infos |= {
                 "is_success": np.zeros(self.num_envs, bool),  # of the new episode
@@ -138,7 +137,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
                 "final_info": {"is_success": success, "_is_success": ended},
                 "_final_info": ended.copy(),
             }
-        return (reached[0] if env._observes_index else env._encode(reached[0]), rewards, terminated, truncated, infos)
+        return (reached[0] if env._observes_index else env._observe(reached[0]), rewards, terminated, truncated, infos)
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
@@ -170,10 +169,12 @@ def _step_all(
     ending: Array,
     pattern: Array,
     thresholds: Array,
-    direction: Array,
+    ways: Array,
     starts: Array,
-    restart_ends: Array,
-    is_goal: Array,
+    start_thresholds: Array,
+    first_restart: Array,
+    restarts: Array,
+    restart_endings: Array,
     limit: int,
     time_limit: int,
     same_step: bool,
@@ -190,7 +191,7 @@ def _step_all(
     """
     index, invalid, n_ended = np.uint64, False, 0
     for i in range(len(actions)):
-        invalid |= (actions[i] < 0) | (actions[i] >= len(direction))
+        invalid |= (actions[i] < 0) | (actions[i] >= len(ways))
     if invalid:
         return -1
     streams = copies[STREAM].view(np.uint64)
@@ -203,21 +204,24 @@ def _step_all(
         branch = 0
         for threshold in range(thresholds.shape[2] - 1):
             branch += rewards[i] >= thresholds[pattern[state], action, threshold]
-        way = index(direction[action, index(branch)])
+        way = index(ways[action, index(branch)])
         target, paid, ends = np.int64(successor[state, way]), reward[state, way], ending[state, way]
         after, terminated, truncated, success = target, False, False, False
-        if ends or steps == 0 or steps >= limit or target == RESTART:
-            if target == RESTART:
-                streams[i] += _INCREMENT
-                start = int(_uniform(streams[i]) * len(starts))
-                after = target = starts[start]
-                ends = restart_ends[start]
+        if ends != GOES_ON or steps == 0 or steps >= limit or target < 0:
+            if target < 0:
+                restart, count = first_restart[-1 - target], first_restart[-target] - first_restart[-1 - target]
+                if count > 1:
+                    streams[i] += _INCREMENT
+                    restart += int(_uniform(streams[i]) * count)
+                after = target = restarts[restart]
+                ends = restart_endings[restart]
             if steps > 0:
-                terminated, truncated = ends, steps >= (time_limit if ends else limit)  # as TimeLimit does
-                success = ends and (is_goal[target] or is_goal[state])
+                terminated, success = ends != GOES_ON, ends == SUCCEEDS
+                truncated = steps >= (time_limit if terminated else limit)  # as TimeLimit does
             if steps == 0 or (same_step and (terminated or truncated)):
                 streams[i] += _INCREMENT
-                after, paid, steps = (starts[int(_uniform(streams[i]) * len(starts))], paid if steps else 0.0, 0)
+                after = starts[np.searchsorted(start_thresholds, _uniform(streams[i]), side="right")]
+                paid, steps = paid if steps else 0.0, 0
             elif terminated or truncated:
                 steps = OVER
             n_ended += terminated or truncated

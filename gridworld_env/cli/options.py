@@ -17,7 +17,7 @@ METHODS = {
 }
 WORLD_OPTIONS = (
     *("map_file", "preset", "start", "goal", "letters", "unknown", "threshold", "slip", "moves", "max_steps"),
-    *("step_reward", "goal_reward", "pit_reward", "bump_reward"),
+    *("step_reward", "goal_reward", "pit_reward", "coin_reward", "bump_reward", "heading"),
 )
 
 
@@ -55,9 +55,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--threshold", type=float, metavar="GREY", help="in an image, the level from 1 to 255 below which is wall")
     add("--slip", type=_slip, metavar="P", help="the chance of going sideways, or LEFT,RIGHT,BACK (0)")
     add("--moves", type=_moves, help="4, 8, or an order such as LDRU or U,R,D,L,STAY (4)")
+    add("--heading", action="store_true", help="the actions are turn left, turn right and forward")
     add("--step-reward", type=float, metavar="R", help="(-1)")
     add("--goal-reward", type=_goal_reward, metavar="R", help="or none, to pay like a step (100)")
     add("--pit-reward", type=float, metavar="R", help="(-100)")
+    add("--coin-reward", type=float, metavar="R", help="(10)")
     add("--bump-reward", type=float, metavar="R", help="(as a step)")
     add(
         "--max-steps",

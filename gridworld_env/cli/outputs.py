@@ -69,7 +69,7 @@ def _figure(job: Job) -> Any:
 
     from ..pictures import canvas, plots
 
-    width, height = canvas.panel_size(job.env.world)
+    width, height = canvas.panel_size(job.env._scene())
     figure = Figure((width * len(job.answers), height + 0.3), layout="constrained")
     figure.suptitle(f"{job.name}, gamma {job.solution.gamma:.10g}", parse_math=False)
     for ax, (method, solution, _) in zip(

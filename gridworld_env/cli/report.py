@@ -11,7 +11,9 @@ from ..pictures import palette
 from .job import Job, is_small_grid
 from .verdict import why_no_goal
 
-_ARROWS = dict(zip(("U", "D", "L", "R", "UL", "UR", "DL", "DR", "STAY"), "↑↓←→↖↗↙↘·", strict=True))
+_ARROWS = dict(
+    zip(("U", "D", "L", "R", "UL", "UR", "DL", "DR", "STAY", "TURN_LEFT", "TURN_RIGHT"), "↑↓←→↖↗↙↘·↶↷", strict=True)
+)
 _TITLES = {"solve": "Solved", "distributed.solve": "Solved across MPI ranks"}
 _LONGEST_LISTED_PATH = 40
 
@@ -45,8 +47,8 @@ def as_text(job: Job) -> str:
     env, episode = job.env, job.episode
     size = f"{len(job.solution.values):,} states"
     if isinstance(env, GridWorldEnv):
-        open_cells = np.count_nonzero(env.world.where(lambda tile: not tile.blocked))
-        size = f"{env.shape[0]} x {env.shape[1]}, {open_cells:,} open cells"
+        layers = f", {env.world.space.n_layers:,} layers" * (not env.world.space.is_plain)
+        size = f"{env.shape[0]} x {env.shape[1]}, {env.world.n_open_cells:,} open cells{layers}"
     lines = [f"World: {job.name} ({size}), gamma {job.solution.gamma:.10g}", ""]
     for method, solution, seconds in job.answers:
         title = _TITLES.get(method, method.replace("_", " ").capitalize())
@@ -65,8 +67,16 @@ def as_text(job: Job) -> str:
     )
     if is_small_grid(env) and len(episode.actions) <= _LONGEST_LISTED_PATH:
         row, col = env.to_position(episode.states[0])
-        lines.append(f"  from ({row}, {col}): " + " ".join(_ARROWS[env.moves[action]] for action in episode.actions))
+        lines.append(
+            f"  from ({row}, {col}): "
+            + " ".join(_arrow(env, *step) for step in zip(episode.states, episode.actions, strict=False))
+        )
     return "\n".join(lines)
+
+
+def _arrow(env: GridWorldEnv, state: int, action: int) -> str:
+    move = env.moves[action]
+    return _ARROWS[str(env.decode(state).heading) if move == "FORWARD" else move]
 
 
 def _counted(count: int, noun: str) -> str:
@@ -74,13 +84,14 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _tables(env: GridWorldEnv, values: Array, policy: Array) -> list[str]:
-    """The values beside the arrows. Cells where there is nothing to choose show their letters."""
-    letters, solid = np.array(env.world.letters)[env.world.cells], env.world.where(palette.is_solid)
+    """The values beside the arrows, in the first layer. Cells where there is nothing to choose show their letters."""
+    scene = env._scene()
+    letters, solid = np.array(scene.tileset.letters)[scene.cells], scene.where(palette.is_solid)
     shown = env.to_grid(values)
     decimals = 3 if abs(shown[np.isfinite(shown)]).max(initial=0) < 2 else 2 if env.shape[1] <= 12 else 1
     numbers = np.where(solid, letters, [[f"{value:z.{decimals}f}" for value in row] for row in shown.tolist()])
-    arrows = np.array([_ARROWS[move] for move in env.moves])[env.to_grid(policy)]
-    arrows = np.where(solid | env.world.where(lambda tile: tile.exit_reward is not None), letters, arrows)
+    arrows = np.array([_arrow(env, env.to_state((0, 0)), action) for action in range(env.nA)])[env.to_grid(policy)]
+    arrows = np.where(solid | scene.where(lambda tile: tile.exit_reward is not None), letters, arrows)
     width = max(map(len, numbers.flat))
     return [
         "  " + " ".join(number.rjust(width) for number in left) + "    " + " ".join(right)

@@ -9,7 +9,6 @@ from planners.kernels.graph import reachable
 
 from ..arrays import Array
 from ..env import GridWorldEnv
-from ..pictures.palette import cells_of_kind
 from .job import Job
 
 
@@ -22,8 +21,9 @@ def why_no_goal(job: Job) -> str | None:
             return out_of_steps
         return None if episode.rewards[-1] >= _best_ending(env) else "it came to an ending that pays less than the best"
 
-    goals = np.flatnonzero(cells_of_kind(env.world, "goal"))
-    last_cell = episode.states[-1] if episode.states[-1] < env.world.cells.size else episode.states[-2]
+    space = env.world.space
+    goals = np.flatnonzero(env.world.tileset.goals[space.looks(np.arange(space.n_scenes))].repeat(space.n_headings, 0))
+    last_cell = episode.states[-1] if episode.states[-1] < space.exit else episode.states[-2]
     if episode.terminated and last_cell in goals:
         return None
     if not len(goals):

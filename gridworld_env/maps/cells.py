@@ -192,7 +192,7 @@ def _from_rows(rows: Sequence[Any], source: str, place: Place) -> Cells:
 
 def _from_array(grid: Array, source: str, place: Place) -> Cells:
     if grid.ndim != 2:
-        raise ValueError(f"{source} has shape {grid.shape}, but a map is 2-D; pass one map, such as layout[0]")
+        raise ValueError(f"{source} has shape {grid.shape}, but a map is 2-D; pass several maps as random_layout=")
     checks.map_shape(source, grid.shape)
     grid = grid.astype(str) if grid.dtype == object else grid
     distinct = np.unique(grid)

@@ -43,7 +43,7 @@ def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
     if unknown := set(cells.symbols.values()) - spellings.keys():
         place, letter = cells.first(unknown)
         if len(letter) > 1:
-            hint = "; if this is a list of maps, pass one of them, such as layout[0]" if source == "layout" else ""
+            hint = "; if this is a list of maps, pass it as random_layout=" if source == "layout" else ""
             raise ValueError(f"{place} holds {letter!r}, which is not one letter or number{hint}{title_hint(place)}")
         kind = "floor" if letter == " " else "wall"
         raise ValueError(

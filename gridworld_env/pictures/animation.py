@@ -13,8 +13,9 @@ from matplotlib.animation import HTMLWriter, PillowWriter
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from ..coordinates import Layer
 from . import canvas, palette
-from .envs import grid_env
+from .envs import scene_of
 from .plots import acting_cells, per_cell, plot_policy
 
 MAX_FRAMES = 60
@@ -32,19 +33,21 @@ _ICONS = {
 }
 
 
-def animate(env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration") -> "Animation":
+def animate(
+    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration", layer: Layer = None
+) -> "Animation":
     """Animates (K, S) values, and optionally K policies, such as those of `solution.history`.
 
     `titles` is a word to number, or a title for each. At most 60 evenly spaced iterations are shown.
     """
-    return Animation(env, values, policies, titles)
+    return Animation(env, values, policies, titles, layer)
 
 
 class Animation:
     """Plays in a notebook, and saves as a GIF or a page."""
 
-    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str]) -> None:
-        self._env = grid_env(env)
+    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer) -> None:
+        self._env, self._scene = env, scene_of(env, layer)
         if not hasattr(values, "__len__"):
             raise ValueError("values must be an array with a row for each iteration, such as solution.history.values")
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
@@ -54,7 +57,7 @@ class Animation:
         self._frames = [
             (
                 titles[k],
-                per_cell(self._env, values[k], f"values[{k}]"),
+                per_cell(self._scene, values[k], f"values[{k}]"),
                 None if policies is None else policies[k],
             )
             for k in picked
@@ -85,9 +88,9 @@ class Animation:
         return max(2, len(self._frames) // 8)
 
     def _record(self, writer: Any, path: Path) -> None:
-        env, shown = self._env, acting_cells(self._env)
-        figure = Figure(canvas.panel_size(env.world), layout="constrained")
-        ax = canvas.map_axes(env.world, figure.subplots())
+        scene, shown = self._scene, acting_cells(self._scene)
+        figure = Figure(canvas.panel_size(scene), layout="constrained")
+        ax = canvas.map_axes(scene, figure.subplots())
         every_value = np.concatenate([grid[shown][:: 1 + grid.size // 10**5] for _, grid, _ in self._frames])
         norm = Normalize(*palette.value_range(every_value))
         canvas.draw_colour_bar(ax, norm, every_value, "value")
@@ -98,7 +101,7 @@ class Animation:
                 canvas.draw_heat(ax, grid, shown, norm)
                 canvas.draw_numbers(ax, np.argwhere(shown), grid[shown])
                 if policy is not None:
-                    plot_policy(env, policy, ax)
+                    plot_policy(self._env, policy, ax, layer=scene.layer)
                 writer.grab_frame()
                 figure.set_layout_engine("none")  # later frames must not shift
                 for artist in set(ax.get_children()) - lasting:

@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array
-from ..world import World
+from ..scene import Scene
 from . import glyphs, palette
 
 COLOURS = LinearSegmentedColormap.from_list("heat", np.divide(palette.HEAT, 255)).with_extremes(
@@ -26,29 +26,29 @@ def rgb(colour: palette.Colour) -> tuple[float, float, float]:
     return colour[0] / 255, colour[1] / 255, colour[2] / 255
 
 
-def panel_size(world: World) -> tuple[float, float]:
+def panel_size(scene: Scene) -> tuple[float, float]:
     """Inches for a map with its ticks and colour bar."""
-    cell = min(1.0, 8.5 / world.shape[1], 6.5 / world.shape[0])
-    return max(world.shape[1] * cell, 1.5) + 2.0, max(world.shape[0] * cell, 0.8) + 0.8
+    cell = min(1.0, 8.5 / scene.shape[1], 6.5 / scene.shape[0])
+    return max(scene.shape[1] * cell, 1.5) + 2.0, max(scene.shape[0] * cell, 0.8) + 0.8
 
 
-def map_axes(world: World, ax: Axes | None) -> Axes:
+def map_axes(scene: Scene, ax: Axes | None) -> Axes:
     """Axes that show the map, which is drawn once however many plots share them."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=panel_size(world), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=panel_size(scene), layout="constrained")[1]
     if any(image.get_gid() == "map" for image in ax.images):
         return ax
-    colours = palette.cell_colours(world)
+    colours = palette.cell_colours(scene)
     show(ax, colours, FLOOR).set_gid("map")
-    show(ax, np.dstack([colours, world.where(palette.is_solid) * np.uint8(255)]), SOLID)
-    rows, cols = world.shape
-    if max(world.shape) <= glyphs.DETAILED_SIDE:
+    show(ax, np.dstack([colours, scene.where(palette.is_solid) * np.uint8(255)]), SOLID)
+    rows, cols = scene.shape
+    if max(scene.shape) <= glyphs.DETAILED_SIDE:
         across = [[(-0.5, row - 0.5), (cols - 0.5, row - 0.5)] for row in range(1, rows)]
         down = [[(col - 0.5, -0.5), (col - 0.5, rows - 0.5)] for col in range(1, cols)]
         ax.add_collection(LineCollection(across + down, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES))
-    draw_marks(ax, glyphs.marks(world), MARKS + 0.1)
+    draw_marks(ax, glyphs.marks(scene), MARKS + 0.1)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.tick_params(length=0, labelsize=8, colors="0.35")

@@ -6,7 +6,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
+from ..coordinates import Layer
 from ..env import GridWorldEnv
+from ..scene import Scene
 
 
 def grid_env(env: Any) -> GridWorldEnv:
@@ -19,3 +21,7 @@ def grid_env(env: Any) -> GridWorldEnv:
     if not isinstance(inner, GridWorldEnv):
         raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {type(inner).__name__}")
     return inner
+
+
+def scene_of(env: Any, layer: Layer) -> Scene:
+    return grid_env(env)._scene(layer)

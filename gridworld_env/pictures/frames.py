@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..arrays import Array
-from ..world import World
+from ..scene import Scene
 from . import glyphs, palette
 
 _LARGEST_CELL = 64
@@ -13,21 +13,24 @@ _OVERSAMPLING = 4
 
 
 class Painter:
-    def __init__(self, world: World, values: Array | None = None, policy: Array | None = None) -> None:
-        self._shape = world.shape
-        longest = max(world.shape)
+    def __init__(self, scene: Scene, values: Array | None = None, policy: Array | None = None) -> None:
+        self._shape = scene.shape
+        longest = max(scene.shape)
         self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
-        self._size = np.maximum((np.array(world.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
+        self._size = np.maximum((np.array(scene.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
         self._has_numbers = values is not None and self._cell >= 40
-        self._background = self._draw_background(world, values, policy)
-        radius = max(self._cell, 20) * glyphs.DISC
-        self._agent = [(_coverage(radius * 1.15), palette.PAPER), (_coverage(radius), palette.AGENT)]
+        self._background = self._draw_background(scene, values, policy)
+        body = max(self._cell, 20) * (
+            glyphs.DISC if scene.facing is None else glyphs.turned(glyphs.POINTED_AGENT, scene.facing)
+        )
+        self._agent = [(_coverage(body * 1.15), palette.PAPER), (_coverage(body), palette.AGENT)]
+        self._space = scene.world.space
         self._canvas, self._trail, self._drawn = self._background, list[int](), 0
 
-    def frame(self, state: int, trail: list[int] | None) -> Array:
+    def frame(self, cell: int | None, trail: list[int] | None) -> Array:
         picture = (self._background if trail is None else self._with_trail(trail)).copy()
-        if state < self._shape[0] * self._shape[1]:  # past an exit, the agent is off the map
-            centre = self._pixels(np.array(divmod(state, self._shape[1])))
+        if cell is not None:
+            centre = self._pixels(np.array(divmod(cell, self._shape[1])))
             for coverage, colour in self._agent:
                 _blend(picture, centre, coverage, colour)
         return picture
@@ -35,8 +38,8 @@ class Painter:
     def _pixels(self, positions: Array) -> Array:
         return ((positions + 0.5) * self._size / self._shape).astype(int)
 
-    def _draw_background(self, world: World, values: Array | None, policy: Array | None) -> Array:
-        colours, shown = palette.cell_colours(world), world.where(lambda tile: not palette.is_solid(tile))
+    def _draw_background(self, scene: Scene, values: Array | None, policy: Array | None) -> Array:
+        colours, shown = palette.cell_colours(scene), scene.where(lambda tile: not palette.is_solid(tile))
         if values is not None:
             colours[shown] = _heat(values[shown])
         resampling = Image.Resampling.NEAREST if self._cell >= 1 else Image.Resampling.BOX
@@ -52,8 +55,8 @@ class Painter:
         if self._cell >= 8:
             for lines in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
                 lines -= lines // 8
-        arrows = [] if policy is None else glyphs.policy_arrows(world, policy, self._has_numbers)
-        for cells, polygon, colour in [*arrows, *glyphs.marks(world)]:
+        arrows = [] if policy is None else glyphs.policy_arrows(scene, policy, self._has_numbers)
+        for cells, polygon, colour in [*arrows, *glyphs.marks(scene)]:
             coverage = _coverage(polygon * self._cell)
             inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 40)
             for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
@@ -65,7 +68,7 @@ class Painter:
         if trail is not self._trail:
             self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
         states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
-        points = self._pixels(np.column_stack(np.divmod(states[states < np.prod(self._shape)], self._shape[1])))
+        points = self._pixels(self._space.positions(states))
         points += int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
         if len(points) > 1:
             along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Position
-from ..moves import OFFSETS
-from ..world import World
+from ..moves import OFFSETS, TURNS
+from ..scene import Scene
 from . import palette
 
 DETAILED_SIDE = 48
@@ -47,6 +47,28 @@ _POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
 
 _BAR = np.array([[-0.3, -0.09], [0.3, -0.09], [0.3, 0.09], [-0.3, 0.09]])
 _SHAPES = {"goal": STAR, "pit": CROSS, "teleport": DIAMOND, "bonus": turned(CROSS, (1, 1)), "penalty": _BAR}
+
+
+def _box(left: float, top: float, right: float, bottom: float) -> Array:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+_BOW, _BIT = np.array([-0.2, 0]), [[-0.1, -0.05], [0.38, -0.05], [0.38, 0.19], [0.3, 0.19], [0.3, 0.05], [0.23, 0.05]]
+_KEY_SHAFT = np.array([*_BIT, [0.23, 0.15], [0.15, 0.15], [0.15, 0.05], [-0.1, 0.05]])
+_FIGURES: dict[str, list[tuple[Array, palette.Colour]]] = {
+    "key": [(_KEY_SHAFT, palette.INK), (DISC * 0.6 + _BOW, palette.INK), (DISC * 0.27 + _BOW, palette.KINDS["key"])],
+    "coin": [
+        (DISC * 1.05, palette.INK),
+        (DISC * 0.92, palette.KINDS["key"]),
+        (_box(-0.04, -0.15, 0.04, 0.15), palette.INK),
+    ],
+    "door": [
+        (DISC * 0.42 + [0, -0.1], palette.PAPER),
+        (np.array([[0, -0.18], [0.12, 0.25], [-0.12, 0.25]]), palette.PAPER),
+    ],
+    "open door": [(_box(-0.5, y, 0.5, y + 0.07), palette.KINDS["door"]) for y in (-0.5, 0.43)],
+}
+POINTED_AGENT = np.array([[0.36, 0], [-0.26, 0.3], [-0.14, 0], [-0.26, -0.3]])
 _HALF_S = [
     [0.12, -0.19],
     [-0.08, -0.19],
@@ -68,11 +90,11 @@ def _outlined(cells: Array, polygon: Array, colour: palette.Colour, shift: Array
     yield Mark(cells, polygon + shift, colour)
 
 
-def marks(world: World) -> Iterator[Mark]:
+def marks(scene: Scene) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
-    starts = np.column_stack(np.divmod(world.starts, world.shape[1]))[: None if world.marks_start else 0]
-    if max(world.shape) > DETAILED_SIDE:
-        size, goals = max(world.shape) / 14, np.argwhere(palette.cells_of_kind(world, "goal"))
+    starts = np.column_stack(np.divmod(scene.board.starts, scene.shape[1]))[: None if scene.board.marks_start else 0]
+    if max(scene.shape) > DETAILED_SIDE:
+        size, goals = max(scene.shape) / 14, np.argwhere(palette.cells_of_kind(scene, "goal"))
         if len(starts) <= _LANDMARKS:
             yield from _outlined(starts, DISC * size, palette.START)
             yield Mark(starts, _LETTER_S * size, palette.INK)
@@ -82,38 +104,41 @@ def marks(world: World) -> Iterator[Mark]:
 
     yield from _outlined(starts, DISC * 0.42, palette.START, _CORNER)
     yield Mark(starts, _LETTER_S * 0.42 + _CORNER, palette.INK)
-    for letter, tile in world.tiles.items():
-        cells, kind = np.argwhere(world.cells == world.codes[letter]), palette.kind(world, letter)
-        if kind in _SHAPES and palette.is_solid(tile):
+    for letter, tile in scene.tileset.tiles.items():
+        cells, kind = np.argwhere(scene.cells == scene.tileset.codes[letter]), palette.kind(scene.tileset, letter)
+        if kind in _FIGURES:
+            yield from (Mark(cells, polygon, colour) for polygon, colour in _FIGURES[kind])
+        elif kind in _SHAPES and palette.is_solid(tile):
             yield Mark(cells, _SHAPES[kind], palette.PAPER)
         elif kind in ("bonus", "penalty"):
             yield from _outlined(cells, DISC * 0.42, palette.KINDS[kind], _CORNER)
             yield Mark(cells, _SHAPES[kind] * 0.28 + _CORNER, palette.INK)
         elif kind in _SHAPES:  # the middle of the cell is for its own value
             yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], _CORNER)
-        if kind == "teleport" and world.landings[letter] >= 0:
-            landing = np.array([divmod(world.landings[letter], world.shape[1])])
+        if kind == "teleport" and scene.board.landings.get(letter, -1) >= 0:
+            landing = np.array([scene.board.position(scene.board.landings[letter])])
             yield Mark(landing, DISC * 0.3 + _CORNER, palette.KINDS[kind])
         if tile.one_way:
             yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - _CORNER, palette.INK)
-    if world.wind is not None:
-        open_cells = world.where(lambda tile: not tile.blocked)
+    if scene.world.wind is not None:
+        open_cells = scene.where(lambda tile: not tile.blocked)
         for gust in range(3):
             for down in (-1, 1):
-                cells = np.argwhere(open_cells & (-down * world.wind > gust))
+                cells = np.argwhere(open_cells & (-down * scene.world.wind > gust))
                 yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
 
 
-def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator[Mark]:
+def policy_arrows(scene: Scene, policy: Array, around_numbers: bool) -> Iterator[Mark]:
     """From (rows, columns) actions, or (rows, columns, A) ties or probabilities. Large maps get fewer arrows."""
-    choosing = world.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
-    weights = _weights(world, policy, choosing) * choosing[..., None]
-    offsets = np.array([OFFSETS[move] for move in world.moves])
-    if max(world.shape) > DETAILED_SIDE:
+    choosing = scene.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
+    weights = _weights(scene, policy, choosing) * choosing[..., None]
+    offsets = scene.offsets
+    if max(scene.shape) > DETAILED_SIDE:
         yield from _mean_arrows(weights, offsets)
         return
     alone = np.count_nonzero(weights, axis=2) == 1
     for action, heading in enumerate(offsets):
+        ink = palette.TURN if TURNS.get(scene.world.moves[action]) else palette.INK
         for weight in np.unique(weights[..., action][weights[..., action] > 0]):
             taken = weights[..., action] == weight
             if not heading.any():
@@ -121,16 +146,16 @@ def policy_arrows(world: World, policy: Array, around_numbers: bool) -> Iterator
                 yield Mark(np.argwhere(taken), dot - _CORNER * around_numbers, palette.INK)
             elif around_numbers:
                 pointer = _POINTER[1] + (_POINTER - _POINTER[1]) * weight**0.5
-                yield Mark(np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), palette.INK)
+                yield Mark(np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), ink)
             else:
                 spoke = ARROW * [0.45 * weight, 0.55 * weight**0.3]
-                yield Mark(np.argwhere(taken & ~alone), turned(spoke, heading), palette.INK)
-                yield Mark(np.argwhere(taken & alone), turned((ARROW - [0.5, 0]) * 0.6, heading), palette.INK)
+                yield Mark(np.argwhere(taken & ~alone), turned(spoke, heading), ink)
+                yield Mark(np.argwhere(taken & alone), turned((ARROW - [0.5, 0]) * 0.6, heading), ink)
 
 
-def _weights(world: World, policy: Array, choosing: Array) -> Array:
+def _weights(scene: Scene, policy: Array, choosing: Array) -> Array:
     """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
-    n_actions = len(world.moves)
+    n_actions = len(scene.world.moves)
     if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
         return policy[..., None] == np.arange(n_actions)
     if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing]):

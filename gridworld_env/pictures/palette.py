@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..arrays import Array
-from ..tiles import N_CODES, Tile
-from ..world import World
+from ..scene import Scene
+from ..tiles import N_CODES, PLAIN, Tile
+from ..tileset import TileSet
 
 Colour = tuple[int, int, int]
 
@@ -13,6 +14,7 @@ PAPER: Colour = (255, 255, 255)
 AGENT: Colour = (0, 114, 178)
 TRAIL: Colour = (213, 94, 0)
 START: Colour = (86, 180, 233)
+TURN: Colour = (170, 50, 140)
 HOPELESS: Colour = (165, 160, 170)
 KINDS: dict[str, Colour] = {
     "floor": (247, 247, 244),
@@ -22,45 +24,59 @@ KINDS: dict[str, Colour] = {
     "teleport": (204, 121, 167),
     "bonus": (160, 220, 200),
     "penalty": (240, 190, 110),
+    "key": (240, 228, 66),
+    "coin": (230, 159, 0),
+    "door": (140, 92, 45),
+    "open door": (232, 216, 192),
     "other": (215, 220, 230),
 }
 HEAT: list[Colour] = [(110, 150, 205), (165, 200, 225), (222, 235, 225), (252, 240, 160), (245, 205, 60)]
 """Low to high values; light throughout, so that walls, arrows and numbers show on it."""
 
 
-def kind(world: World, letter: str) -> str:
-    tile = world.tiles[letter]
+def kind(tileset: TileSet, letter: str) -> str:
+    tile = tileset.tiles[letter]
     if tile.blocked:
         return "wall"
-    if world.goal_letters[world.codes[letter]]:
+    if tile.needs:
+        return "door"
+    if tileset.goals[tileset.codes[letter]]:
         return "goal"
     if tile.ends or (tile.teleport == "S" and tile.pay < 0):
         return "pit"
     if tile.teleport is not None:
         return "teleport"
+    if tile.item:
+        return "key" if any(other.needs == tile.item for other in tileset.tiles.values()) else "coin"
     if tile.pay:
         return "bonus" if tile.pay > 0 else "penalty"
-    return "floor" if tile == Tile() else "other"
+    return "open door" if letter.startswith("/") and len(letter) > 1 else "floor" if tile == PLAIN else "other"
 
 
-def cells_of_kind(world: World, *kinds: str) -> Array:
+def cells_of_kind(scene: Scene, *kinds: str) -> Array:
     """A (rows, columns) mask."""
-    lookup = np.zeros(N_CODES, bool)
-    lookup[[world.codes[letter] for letter in world.tiles if kind(world, letter) in kinds]] = True
-    return lookup[world.cells]
+    tileset, lookup = scene.tileset, np.zeros(N_CODES, bool)
+    lookup[[tileset.codes[letter] for letter in tileset.tiles if kind(tileset, letter) in kinds]] = True
+    return lookup[scene.cells]
 
 
-def cell_colours(world: World) -> Array:
-    """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
+def letter_colours(tileset: TileSet) -> Array:
+    """A lookup table from a cell's code to its colour."""
     lookup = np.zeros((N_CODES, 3), np.uint8)
-    for letter in world.tiles:
-        lookup[world.codes[letter]] = KINDS[kind(world, letter)]
-    return lookup.take(world.cells, axis=0)
+    for letter in tileset.tiles:
+        lookup[tileset.codes[letter]] = KINDS[kind(tileset, letter)]
+    return lookup
+
+
+def cell_colours(scene: Scene) -> Array:
+    """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
+    return letter_colours(scene.tileset).take(scene.cells, axis=0)
 
 
 def is_solid(tile: Tile) -> bool:
     """Whether the agent never acts in such a cell, so that it has no value or action worth showing."""
-    return tile.blocked or tile.terminal or (tile.teleport is not None and tile.exit_reward is None)
+    passes_on = tile.item is not None or (tile.teleport is not None and tile.exit_reward is None)
+    return tile.blocked or tile.terminal or tile.needs is not None or passes_on
 
 
 def value_range(values: Array) -> tuple[float, float]:

@@ -3,31 +3,37 @@
 from typing import TYPE_CHECKING, Any
 
 from ..arrays import Array
+from ..scene import Scene
 from ..world import World
 from .frames import Painter
 
 if TYPE_CHECKING:
     from .window import Window
 
+_MOST_PAINTERS = 8
+_POINTERS = {(0, 1): ">", (1, 0): "v", (0, -1): "<", (-1, 0): "^", None: "@"}
+
 
 class View:
     def __init__(self, world: World) -> None:
-        self._world = world
+        self._world, self._layer = world, 0
         self._overlay: tuple[Array | None, ...] = ()
-        self._painter: Painter | None = None
+        self._painters: dict[int, Painter] = {}  # of the layers that were drawn last
         self._window: Window | None = None
 
-    def set_overlay(self, values: Array | None, policy: Array | None) -> None:
-        if values is not None and values.ndim != 2:
-            raise ValueError("values must have one number for each state")
-        self._painter = Painter(self._world, values, policy)
-        self._overlay = tuple(None if array is None else array.copy() for array in (values, policy))
+    def set_overlay(self, values: Array | None, policy: Array | None, layer: int) -> None:
+        """Draws `layer` at once, so that a bad policy is refused here."""
+        self._painters, self._overlay = {layer: self._new_painter(layer, (values, policy))}, (values, policy)
 
     def render(self, mode: str, state: int, trail: list[int] | None, fps: float) -> Any:
+        space, cell = self._world.space, None
+        if state != space.exit:  # past an exit, the agent is off the map that it was last seen on
+            self._layer, cell = divmod(state, space.n_cells)
         if mode == "ansi":
-            return self._text(state)
-        self._painter = self._painter or Painter(self._world, *self._overlay)
-        frame = self._painter.frame(state, trail)
+            return self._text(cell)
+        painter = self._painters.pop(self._layer, None) or self._new_painter(self._layer, self._overlay)
+        self._painters = dict(list(self._painters.items())[1 - _MOST_PAINTERS :]) | {self._layer: painter}
+        frame = painter.frame(cell, trail)
         if mode == "rgb_array":
             return frame
         from .window import Window
@@ -36,7 +42,7 @@ class View:
         if self._window.on_screen:
             self._window.show(frame)
         else:
-            print(self._text(state))
+            print(self._text(cell))
         return None
 
     def close(self) -> None:
@@ -45,10 +51,16 @@ class View:
         self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_window": None, "_painter": None}
+        return {**vars(self), "_window": None, "_painters": {}}
 
-    def _text(self, state: int) -> str:
-        cells = self._world.cells.copy()
-        cells.reshape(-1)[state : state + 1] = ord("@")
+    def _new_painter(self, layer: int, overlay: tuple[Array | None, ...]) -> Painter:
+        scene = Scene(self._world, layer)
+        return Painter(scene, *(None if array is None else scene.grid(array) for array in overlay))
+
+    def _text(self, cell: int | None) -> str:
+        scene = Scene(self._world, self._layer)
+        cells = scene.cells.copy()
+        if cell is not None:
+            cells.flat[cell] = ord(_POINTERS[scene.facing])
         text = "".join(row.tobytes().decode("latin-1") + "\n" for row in cells)
-        return text.translate([letter[0] for letter in self._world.letters])
+        return text.translate([letter[0] for letter in scene.tileset.letters])

@@ -159,6 +159,6 @@ class _Found:
                 break
         state = self.states[self._n_packed + place]
         return (
-            f"state {state!r:.200}, action {action!r:.200}: an action must be hashable, "
-            f"and the probabilities {chances[begin:stop]!r:.200} and rewards {rewards[begin:stop]!r:.200} must be numbers"
+            f"state {state!r:.200}, action {action!r:.200}: an action must be hashable, and the probabilities "
+            f"{chances[begin:stop]!r:.200} and rewards {rewards[begin:stop]!r:.200} must be numbers"
         )

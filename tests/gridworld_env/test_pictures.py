@@ -92,7 +92,7 @@ def test_minus_infinity_leaves_the_scale_alone():
 
 
 def test_arrows_show_every_tie_and_scale_with_probability():
-    world = make(layout=["S"]).world
+    world = make(layout=["S"])._scene()
 
     def tips(policy):
         arrows = glyphs.policy_arrows(world, np.array([[policy]]), around_numbers=False)

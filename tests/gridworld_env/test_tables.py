@@ -84,8 +84,8 @@ def test_named_numbers():
 @pytest.mark.parametrize(
     ("layout", "message"),
     [
-        ([["S.", "#G"], ["S#", ".G"]], r"a list of maps, pass one of them, such as layout\[0\]"),
-        (np.zeros((2, 3, 3)), r"such as layout\[0\]"),
+        ([["S.", "#G"], ["S#", ".G"]], "a list of maps, pass it as random_layout="),
+        (np.zeros((2, 3, 3)), "as random_layout="),
         (np.array([[0, 0, 1], [0, 3, 2]]), "row 1, column 1 holds 3, which may be a wall.* or a code"),
         ([["S", 1, "G"]], "may be an exit that pays it, or a code"),
         ([["S", ".", 0, 1]], "may be an exit that pays it, or a code"),

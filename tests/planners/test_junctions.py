@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import planners
-from gridworld_env import table
 from tests.worlds import make
 
 
@@ -19,19 +18,20 @@ WORLDS = {
     "falling pays": {"layout": cliffs(7, 1), "slip": 0.1, "pit_reward": -0.5},
     "free steps": {"layout": cliffs(6, 2), "slip": 0.2, "step_reward": 0, "pit_reward": 0},
     "a start is a goal": {"layout": ["G.C.", ".C..", "..X."], "start": [(0, 0), (2, 3), (0, 3)], "slip": 0.4},
+    "layers": {"layout": ["$.C", ".C."], "random_goal": [(0, 1), (1, 2)], "slip": 0.2, "pit_reward": -2},
     "an exit": {"layout": ["..C+", ".C..", "...."], "tiles": {"+": {"exit_reward": 3}}, "slip": 0.4},
 }
 
 
 @pytest.fixture
 def both(monkeypatch):
-    monkeypatch.setattr(table, "_MOST_LISTED_RESTARTS", 0)
+    monkeypatch.setattr("gridworld_env.env.count_junctions", lambda world: world.space.n_scenes)
 
     def models(world):
         shared, listed = make(**world), make(**world)
         assert listed.P
         shared, listed = planners.MDP.from_env(shared), planners.MDP.from_env(listed)
-        assert (shared._part.n_junctions, listed._part.n_junctions) == (1, 0)
+        assert shared._part.n_junctions > listed._part.n_junctions == 0
         return shared, listed
 
     return models

@@ -10,7 +10,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import planners
-from gridworld_env import table
 from planners import MDP, problems
 from tests.worlds import distribution, make
 
@@ -122,7 +121,7 @@ def test_an_env_whose_P_has_labels():
     ],
 )
 def test_any_model_as_an_env(build, monkeypatch):
-    monkeypatch.setattr(table, "_MOST_LISTED_RESTARTS", 0)
+    monkeypatch.setattr("gridworld_env.env.count_junctions", lambda world: len(world.restarts.first) - 1)
     mdp = build()
     env, expected = mdp.to_env(max_steps=None), planners.solve(mdp, 0.9).values
     check_env(env)

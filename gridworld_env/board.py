@@ -1,0 +1,124 @@
+"""One map, with its walls, starts, goals, items and teleports in place."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .arrays import Array, Position
+from .maps.map import Map
+from .tiles import FLOOR, GOAL, PLAIN, START, WALL, Tile
+from .tileset import TileSet
+
+RESTART = -1
+"""In place of a landing: a cell drawn from the starts."""
+Positions = Position | Collection[Position]
+
+
+class Board:
+    """Cells are numbered row by row."""
+
+    def __init__(
+        self,
+        chosen: Map,
+        tileset: TileSet,
+        walls: Any,
+        start: Positions | None,
+        goal: Positions | None,
+        random_goal: Any,
+    ) -> None:
+        self.map, self.source, self.cells, self._tileset = chosen, chosen.source, chosen.cells, tileset
+        self.shape: tuple[int, int] = self.cells.shape
+        cells, has_random_goal = self.cells.reshape(-1), checks.is_given(random_goal)
+        for is_moved, mark, name in (
+            (start is not None, START, "start"),
+            (goal is not None or has_random_goal, GOAL, "goal"),
+        ):
+            if is_moved:
+                cells[cells == mark] = FLOOR
+            elif chosen.needs_start_and_goal and mark not in cells:
+                raise ValueError(
+                    f"{self.source} marks no start or goal: pass {name}=(row, col), or --{name} on the command line"
+                )
+        if walls is not None:
+            self._add_walls(walls)
+        self._place_ends(start, goal)
+
+        used = cells.tobytes()
+        self.tiles = {letter: tile for letter, tile in tileset.tiles.items() if tileset.codes[letter] in used}
+        self.landings = {
+            letter: self._landing(letter, tile) for letter, tile in self.tiles.items() if tile.teleport is not None
+        }
+        self.goals = self._random_goals(random_goal) if has_random_goal else np.empty(0, np.int64)
+        has_items = any(tile.item for tile in self.tiles.values())
+        self.items = np.flatnonzero(tileset.per_letter(lambda tile: bool(tile.item))[cells] if has_items else [])
+        for letter, tile in self.tiles.items():
+            if tile.needs and not self.items_named(tile.needs):
+                raise ValueError(
+                    f"{self.source}: {letter!r} is a door that needs the item {tile.needs!r}, and the map has none; "
+                    f"add one, or rename the letter as in tiles={{{letter!r}: 'wall'}} or --letters={letter}=wall"
+                )
+
+    def position(self, cell: Any) -> Position:
+        return divmod(int(cell), self.shape[1])
+
+    def items_named(self, name: str) -> list[int]:
+        """Their places among `items`."""
+        has_the_name = self._tileset.per_letter(lambda tile: tile.item == name)
+        return np.flatnonzero(has_the_name[self.cells.flat[self.items]]).tolist()
+
+    def open_cells(self, name: str, positions: Positions) -> Array:
+        """The distinct cells at `positions`, none of which may be a wall."""
+        cells = np.unique(checks.cell_numbers(f"{self.source}: {name}", positions, self.shape))
+        if not len(cells):
+            raise ValueError(f"{self.source}: {name} is empty; give at least one (row, col)")
+        for cell in cells[self._tileset.per_letter(lambda tile: tile.blocked)[self.cells.flat[cells]]][:1]:
+            hint = "; unknown cells count as walls unless unknown is 'free'" if self.map.placement else ""
+            raise ValueError(f"{self.source}: {name} {self.position(cell)} is in a wall{hint}")
+        return cells
+
+    def _add_walls(self, walls: Positions) -> None:
+        cells, added = self.cells.reshape(-1), checks.cell_numbers(f"{self.source}: wall", walls, self.shape)
+        for name, letter in (("start", START), ("goal", GOAL)):
+            for cell in added[cells[added] == letter]:
+                raise ValueError(
+                    f"{self.source}: walls= covers the {name} at {self.position(cell)}; move it with {name}="
+                )
+        cells[added] = WALL
+
+    def _place_ends(self, start: Positions | None, goal: Positions | None) -> None:
+        cells = self.cells.reshape(-1)
+        self.starts = np.flatnonzero((cells == START) | (cells.size == 1) & (cells == GOAL))  # a goal may cover it
+        if goal is not None:
+            cells[self.open_cells("goal", goal)] = GOAL
+        floor = self._tileset.per_letter(lambda tile: tile == PLAIN)
+        if start is not None:
+            self.starts = self.open_cells("start", start)
+            cells[self.starts[np.isin(cells[self.starts], list(b".F")) & floor[cells[self.starts]]]] = START
+        self.marks_start = len(self.starts) > 0
+        if not self.marks_start:
+            self.starts = np.flatnonzero(floor[cells])
+        if not len(self.starts):
+            raise ValueError(f"{self.source} has no floor to start on; mark an S or pass start=")
+
+    def _landing(self, letter: str, tile: Tile) -> int:
+        if tile.teleport == "S":
+            return RESTART
+        name, targets = f"the teleport target of {letter!r}", [tile.teleport]
+        if isinstance(tile.teleport, str):
+            targets = list(np.argwhere(self.cells == self._tileset.codes.get(tile.teleport, 0)))
+        if len(targets) != 1:
+            raise ValueError(f"{self.source}: {name} is {tile.teleport!r}, which marks {len(targets)} cells, not one")
+        return int(self.open_cells(name, targets)[0])  # type: ignore[arg-type]
+
+    def _random_goals(self, given: Any) -> Array:
+        """True stands for all plain floor, but for the marked starts and where teleports land."""
+        if given is not True:
+            return self.open_cells("random_goal", given)
+        is_free = self._tileset.per_letter(lambda tile: tile == PLAIN)[self.cells.reshape(-1)]
+        is_free[[cell for cell in self.landings.values() if cell != RESTART]] = False
+        is_free[self.starts] &= not self.marks_start
+        if not is_free.any():
+            raise ValueError(f"{self.source} has no floor for a random goal")
+        return np.flatnonzero(is_free)

@@ -1,0 +1,33 @@
+"""One layer of a world, as pictures and reports need it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+from .moves import HEADINGS, OFFSETS, TURNS
+from .tiles import Tile
+from .world import World
+
+
+class Scene:
+    def __init__(self, world: World, layer: int) -> None:
+        space = world.space
+        number, heading = divmod(layer, space.n_headings)
+        self.world, self.layer, self.shape, self.tileset = world, layer, world.shape, world.tileset
+        self.board = space.boards[space.parts(number)[0]]
+        self.cells = space.looks(np.array([number])).reshape(world.shape)
+        self.facing = OFFSETS[HEADINGS[heading]] if space.n_headings > 1 else None
+        # Where each action leads, or for a turn, where the agent then faces.
+        self.offsets = np.array(
+            [OFFSETS[HEADINGS[(heading + TURNS[move]) % 4] if move in TURNS else move] for move in world.moves]
+        )
+
+    def where(self, rule: Callable[[Tile], Any]) -> Array:
+        """The (rows, columns) mask of cells whose tile meets `rule`."""
+        return self.tileset.per_letter(rule)[self.cells]
+
+    def grid(self, by_state: Any) -> Array:
+        """This layer's share of an (S, ...) array, as (rows, columns, ...)."""
+        return self.world.space.grid(by_state, self.layer)
