@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import if_repeated
-from ..kernels.components import Components, by_levels, explore_ball, strong_components
-from ..kernels.graph import Graph, Search, reverse
+from ..kernels.components import Components, by_levels, explore_ball, stays_within, strong_components
+from ..kernels.graph import Graph, Search, reverse, search_in_stages
 from ..model.rows import NOWHERE, Array, Index, Rows
 from . import tuning
 from .reachability import search_together
 from .team import Team
+
+_MOST_STEPS = 250  # that `explore_ball` can count
 
 
 class Shape(Enum):
@@ -41,8 +43,7 @@ def shape_of(rows: Rows, width: int, team: Team) -> Shape:
     mixes = len(rows.successor) > tuning.WIDE_STATE * n_states or team.n_ghosts > max(n_states / 2, tuning.BALL_STATES)
     seen, ball = np.zeros(n_states, np.uint8), np.empty(tuning.BALL_STATES, Index)
     samples = 0 if mixes else min(tuning.SAMPLES, -(-n_states // len(ball)))
-    for sample in range(samples):
-        centre = n_states * (2 * sample + 1) // (2 * samples)
+    for centre in _centres(n_states, samples):
         size, goes_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
         found, two_way, mixes, seen[ball[:size]] = found + size, two_way + goes_back, mixes or size == len(ball), 0
     if team.largest(mixes and width > 1)[0]:
@@ -68,26 +69,57 @@ def order_states(
             return Ordering(shape, by_levels(rows, components), rows.n_states, cycles=components.cycles)
         if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
             return Ordering(shape, by_levels(rows, components), rows.n_states)  # values circulate, from no source
-    return from_search(search_from_rewards(rows, gamma, ended, steps(), team)[1], ended, shape)
+    return from_search(search_from_rewards(rows, gamma, ended, steps(), team, components)[1], ended, shape)
 
 
 def search_from_rewards(
-    rows: Rows, gamma: float, ended: Array, steps: tuple[float, float], team: Team
+    rows: Rows, gamma: float, ended: Array, steps: tuple[float, float], team: Team, components: Components | None = None
 ) -> tuple[Graph, Search]:
     """The graph of the rows that are not ruled out, and Dijkstra's search back from the best rewards."""
-    (least, most), worth = steps, if_repeated(rows, gamma)
+    (least, most), repeatable = steps, rows
+    in_stages = team.size == 1 and (most > 0 or _has_islands(rows))
+    components = components or (strong_components(rows) if in_stages else None)
+    if (
+        components is not None and in_stages and most > 0 and gamma < 1
+    ):  # a gain on the way out of a component comes once
+        once = (gaining := (rows.reward > 0) & ~rows.ends) & ~stays_within(rows, gaining, components.label)
+        repeatable = rows._replace(reward=np.where(once, -np.inf, rows.reward))
+    worth = if_repeated(repeatable, gamma)
     worth[ended] = -np.inf
     keep = rows.reward > -np.inf if rows.reward.min(initial=0) == -np.inf else None
     graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=least != most)
-    return graph, search_together(graph, worth, gamma, most, team)
+    if components is None or not in_stages:
+        return graph, search_together(graph, worth, gamma, most, team)
+    return graph, search_in_stages(graph, worth, gamma, most, components.order, components.label)
+
+
+def _has_islands(rows: Rows) -> bool:
+    """Whether states can reach only a small share of the others. One search would mix all the islands together."""
+    seen, ball = (
+        np.zeros(rows.n_states, np.uint8),
+        np.empty(min(rows.n_states // tuning.ISLANDS, tuning.ISLAND_STATES), Index),
+    )
+    for centre in _centres(rows.n_states, tuning.ISLAND_SAMPLES if len(ball) > tuning.POCKET_STATES else 0):
+        size, _ = explore_ball(rows, centre, _MOST_STEPS, 0.0, seen, ball)
+        if size > tuning.POCKET_STATES:
+            return bool(size < len(ball) and seen[ball[size - 1]] <= _MOST_STEPS)
+        seen[ball[:size]] = 0
+    return False
+
+
+def _centres(n_states: int, count: int) -> list[int]:
+    return [n_states * (2 * sample + 1) // (2 * count) for sample in range(count)]
 
 
 def from_search(found: Search, ended: Array, shape: Shape) -> Ordering:
-    live, rank, optimistic = found
+    live, rank, optimistic, stages = found
     if len(rank) > len(ended):  # the ghosts go last
         live = live[live < len(ended)]
         rank[len(ended) :], rank[live] = NOWHERE, np.arange(len(live))
     rest = np.flatnonzero(rank == NOWHERE).astype(Index)
     rank[rest], optimistic[: len(ended)][ended] = np.arange(len(live), len(rank)), 0
     order = np.append(live, rest)
-    return Ordering(shape, order, len(live), None, *(() if shape is Shape.MIXING else (optimistic, rank)))
+    if shape is Shape.MIXING:
+        return Ordering(shape, order, len(live))
+    are_islands = stages is not None and np.diff(stages).max() <= min(len(rank) // tuning.ISLANDS, tuning.ISLAND_STATES)
+    return Ordering(shape, order, len(live), stages if are_islands else None, optimistic, rank)

@@ -17,7 +17,7 @@ from ..kernels.bellman import (
     row_values,
     with_junctions,
 )
-from ..kernels.components import strong_components
+from ..kernels.components import Components, stays_within, strong_components
 from ..model.part import Part
 from ..model.rows import EPSILON, TINY, Array, Index, Rows, rounding_of
 from . import ssp, tuning
@@ -172,13 +172,15 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
     """For any rows at gamma 1. `totals_of` evaluates a chain, to tell whether a loop pays."""
     width, steps, collapse = rows.widest(), cache(rows.step_rewards), None
     shape = shape_of(rows, width, ALONE)
-    components = strong_components(rows) if shape is Shape.ONE_WAY else None
+    components = strong_components(rows) if shape is Shape.ONE_WAY or steps()[1] > 0 else None
     ordering: Callable[[], Ordering] = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
 
     if components is None and steps()[1] < 0:  # every step costs, so no loop is free or pays
         can_lose = True
     elif components is not None and not len(components.cycles):  # there are no loops
         can_lose = False
+    elif shape is not Shape.ONE_WAY and components and _only_costs_repeat(rows, components):
+        can_lose = True
     else:
         label, looping = ssp.end_components(rows, np.ones(len(rows.reward), bool), components)
         loop_rewards = rows.reward[looping]
@@ -201,6 +203,11 @@ def pose_undiscounted(rows: Rows, ended: Array, totals_of: Callable[[Rows], Arra
         rows, ended = collapse.rows, collapse.collapse(ended)
     if not can_lose:
         return Problem(rows, 1.0, ended, width, ordering, steps, collapse=collapse)
-    found = ssp.search_surely(rows, ended, steps())
+    found = ssp.search_surely(rows, ended, steps(), None if collapse else components)
     lost, searched = (found.value == -np.inf) & ~ended, from_search(found, ended, shape)
     return Problem(rows, 1.0, ended, width, lambda: searched, steps, lost=lost, collapse=collapse)
+
+
+def _only_costs_repeat(rows: Rows, components: Components) -> bool:
+    """Whether every step that costs nothing can leave its component for good, as picking something up does."""
+    return not stays_within(rows, (rows.reward >= 0) & ~rows.ends, components.label).any()

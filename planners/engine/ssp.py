@@ -150,9 +150,9 @@ def refuse_paying_loops(rows: Rows, collapse: Collapse | None, totals_of: Callab
     refuse(end_components(rows, breaks_even)[1], "undefined: gains and losses on a loop there cancel forever")
 
 
-def search_surely(rows: Rows, ended: Array, steps: tuple[float, float]) -> Search:
+def search_surely(rows: Rows, ended: Array, steps: tuple[float, float], components: Components | None) -> Search:
     """The backward search, by just the rows that keep an ending certain. What it misses is ended or worth -inf."""
-    graph, found = search_from_rewards(rows, 1.0, ended, steps, ALONE)
+    graph, found = search_from_rewards(rows, 1.0, ended, steps, ALONE, components)
     lost = (found.rank == NOWHERE) & ~ended
     states = np.flatnonzero(lost)
     if lost[graph.source[runs(graph.first[states], graph.first[states + 1])]].all():
@@ -163,5 +163,5 @@ def search_surely(rows: Rows, ended: Array, steps: tuple[float, float]) -> Searc
         unreached = nearness(rows, keep, rows.ends) == -np.inf
         if not (unreached & ~lost).any():
             safe = rows._replace(reward=np.where(keep, rows.reward, -np.inf))
-            return search_from_rewards(safe, 1.0, ended, steps, ALONE)[1]
+            return search_from_rewards(safe, 1.0, ended, steps, ALONE, components)[1]
         lost |= unreached

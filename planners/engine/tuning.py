@@ -12,6 +12,10 @@ LIKELY = 1e-4
 """Rarer moves do not count toward that, since they hardly mix anything."""
 SAMPLES = 3
 """The number of places at which a large model is inspected. One alone may be a closed room."""
+ISLANDS, ISLAND_STATES, ISLAND_SAMPLES = 32, 2**14, 11
+"""A component is an island if the model has room for so many, and it is small enough to stay in the cache."""
+POCKET_STATES = 20
+"""A sample that reaches no more than this is a wall or a closed corner, and says nothing of the rest."""
 TWO_WAY_SHARE = 0.3
 """Where this share of states can undo a move, there is one large component, and looking for it is wasted."""
 BACK_EDGE_SHARE = 0.05

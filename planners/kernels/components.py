@@ -153,7 +153,7 @@ def stays_within(rows: Rows, keep: Array, label: Array) -> Array:
     for state in range(len(label)):
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
             entry, stop = signed(rows.first_entry[row]), signed(rows.first_entry[row + 1])
-            while entry < stop and label[rows.successor[unsigned(entry)]] == label[state]:
+            while keep[row] and entry < stop and label[rows.successor[unsigned(entry)]] == label[state]:
                 entry += 1
             inside[row] = keep[row] & (entry == stop)
     return inside

@@ -30,6 +30,7 @@ class Search(NamedTuple):
     order: Array  # the states reached, best first
     rank: Array  # (states,) each one's place in `order`, or NOWHERE
     value: Array  # (states,) the best total over any path to a seed, or -inf
+    stages: Array | None = None  # if it went component by component, where each begins and stops in `order`, in turn
 
 
 def reverse(rows: Rows, keep: Array | None = None, n_columns: int = 0, paid: bool = False) -> Graph:
@@ -57,6 +58,19 @@ def search(graph: Graph, worth: Array, gamma: float = 1.0, step: float = 0.0) ->
     offers[: len(better)], offers[len(better) : n_seeds] = worth[queued[: len(better)]], least
     count = _search(graph, gamma, step, queues, n_seeds, Queue.empty(len(graph.source) + 1), found)
     return found._replace(order=found.order[:count])
+
+
+def search_in_stages(graph: Graph, worth: Array, gamma: float, step: float, order: Array, label: Array) -> Search:
+    """The same search, through one strongly connected component after another, given in topological `order`.
+
+    Dijkstra's method needs moves that gain nothing. This needs that only within each component.
+    """
+    n_states = len(worth)
+    found = Search(np.empty(n_states, Index), np.full(n_states, NOWHERE, Index), worth.copy())
+    queues = Queue.empty(3 * n_states), Queue.empty(len(graph.source) + n_states + 1)
+    reached = found.order[: _search_in_stages(graph, gamma, step, *queues, found, order, label)]
+    changes = np.flatnonzero(np.diff(label.take(reached))) + 1
+    return found._replace(order=reached, stages=np.concatenate([[0], changes.repeat(2), [len(reached)]]))
 
 
 def reachable(rows: Rows, seeds: Array) -> Array:
@@ -155,19 +169,56 @@ def _pop(heap: Queue, size: int) -> None:
 
 @kernel
 def _search(graph: Graph, gamma: float, step: float, queues: Queue, n_seeds: int, heap: Queue, found: Search) -> int:
+    return _settle(graph, gamma, step, queues, n_seeds, heap, 0, found, 0, None)
+
+
+@kernel
+def _search_in_stages(
+    graph: Graph, gamma: float, step: float, queues: Queue, heap: Queue, found: Search, order: Array, label: Array
+) -> int:
+    count = begin = 0
+    while begin < len(order):
+        stop, least = begin, np.inf
+        while stop < len(order) and label[order[unsigned(stop)]] == label[order[unsigned(begin)]]:
+            least, stop = min(least, found.value[order[unsigned(stop)]]), stop + 1
+        n_seeds = heaped = 0
+        for state in order[begin:stop]:  # its seeds are what the components before it have offered
+            if found.value[state] > least:
+                _push(heap, heaped, state, found.value[state])
+                heaped += 1
+            elif least > -np.inf:
+                queues.state[unsigned(n_seeds)], queues.offer[unsigned(n_seeds)], n_seeds = state, least, n_seeds + 1
+        count, begin = _settle(graph, gamma, step, queues, n_seeds, heap, heaped, found, count, label), stop
+    return count
+
+
+@helper
+def _settle(
+    graph: Graph,
+    gamma: float,
+    step: float,
+    queues: Queue,
+    n_seeds: int,
+    heap: Queue,
+    heaped: int,
+    found: Search,
+    count: int,
+    label: Array | None,
+) -> int:
     """`queues` holds three in falling order: the sorted seeds, and two for other offers.
 
     With one or two distinct step costs, every offer fits at the end of a queue. The heap takes those that do not.
+    A state with another `label` gets its offer, and is left for later.
     """
-    (order, rank, best), (queued, offers) = found, queues
-    count = seed = heaped = 0
+    (order, rank, best, _), (queued, offers) = found, queues
+    seed = 0
     head = tail = n_seeds
     head_2 = tail_2 = n_seeds + len(rank)
     while True:
         first = offers[unsigned(head)] if head < tail else -np.inf
         second = offers[unsigned(head_2)] if head_2 < tail_2 else -np.inf
         value = max(max(first, second), heap.offer[0] if heaped else -np.inf)
-        if seed < n_seeds and (offers[seed] > value or offers[seed] == offers[0]):
+        if seed < n_seeds and (offers[seed] > value or (label is None and offers[seed] == offers[0])):
             state, value, seed = queued[seed], offers[seed], seed + 1
         elif value == -np.inf:
             return count
@@ -184,7 +235,12 @@ def _search(graph: Graph, gamma: float, step: float, queues: Queue, n_seeds: int
         count += 1
         for edge in range(graph.first[state], graph.first[state + 1]):
             source = graph.source[edge]
-            offer = min(value, (graph.reward[edge] if len(graph.reward) else step) + gamma * value)
+            offer = (graph.reward[edge] if len(graph.reward) else step) + gamma * value
+            if label is not None:  # noqa: SIM102  (numba drops this branch only if the test stands alone)
+                if label[source] != label[state]:
+                    best[source] = max(best[source], offer)
+                    continue
+            offer = min(offer, value)
             if offer > best[source]:
                 best[source] = offer
                 prefetch(graph.source, graph.first[source])
@@ -193,7 +249,7 @@ def _search(graph: Graph, gamma: float, step: float, queues: Queue, n_seeds: int
                     prefetch(graph.reward, graph.first[source + 1])
                 if tail < n_seeds + len(rank) and (head == tail or offer <= offers[unsigned(tail - 1)]):
                     queued[unsigned(tail)], offers[unsigned(tail)], tail = source, offer, tail + 1
-                elif tail_2 < len(queued) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):
+                elif tail_2 < n_seeds + 2 * len(rank) and (head_2 == tail_2 or offer <= offers[unsigned(tail_2 - 1)]):
                     queued[unsigned(tail_2)], offers[unsigned(tail_2)], tail_2 = source, offer, tail_2 + 1
                 else:
                     _push(heap, heaped, source, offer)
