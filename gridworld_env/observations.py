@@ -15,6 +15,7 @@ from .tiles import FLOOR, N_CODES, PLAIN, WALL
 from .world import World
 
 MAX_BYTES = 2**32
+_RECENT_BYTES = 2**20
 _IMAGE_SIDE = 84  # as in Atari, where the map is small enough
 _SMALLEST_IMAGE_SIDE = 36  # what the usual three convolutions need
 
@@ -146,6 +147,7 @@ class _View(Encoder):
         window = np.arange(side)[:, None] * self._width + np.arange(side)
         turns = [1 + heading for heading in range(len(HEADINGS))] if self._states.n_headings > 1 else [0]
         self._windows = np.stack([np.rot90(window, turn) for turn in turns])
+        self._recent: dict[int, Array] = {}
         self.space = spaces.Box(0, N_CODES - 1, (side, side), np.uint8)
 
     def __call__(self, states: Array) -> Array:
@@ -155,11 +157,16 @@ class _View(Encoder):
         return self._walled.take(places)
 
     def one(self, state: int) -> Array:
-        scene, heading, row, col = self._split(state)
-        return self._walled[(scene * self._height + row) * self._width + col :].take(self._windows[heading])
+        if (view := self._recent.get(state)) is None:  # gathering a view takes longer than the rest of a step
+            if len(self._recent) * self._windows[0].size > _RECENT_BYTES:
+                self._recent.clear()
+            scene, heading, row, col = self._split(state)
+            corner = (scene * self._height + row) * self._width + col
+            view = self._recent[state] = self._walled[corner:].take(self._windows[heading])
+        return view.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_walled"}
+        return {name: value for name, value in vars(self).items() if name != "_walled"} | {"_recent": {}}
 
     @cached_property
     def _walled(self) -> Array:

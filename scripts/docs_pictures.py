@@ -55,6 +55,19 @@ for key, preset in (("c", "cliff"), ("w", "windy")):
     axes[key].set_title(f"values, policy and trajectory on {preset}")
 figure.savefig(options.out / "plots.png", dpi=75)
 
+figure = Figure((13, 3.2), layout="constrained")
+frames = []
+for preset, steps in (("door-key", (2, -8)), ("coins", (-5,)), ("four-rooms-goals", (6,))):
+    env, solution = solved(preset=preset)
+    env.set_overlay(values=solution if preset != "door-key" else None, policy=solution if preset != "coins" else None)
+    frames += [planners.rollout(env, solution, seed=3).frames[step] for step in steps]
+for ax, frame in zip(
+    figure.subplots(1, 4, width_ratios=[f.shape[1] / f.shape[0] for f in frames]), frames, strict=True
+):
+    ax.imshow(frame)
+    ax.set_axis_off()
+figure.savefig(options.out / "layers.png", dpi=90)
+
 env, solution = solved(preset="dyna-maze", slip=0.2)
 env.set_overlay(values=solution.values, policy=solution.policy)
 planners.rollout(env, solution.policy, seed=0).save(options.out / "rollout.gif")

@@ -24,6 +24,15 @@ def test_sb3_checker(observation):
     check_env(make(observation=observation, slip=0.1))
 
 
+@pytest.mark.filterwarnings("ignore:.*unconventional shape")  # its advice on a view, which is neither flat nor an image
+@pytest.mark.parametrize("observation", ["index", "coords", "onehot", "image", "view"])
+@pytest.mark.parametrize("preset", ["door-key", "coins", "four-rooms-goals"])
+def test_sb3_checker_on_layers(preset, observation):
+    from stable_baselines3.common.env_checker import check_env
+
+    check_env(make(preset=preset, observation=observation))
+
+
 def test_sb3_cnn_and_monitor():
     from stable_baselines3 import PPO
     from stable_baselines3.common.monitor import Monitor

@@ -52,6 +52,7 @@ def test_a_page(page, tmp_path, monkeypatch):
         ("discount_and_policy", "gamma 0.9999"),
         ("q_learning", "256,000 steps: regret at the start 0.0000"),
         ("approximation", "10,000 numbers"),
+        ("unseen_mazes", "1000 mazes: regret"),
         ("many_models", "slip 0.3, gamma 0.999"),
     ],
 )

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import environments
+import layers
 import others
 import readers
 import scaling
@@ -18,6 +19,7 @@ SECTIONS = {
     "special": solving.special,
     "readers": readers.readers,
     "envs": environments.envs,
+    "layers": layers.layers,
     "processes": environments.processes,
     "others": others.others,
     "scale": scaling.scale,

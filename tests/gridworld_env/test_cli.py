@@ -157,3 +157,11 @@ def test_ctrl_c_during_imports_is_quiet_only_for_the_command(tmp_path):
         done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=variables, capture_output=True)
         assert done.returncode != 0
         assert (done.stderr == b"") == is_quiet
+
+
+def test_keys_coins_and_a_heading(gridworld):
+    result = gridworld(
+        "solve map.txt --heading --coin-reward 7 --gamma 1 --json --plot a.png --gif a.gif", "S$K\n.#D\n.#G"
+    )
+    assert (result["states"], result["start_value"], result["reached_goal"]) == (9 * 4 * 4, pytest.approx(104), True)
+    assert "→ → ↷ ↓ ↓" in gridworld("solve map.txt --heading")

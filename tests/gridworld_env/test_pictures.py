@@ -182,3 +182,55 @@ def test_action_values_are_not_drawn_as_a_policy():
     with pytest.raises(ValueError, match=r"plot_q, or pass q\.argmax"):
         gw.plot_policy(env, q)
     assert drawn(gw.plot_policy, env, q.argmax(axis=1)) != drawn(gw.plot_q, env, q)
+
+
+def test_frames_show_the_items_the_door_and_the_heading():
+    env = make(layout=["SKD$G"], heading=True, render_mode="rgb_array")
+    frames = planners.rollout(env, lambda state: 2).frames
+
+    def kinds(frame):
+        names = {colour: kind for kind, colour in palette.KINDS.items()}
+        return [names[tuple(frame[9, 64 * col + 4])] for col in (1, 2, 3)]
+
+    assert list(map(kinds, (frames[0], frames[1], frames[3]))) == [
+        ["key", "door", "coin"],
+        ["floor", "open door", "coin"],
+        ["floor", "open door", "floor"],
+    ]
+    env.reset()
+    tips = []
+    for _ in range(4):
+        tips.append(
+            [
+                tuple(env.render()[32 + down, 32 + right]) == palette.AGENT
+                for down, right in [(0, 15), (15, 0), (0, -15), (-15, 0)]
+            ]
+        )
+        env.step(1)
+    assert tips == np.eye(4).tolist()
+
+
+def test_an_overlay_follows_the_agent_from_layer_to_layer():
+    env = make(layout=["KS.DG"], render_mode="rgb_array")
+    env.set_overlay(values=[0, 0, 0, 0, 0, 0, 9, 1, 5, 0], trail=False)
+    before, after = (frame[60, 124] for frame in planners.rollout(env, lambda state: 2, max_steps=1).frames)
+    assert (tuple(before), tuple(after)) == (palette.HEAT[2], palette.HEAT[-1])
+
+
+def test_plots_draw_the_episodes_own_layer_unless_told():
+    env = make(random_layout=[["S..", "..."], ["S#.", "..."]], random_goal=[(0, 2), (1, 2)])
+    state, _ = env.reset(options={"layout": 1, "goal": (1, 2)})
+
+    def numbers(**layer):
+        return [int(text.get_text()) for text in gw.plot_values(env, np.arange(24), **layer).texts]
+
+    assert numbers() == numbers(layer=env.decode(state)) == numbers(layer=3) == [18, 20, 21, 22]
+    assert numbers(layer={"layout": 0}) == [6, 7, 8, 9, 10]
+    with pytest.raises(ValueError, match="layer must be a number from 0 to 3"):
+        numbers(layer=4)
+
+
+def test_text_frames_with_a_heading():
+    env = make(layout=["SKDG"], heading=True, render_mode="ansi")
+    env.reset()
+    assert [env.render() for action in (2, 0) if env.step(action)] == ["S>/G\n", "S^/G\n"]
