@@ -9,24 +9,30 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from .env import GridWorldEnv
+from .frame import Metres
 from .generators import maze, rooms, scatter
 from .presets import PRESETS
+from .saved import SavedPlan, load_plan
 from .space import State
 from .tiles import Tile
 
 if TYPE_CHECKING:
     from .pictures.animation import animate
-    from .pictures.convergence import plot_convergence
+    from .pictures.curves import plot_convergence, plot_learning
     from .pictures.plots import plot_occupancy, plot_policy, plot_q, plot_trajectory, plot_values
 
 __all__ = [
     "PRESETS",
     "GridWorldEnv",
+    "Metres",
+    "SavedPlan",
     "State",
     "Tile",
     "animate",
+    "load_plan",
     "maze",
     "plot_convergence",
+    "plot_learning",
     "plot_occupancy",
     "plot_policy",
     "plot_q",
@@ -41,7 +47,7 @@ def __getattr__(name: str) -> Any:
     """Loads matplotlib only when a picture is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"animate": "animation", "plot_convergence": "convergence"}.get(name, "plots")
+    module = {"animate": "animation", "plot_convergence": "curves", "plot_learning": "curves"}.get(name, "plots")
     return getattr(import_module(f".pictures.{module}", __name__), name)
 
 

@@ -7,42 +7,47 @@ import numpy as np
 
 from . import checks
 from .arrays import Array, Position
-from .maps.map import Map
-from .tiles import FLOOR, GOAL, PLAIN, START, WALL, Tile
+from .frame import Metres
+from .maps.map import KEPT_OUT, MARGIN, UNKNOWN, Map
+from .terrain import Terrain
+from .tiles import FLOOR, GOAL, PLAIN, START, Tile
 from .tileset import TileSet
 
 RESTART = -1
 """In place of a landing: a cell drawn from the starts."""
-Positions = Position | Collection[Position]
+Positions = Position | Metres | Collection[Position | Metres]
+_COVERED = {
+    0: "is in a wall",
+    UNKNOWN: "is in a wall, as unknown cells are unless unknown is 'free'",
+    KEPT_OUT: "is in a wall that was added",
+    MARGIN: "is within the radius of a wall",
+}
 
 
 class Board:
-    """Cells are numbered row by row."""
-
     def __init__(
         self,
         chosen: Map,
         tileset: TileSet,
-        walls: Any,
+        terrain: Terrain,
         start: Positions | None,
         goal: Positions | None,
         random_goal: Any,
     ) -> None:
-        self.map, self.source, self.cells, self._tileset = chosen, chosen.source, chosen.cells, tileset
-        self.shape: tuple[int, int] = self.cells.shape
-        cells, has_random_goal = self.cells.reshape(-1), checks.is_given(random_goal)
+        has_random_goal = checks.is_given(random_goal)
         for is_moved, mark, name in (
             (start is not None, START, "start"),
             (goal is not None or has_random_goal, GOAL, "goal"),
         ):
             if is_moved:
-                cells[cells == mark] = FLOOR
-            elif chosen.needs_start_and_goal and mark not in cells:
+                chosen.cells[chosen.cells == mark] = FLOOR
+            elif chosen.needs_start_and_goal and mark not in chosen.cells:
                 raise ValueError(
-                    f"{self.source} marks no start or goal: pass {name}=(row, col), or --{name} on the command line"
+                    f"{chosen.source} marks no start or goal: pass {name}=(row, col), or --{name} on the command line"
                 )
-        if walls is not None:
-            self._add_walls(walls)
+        self.map, self.costs = terrain.fit(chosen, tileset)
+        self.source, self.cells, self.frame, self._tileset = chosen.source, self.map.cells, self.map.frame, tileset
+        cells = self.cells.reshape(-1)
         self._place_ends(start, goal)
 
         used = cells.tobytes()
@@ -60,9 +65,6 @@ class Board:
                     f"add one, or rename the letter as in tiles={{{letter!r}: 'wall'}} or --letters={letter}=wall"
                 )
 
-    def position(self, cell: Any) -> Position:
-        return divmod(int(cell), self.shape[1])
-
     def items_named(self, name: str) -> list[int]:
         """Their places among `items`."""
         has_the_name = self._tileset.per_letter(lambda tile: tile.item == name)
@@ -70,22 +72,15 @@ class Board:
 
     def open_cells(self, name: str, positions: Positions) -> Array:
         """The distinct cells at `positions`, none of which may be a wall."""
-        cells = np.unique(checks.cell_numbers(f"{self.source}: {name}", positions, self.shape))
+        cells = np.unique(self.frame.cells(f"{self.source}: {name}", positions))
         if not len(cells):
             raise ValueError(f"{self.source}: {name} is empty; give at least one (row, col)")
-        for cell in cells[self._tileset.per_letter(lambda tile: tile.blocked)[self.cells.flat[cells]]][:1]:
-            hint = "; unknown cells count as walls unless unknown is 'free'" if self.map.placement else ""
-            raise ValueError(f"{self.source}: {name} {self.position(cell)} is in a wall{hint}")
+        is_wall = self._tileset.per_letter(lambda tile: tile.blocked)
+        for cell in cells[is_wall[self.cells.flat[cells]]][:1]:
+            covered = _COVERED[0 if self.map.shading is None else self.map.shading.item(cell)]
+            nearest = self.map.nearest_free(cell, ~is_wall[self.cells])
+            raise ValueError(f"{self.source}: {name} {self.frame.name(cell)} {covered}; {nearest}")
         return cells
-
-    def _add_walls(self, walls: Positions) -> None:
-        cells, added = self.cells.reshape(-1), checks.cell_numbers(f"{self.source}: wall", walls, self.shape)
-        for name, letter in (("start", START), ("goal", GOAL)):
-            for cell in added[cells[added] == letter]:
-                raise ValueError(
-                    f"{self.source}: walls= covers the {name} at {self.position(cell)}; move it with {name}="
-                )
-        cells[added] = WALL
 
     def _place_ends(self, start: Positions | None, goal: Positions | None) -> None:
         cells = self.cells.reshape(-1)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Position
-
 MAX_CELLS = 2**27
+SMALL_SIDE = 20
+"""A map up to this long is printed in full, and is short enough for a discount to see across it."""
 
 
 def number(name: str, value: Any) -> float:
@@ -69,30 +69,3 @@ def map_shape(source: str, shape: Any) -> tuple[int, int]:
     if rows * cols > MAX_CELLS:
         raise ValueError(f"{source}: {rows} x {cols} is past the limit of {MAX_CELLS:,} cells")
     return rows, cols
-
-
-def cell_numbers(name: str, positions: Any, shape: tuple[int, int]) -> Array:
-    """The state of each position in `positions`, which is one (row, col) or a collection of them."""
-    mistake = ValueError(f"{name} must be a (row, col) of whole numbers or a list of them, not {positions!r}")
-    try:
-        pairs = np.atleast_2d(positions if isinstance(positions, np.ndarray) else list(positions))
-    except (TypeError, ValueError):
-        raise mistake from None
-    if pairs.size == 0:
-        return np.empty(0, np.int64)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise mistake
-    outside = ((pairs < 0) | (pairs >= shape)).any(axis=1)
-    if outside.any():
-        raise ValueError(
-            f"{name} {tuple(pairs[outside][0].tolist())} is off the map, which has {shape[0]} rows and "
-            f"{shape[1]} columns; positions are (row, col) from 0"
-        )
-    return np.ravel_multi_index(tuple(pairs.T), shape)
-
-
-def cell_number(name: str, position: Position, shape: tuple[int, int]) -> int:
-    cells = cell_numbers(name, position, shape)
-    if len(cells) != 1:
-        raise ValueError(f"{name} must be one (row, col), not {position!r}")
-    return int(cells[0])

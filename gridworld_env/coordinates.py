@@ -1,13 +1,14 @@
 """The env's conversions between states, positions, grids and metres."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from . import checks
 from .arrays import Array, Position
-from .maps.map import Placement
+from .frame import Metres, is_point
+from .routes import corners_of
 from .scene import Scene
 from .space import State
 from .tiles import is_number
@@ -52,10 +53,10 @@ class Coordinates:
 
     def encode(
         self,
-        position: Position,
+        position: Position | Metres,
         heading: str | None = None,
         items: Any = None,
-        goal: Position | None = None,
+        goal: Position | Metres | None = None,
         layout: int | None = None,
     ) -> int:
         """The number of a state. A part that is left out is as at the start of the episode.
@@ -74,30 +75,44 @@ class Coordinates:
         """
         space = self.world.space
         layer = space.layer_of(self._layer(None), heading, items, goal, layout)
-        return layer * space.n_cells + checks.cell_number("position", position, space.shape)
+        return layer * space.n_cells + self.world.frame.cell("position", position)
 
-    def to_state(self, position: Position) -> int:
-        """The state at a (row, col), in the layer that the episode starts in.
+    def to_state(self, position: Any) -> Any:
+        """The state at a position, in the layer that the episode starts in.
+
+        Args:
+            position: A (row, col) or `Metres`; or n of them, as a list or an (n, 2) array.
+
+        Returns:
+            The state, or (n,) states.
 
         Examples:
             >>> import gymnasium as gym, gridworld_env
             >>> gym.make("GridWorld-v0").to_state((3, 0))
             12
         """
-        return self._layer(None) * self.world.space.n_cells + checks.cell_number("position", position, self.world.shape)
+        states = self._layer(None) * self.world.space.n_cells + self.world.frame.cells("position", position)
+        return states.item() if _is_one(position) else states
 
-    def to_position(self, state: int) -> Position:
+    def to_position(self, state: Any) -> Any:
         """The (row, col) of a state.
+
+        Args:
+            state: Its number, or (n,) numbers.
+
+        Returns:
+            The (row, col), or an (n, 2) array.
 
         Examples:
             >>> import gymnasium as gym, gridworld_env
-            >>> gym.make("GridWorld-v0").to_position(12)
-            (3, 0)
+            >>> gym.make("GridWorld-v0").to_position([12, 3]).tolist()
+            [[3, 0], [0, 3]]
         """
         space = self.world.space
-        if self._checked_state(state) == space.exit:
-            raise ValueError(f"state {state} is where exit cells lead, and has no position")
-        return divmod(int(state) % space.n_cells, space.shape[1])
+        states = self._checked_states(state) if np.ndim(state) else np.array([self._checked_state(state)])
+        if (states == space.exit).any():
+            raise ValueError(f"state {space.exit} is where exit cells lead, and has no position")
+        return space.positions(states) if np.ndim(state) else self.world.frame.position(state % space.n_cells)
 
     def to_grid(self, values: Any, layer: Layer = None) -> Array:
         """Lays one layer's share of an array out like the map.
@@ -117,15 +132,59 @@ class Coordinates:
         """
         return self.world.space.grid(values, self._layer(layer))
 
-    def to_metres(self, position: Position) -> tuple[float, float]:
-        """The (x, y) of a cell's centre on a ROS map."""
-        return self._placement().to_metres(self.to_position(self.to_state(position)))
+    def to_metres(self, position: Any) -> Any:
+        """The centre of a cell of a ROS map, in the map's own frame.
 
-    def from_metres(self, point: tuple[float, float]) -> Position:
-        """The cell of a ROS map that holds the point (x, y)."""
-        position = self._placement().from_metres(point)
-        checks.cell_number(f"the point {point}, at position", position, self.world.shape)
-        return position
+        Args:
+            position: A (row, col), or an (n, 2) array of them.
+
+        Returns:
+            The (x, y), or an (n, 2) array.
+        """
+        frame = self.world.frame
+        points = frame.to_metres(self.world.space.positions(frame.cells("position", position)))
+        return tuple(points[0].tolist()) if _is_one(position) else points
+
+    def from_metres(self, point: Any) -> Any:
+        """The cell of a ROS map that holds a point.
+
+        Args:
+            point: An (x, y), or an (n, 2) array of them.
+
+        Returns:
+            The (row, col), or an (n, 2) array.
+        """
+        points = np.array(
+            [tuple(point)] if _is_one(point) else [tuple(each) for each in point] if isinstance(point, list) else point,
+            float,
+        )
+        if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
+            raise ValueError(
+                f"a point must be two finite numbers, (x, y), or an (n, 2) array of them, not {point!r:.200}"
+            )
+        positions = self.world.frame.located("the point", points)
+        return tuple(positions[0].tolist()) if _is_one(point) else positions
+
+    def waypoints(self, states: Any) -> Array:
+        """The corners of a path: its ends, and the cells where it changes direction.
+
+        Args:
+            states: The states along the path, or an `Episode`.
+
+        Returns:
+            (n, 2): x and y in metres on a ROS map, and otherwise rows and columns.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> gym.make("GridWorld-v0").waypoints([12, 8, 4, 0, 1, 2, 3]).tolist()
+            [[3, 0], [0, 0], [0, 3]]
+        """
+        frame, positions = (
+            self.world.frame,
+            self.world.space.positions(self._checked_states(getattr(states, "states", states))),
+        )
+        corners = corners_of(positions) if len(positions) else positions
+        return corners if frame.placement is None else frame.to_metres(corners)
 
     def _layer(self, layer: Layer) -> int:
         space = self.world.space
@@ -156,10 +215,18 @@ class Coordinates:
             raise ValueError(f"a state must be a whole number from 0 to {self.world.n_states - 1}, not {state!r}")
         return int(state)
 
-    def _placement(self) -> Placement:
-        if self.world.placement is None:
-            raise ValueError("only a ROS map has a scale in metres")
-        return self.world.placement
+    def _checked_states(self, states: Any) -> Array:
+        array = np.asarray(states)
+        if array.ndim != 1 or (
+            array.size and not (array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < self.world.n_states)
+        ):
+            raise ValueError(f"expected a list of states, each a whole number from 0 to {self.world.n_states - 1}")
+        return array.astype(np.int64)
+
+
+def _is_one(position: Any) -> bool:
+    """Whether it is a pair of numbers, rather than a collection of pairs."""
+    return is_point(position) or (np.iterable(position) and isinstance(next(iter(position), None), Real | str))
 
 
 def _shown(letter: str) -> str:

@@ -10,14 +10,15 @@ import gymnasium as gym
 import numpy as np
 
 from . import checks
-from .arrays import Array
+from .arrays import Array, array_of
 from .model import Model, Transitions, as_dict, count_junctions, junctions, transitions
 from .moves import arrow_keys
 from .observations import make_encoder
 from .presets import with_preset
 from .rendering import Rendering
+from .routes import straightest
 from .starts import OPTIONS, starts_of
-from .table import Table, build_table
+from .table import Table, whole_table
 from .tileset import GOES_ON, SUCCEEDS
 from .world import World
 
@@ -63,6 +64,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         self.observation_space = self._observe.space
         self.action_space = gym.spaces.Discrete(self.nA)
         self._state = self._first_state = self.world.starts.state.item(0)
+        self._last_before_exit = self.world.space.exit
         self._steps: int | None = None
         self._P: Model | None = None
         self._start_distribution: Array | None = None
@@ -97,9 +99,9 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         """How many states `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
         return count_junctions(self.world)
 
-    @cached_property
+    @property
     def table(self) -> Table:
-        return build_table(self.world, range(self.nS))
+        return whole_table(self.world)
 
     @property
     def initial_state_distrib(self) -> Array:
@@ -171,6 +173,8 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             successor, reward, ending = self._sample_P(self._P, index, draw)
 
         self._state, terminated = successor, ending != GOES_ON
+        if terminated and successor != state:
+            self._last_before_exit = state
         self._steps += 1
         truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
         if truncated and self._limit_is_default:
@@ -184,7 +188,45 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         """The observation of every state, or of those given, in one array."""
         if states is None:
             return self._observe.all()
-        return self._observe(np.array([self._checked_state(state) for state in states], np.int64))
+        return self._observe(self._checked_states(states if isinstance(states, np.ndarray) else list(states)))
+
+    def route(self, solution: Any, start: Any = None) -> list[int]:
+        """The states that a policy passes through if no move slips.
+
+        Of several routes that are equally short, it is one with the fewest turns.
+
+        Args:
+            solution: A planner's result, or (S,) actions.
+            start: A position; by default where the episode started.
+
+        Raises:
+            ValueError: Without slips, the policy never comes to an ending.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env, planners
+            >>> env = gym.make("GridWorld-v0", shape=(9, 9), objective="route", slip=0.1, moves=8)
+            >>> env.waypoints(env.route(planners.solve(env))).tolist()
+            [[8, 0], [0, 8]]
+        """
+        found = self._route(solution, self._first_state if start is None else self.to_state(start))
+        if found is None:
+            raise ValueError(
+                "this policy comes to an ending only by slipping, if at all; take a rollout's states instead"
+            )
+        return found[0]
+
+    def _route(self, solution: Any, start: int) -> tuple[list[int], list[int]] | None:
+        if self._P is not None and as_dict(self.world) != self._P:
+            raise ValueError("P has been edited, so the map no longer says where a move leads; take a rollout's states")
+        # Only where values are lengths is every mix of optimal actions a shortest route.
+        are_lengths = (
+            getattr(solution, "gamma", None) == 1 and self.table.way.shape[1] == 1 and self.world.every_step_costs
+        )
+        given = np.asarray(array_of(solution, *["optimal_actions"] * are_lengths, "policy"))
+        allowed = given if given.ndim == 2 and given.dtype == bool else given[..., None] == np.arange(self.nA)
+        if allowed.shape != (self.nS, self.nA):
+            raise ValueError(f"expected a solution of this world, or {self.nS} actions, not shape {given.shape}")
+        return straightest(self.table, allowed, start)
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """The keys of `gymnasium.utils.play.play`: arrows, two at once for a diagonal, and the space bar to stay."""
@@ -192,7 +234,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out what is quick to rebuild and far larger than the map."""
-        state = {name: value for name, value in vars(self).items() if name != "table"} | {"_lookup": None}
+        state = vars(self) | {"_lookup": None}
         if self._start_distribution is not None and np.array_equal(
             self._start_distribution, self.world.starts.distribution(self.nS)
         ):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .checks import is_given
 from .tiles import Tile
+from .world import PIT_STEPS
 
 
 class Preset(NamedTuple):
@@ -130,6 +131,9 @@ def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"unknown preset {name!r}; the presets are {', '.join(PRESETS)}")
     base = dict(PRESETS[name].arguments)
     tiles = dict(base.get("tiles", {}))
+    if arguments.get("objective") == "route":
+        base = {key: value for key, value in base.items() if key != "gamma" and not key.endswith("_reward")}
+        arguments = {"goal_reward": None, "pit_reward": PIT_STEPS * arguments.get("step_reward", -1)} | arguments
     moves_goal = arguments.get("goal") is not None or is_given(arguments.get("random_goal"))
     if moves_goal:
         base.pop("random_goal", None)
@@ -141,8 +145,8 @@ def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
             tiles[letter] = replace(
                 tiles[letter], **{"reward" if tiles[letter].exit_reward is None else "exit_reward": pay}
             )
-        if letter in tiles and argument == "goal_reward" and moves_goal:
-            base["layout"], tiles["G"] = [row.replace(letter, ".") for row in base["layout"]], tiles[letter]
+        if letter in tiles and argument == "goal_reward" and (moves_goal or tiles[letter].is_pit):  # G need not pay
+            base["layout"], tiles["G"] = [row.replace(letter, "G") for row in base["layout"]], tiles[letter]
     if any(arguments.get(name) is not None for name in ("map_file", "shape", "random_layout")):
         del base["layout"]
     return {**base, **arguments, "tiles": tiles | dict(arguments.get("tiles") or {})}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Rendering(Coordinates):
     render_mode: str | None
     metadata: dict[str, Any]
+    _last_before_exit: int
     _trail: list[int] | None = None
 
     def set_overlay(self, *, values: Any = None, policy: Any = None, trail: bool = True) -> None:
@@ -55,7 +56,8 @@ class Rendering(Coordinates):
         """
         if self.render_mode is None:
             return None
-        return self._view.render(self.render_mode, self._state, self._trail, self.metadata["render_fps"])
+        state = self._last_before_exit if self._state == self.world.space.exit else self._state
+        return self._view.render(self.render_mode, state, self._trail, self.metadata["render_fps"])
 
     def close(self) -> None:
         """Closes the window of `render_mode="human"`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -120,7 +121,10 @@ class Rules:
         return cell + (layers * self.space.n_cells)[:, None, None]
 
     def _step_reward(self, cell: Array, letter: Array) -> Array | float:
-        usual = self.world.step_reward if self.world.costs is None else -self.world.costs.take(cell)
+        usual: Any = self.world.step_reward
+        costs = self.world.costs
+        if costs is not None:
+            usual = -costs.take(cell if len(costs) == 1 else cell + (self.layouts * self.space.n_cells)[:, None, None])
         if np.isnan(self.step_reward).all():
             return usual
         own = self.step_reward.take(letter)

@@ -46,7 +46,7 @@ class State(NamedTuple):
 
 class StateSpace:
     def __init__(self, boards: Sequence[Board], tileset: TileSet, has_heading: bool, has_layouts: bool) -> None:
-        self.boards, self.tileset, self.has_layouts, self.shape = boards, tileset, has_layouts, boards[0].shape
+        self.boards, self.tileset, self.has_layouts, self.shape = boards, tileset, has_layouts, boards[0].frame.shape
         self.n_cells, self.n_headings = boards[0].cells.size, len(HEADINGS) if has_heading else 1
         self.has_goals = len(boards[0].goals) > 0
         scenes = [max(len(board.goals), 1) << len(board.items) for board in boards]
@@ -130,10 +130,10 @@ class StateSpace:
         layout, goal, held = map(int, self.parts(scene))
         board = self.boards[layout]
         return State(
-            board.position(cell),
+            board.frame.position(cell),
             HEADINGS[heading] if self.n_headings > 1 else None,
-            frozenset(board.position(at) for bit, at in enumerate(board.items) if held >> bit & 1),
-            board.position(goal) if self.has_goals else None,
+            frozenset(board.frame.position(at) for bit, at in enumerate(board.items) if held >> bit & 1),
+            board.frame.position(goal) if self.has_goals else None,
             layout if self.has_layouts else None,
         )
 
@@ -144,9 +144,9 @@ class StateSpace:
         layout = own_layout if layout is None else self.checked_layout(layout)
         board, scene = self.boards[layout], int(self.first_scene[layout])
         if self.has_goals:
-            cell = own_goal if goal is None else checks.cell_number("goal", goal, self.shape)
+            cell = own_goal if goal is None else board.frame.cell("goal", goal)
             if cell not in board.goals:
-                raise ValueError(f"{board.source}: {board.position(cell)} is not among the random goals")
+                raise ValueError(f"{board.source}: {board.frame.position(cell)} is not among the random goals")
             scene += int(board.goals.searchsorted(cell)) << len(board.items)
         if heading is not None and heading not in HEADINGS:
             raise ValueError(f"heading must be one of {' '.join(HEADINGS)}, not {heading!r}")
@@ -194,7 +194,7 @@ def _held(board: Board, items: Any) -> int:
         if isinstance(item, str):
             found = board.items_named(item)
         else:
-            found = np.flatnonzero(board.items == checks.cell_number("an item", item, board.shape)).tolist()
+            found = np.flatnonzero(board.items == board.frame.cell("an item", item)).tolist()
         if not found:
             raise ValueError(f"{board.source} has no item {'named' if isinstance(item, str) else 'at'} {item!r}")
         places += found

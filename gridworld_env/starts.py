@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import checks
 from .arrays import Array
 from .board import Board
 from .space import StateSpace
@@ -84,9 +83,9 @@ def _goal_places(board: Board, wanted: Any, starts: Array) -> Array:
     """The places among the board's goals to draw from. One that is the only start comes up only if it must."""
     if not len(board.goals):
         return np.zeros(1, np.int64)
-    cells = board.goals if wanted is None else np.unique(checks.cell_numbers("goal", wanted, board.shape))
+    cells = board.goals if wanted is None else np.unique(board.frame.cells("goal", wanted))
     for cell in np.setdiff1d(cells, board.goals, assume_unique=True)[:1]:
-        raise ValueError(f"{board.source}: {board.position(cell)} is not among the random goals")
+        raise ValueError(f"{board.source}: {board.frame.position(cell)} is not among the random goals")
     if not len(cells):
         raise ValueError("goal is empty; give at least one (row, col)")
     return board.goals.searchsorted(cells[cells != starts[0]] if len(starts) == 1 < len(cells) else cells)

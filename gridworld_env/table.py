@@ -31,6 +31,13 @@ class Table(NamedTuple):
     way: Array  # (actions, branches)
 
 
+def whole_table(world: World) -> Table:
+    """It is built on first use, and kept with the world."""
+    if "table" not in vars(world):
+        vars(world)["table"] = build_table(world, range(world.n_states))
+    return vars(world)["table"]
+
+
 def build_table(world: World, states: range) -> Table:
     """The table for a range of states, from only the map rows that they lie in."""
     space, (height, width) = world.space, world.shape

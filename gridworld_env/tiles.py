@@ -10,6 +10,7 @@ import numpy as np
 
 from . import checks
 from .arrays import Position
+from .frame import Metres
 from .moves import OFFSETS, Slip, slip_chances
 
 FLOOR, WALL, START, GOAL, PIT = b".#SGX"
@@ -63,7 +64,7 @@ class Tile:
     reward: float | None = None
     terminal: bool = False
     exit_reward: float | None = None
-    teleport: str | Position | None = None
+    teleport: str | Position | Metres | None = None
     step_reward: float | None = None
     slip: Slip | None = None
     one_way: str | None = None
@@ -100,6 +101,11 @@ class Tile:
     def ends(self) -> bool:
         """Whether the episode ends here, on entering or on leaving."""
         return self.terminal or (self.exit_reward is not None and self.teleport is None)
+
+    @property
+    def is_pit(self) -> bool:
+        """Whether it ends the episode or restarts it, and does not pay. The letter G is a goal even so."""
+        return self.pay <= 0 if self.ends else self.teleport == "S" and self.pay < 0
 
     @property
     def pay(self) -> float:

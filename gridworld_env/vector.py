@@ -13,6 +13,7 @@ from .arrays import Array
 from .compiled import compiled
 from .env import GridWorldEnv
 from .starts import OPTIONS, starts_of
+from .table import whole_table
 from .tileset import GOES_ON, SUCCEEDS
 
 # SplitMix64 (Steele, Lea & Flood 2014): each copy's random stream is a single word.
@@ -112,7 +113,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         flags = np.ones((5, self.num_envs), bool)
         same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         n_ended = compiled(_step_all, _uniform)(
-            *env.table[:4],
+            *whole_table(env.world)[:4],
             *self._rules,
             same_step,
             self._copies,

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,8 +15,13 @@ from .maps import choose_maps
 from .moves import TURNS, Slip, parse_moves, slip_chances
 from .space import StateSpace
 from .starts import Restarts, Starts, restarts_of, starts_of
+from .terrain import Terrain
 from .tiles import Tile, legend
 from .tileset import TileSet
+
+OBJECTIVES = ("reward", "route", "auto")
+PIT_STEPS = 1e6
+"""What a pit costs on a route: so much that the safest way wins, and the shortest only among equally safe ones."""
 
 
 class World:
@@ -29,15 +34,20 @@ class World:
         map_file: str | os.PathLike[str] | None = None,
         shape: tuple[int, int] | None = None,
         random_layout: Sequence[Any] | None = None,
-        walls: Positions | None = None,
+        walls: Any = None,
         start: Positions | None = None,
         goal: Positions | None = None,
         random_goal: Positions | bool | None = None,
         unknown: str = "wall",
         threshold: float | None = None,
+        radius: float = 0.0,
+        clearance: float = 0.0,
+        speed: Any = None,
+        cell_size: float | None = None,
+        objective: Literal["reward", "route", "auto"] = "reward",
         step_reward: float = -1.0,
-        goal_reward: float | None = 100.0,
-        pit_reward: float = -100.0,
+        goal_reward: float | Literal["auto"] | None = "auto",
+        pit_reward: float | Literal["auto"] = "auto",
         coin_reward: float = 10.0,
         bump_reward: float | None = None,
         costs: Any = None,
@@ -48,7 +58,7 @@ class World:
         slip: Slip = 0.0,
         wind: Sequence[int] | None = None,
         tiles: Mapping[Any, Tile | Mapping[str, Any] | str] | None = None,
-        gamma: float = 0.99,
+        gamma: float | Literal["auto"] = "auto",
     ) -> None:
         self.step_reward = checks.number("step_reward", step_reward)
         self.bump_reward = None if bump_reward is None else checks.number("bump_reward", bump_reward)
@@ -56,25 +66,43 @@ class World:
         self.diagonal_cost = checks.number("diagonal_cost", diagonal_cost)
         self.corner_cutting = checks.flag("corner_cutting", corner_cutting)
         self.slip = slip_chances(slip)
-        self.gamma = checks.fraction("gamma", gamma)
+        if objective not in OBJECTIVES:
+            raise ValueError(f"objective must be one of {', '.join(OBJECTIVES)}, not {objective!r}")
+        if costs is None and self.step_reward >= 0 and (clearance or speed is not None):
+            raise ValueError("clearance= and speed= multiply what a step costs, so step_reward must be below 0")
         if goal is not None and checks.is_given(random_goal):
             raise ValueError("give only one of goal= and random_goal=")
 
-        known = legend(goal_reward, pit_reward, coin_reward, tiles or {})
+        known = legend(0, 0, 0, tiles or {})  # the rewards depend on the kind of map, and the spellings do not
         maps = choose_maps(layout, map_file, shape, random_layout, known, unknown, threshold)
+        is_real_map = maps[0].needs_start_and_goal or (
+            map_file is not None and max(maps[0].cells.shape) > checks.SMALL_SIDE
+        )
+        self.is_route = objective == "route" or (objective == "auto" and is_real_map)
+        known = legend(*self._ending_rewards(goal_reward, pit_reward, costs), coin_reward, tiles or {})
         own_tiles = {letter: tile for each in maps for letter, tile in each.tiles.items()}
         self.tileset = tileset = TileSet(own_tiles | known.tiles, maps[0].other_letters)
-        boards = [Board(each, tileset, walls, start, goal, random_goal) for each in maps]
+        terrain = Terrain(walls, speed, costs, radius, clearance, cell_size)
+        boards = [Board(each, tileset, terrain, start, goal, random_goal) for each in maps]
         used = {"G"} if checks.is_given(random_goal) else set()
         used = used.union(*(board.tiles for board in boards))
         tileset.tiles = {letter: tile for letter, tile in tileset.tiles.items() if letter in used}
         tileset.add_changed_letters()
         self.space = StateSpace(boards, tileset, heading, has_layouts=random_layout is not None)
 
-        self.shape, self.n_states, self.placement = self.space.shape, self.space.n_states, maps[0].placement
-        self.water = None if "W" in known.tiles else maps[0].water
-        self.costs = None if costs is None else self._checked_costs(costs)
+        self.shape, self.n_states, self.frame = self.space.shape, self.space.n_states, boards[0].frame
+        self.cell_length = float(self.frame.placement.resolution if self.frame.placement else cell_size or 1)
+        self.water = None if "W" in known.tiles else boards[0].map.water
         self.wind = None if wind is None else self._checked_wind(wind)
+        self.costs: Array | None = None  # (layouts, rows, columns)
+        if boards[0].costs is not None:
+            self.costs = np.array([board.costs for board in boards]) * (-self.step_reward if costs is None else 1)
+            for board in boards:
+                board.costs = None
+        if gamma == "auto":
+            is_long = is_real_map or self.costs is not None  # a discount would hide a far goal
+            gamma = 1.0 if self.is_route or (is_long and self._is_a_shortest_path_problem()) else 0.99
+        self.gamma = checks.fraction("gamma", gamma)
 
     @cached_property
     def starts(self) -> Starts:
@@ -93,18 +121,40 @@ class World:
         is_open = self.tileset.per_letter(lambda tile: not tile.blocked)
         return max(int(np.count_nonzero(is_open[board.cells])) for board in self.space.boards)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("starts", "restarts")}
+    def are_jumps(self, steps: Array) -> Array:
+        """Which of (n, 2) changes of position are too long for a move and the wind, and so were teleports."""
+        reach = 1 + (0 if self.wind is None else abs(self.wind).max())
+        return (abs(steps[:, 0]) > reach) | (abs(steps[:, 1]) > 1)
 
-    def _checked_costs(self, costs: Any) -> Array:
-        grid = np.array(costs, np.float64)
-        if grid.shape != self.shape:
-            raise ValueError(f"costs has shape {grid.shape}, but the map has shape {self.shape}")
-        blocked = self.tileset.per_letter(lambda tile: tile.blocked)
-        grid[np.all([blocked[board.cells] for board in self.space.boards], axis=0)] = 0
-        for row, col in np.argwhere(~np.isfinite(grid))[:1]:
-            raise ValueError(f"costs[{row}, {col}] is {grid[row, col]}; make the cell a wall instead")
-        return grid
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("starts", "restarts", "table")}
+
+    @property
+    def every_step_costs(self) -> bool:
+        """Whether every step that does not end the episode pays less than 0."""
+        going_on = [tile for tile in self.tileset.tiles.values() if not (tile.blocked or tile.terminal)]
+        rewards = [self.bump_reward, -self.diagonal_cost, self.step_reward]
+        rewards += [
+            pay for tile in going_on for pay in (tile.reward, tile.step_reward, None if tile.ends else tile.exit_reward)
+        ]
+        if self.costs is not None:
+            is_open = self.tileset.per_letter(lambda tile: not (tile.blocked or tile.terminal))
+            rewards[2] = -self.costs.min(
+                initial=np.inf, where=is_open[np.array([board.cells for board in self.space.boards])]
+            )
+        return all(reward is None or reward < 0 for reward in rewards)
+
+    def _is_a_shortest_path_problem(self) -> bool:
+        has_pits = any(tile.is_pit for letter, tile in self.tileset.tiles.items() if letter != "G")
+        return bool(self.tileset.goals.any()) and not has_pits and self.every_step_costs
+
+    def _ending_rewards(self, goal_reward: Any, pit_reward: Any, costs: Any) -> tuple[float | None, float]:
+        """Those that are given, and for the others the objective's own."""
+        own: tuple[float | None, float] = 100.0, -100.0
+        if self.is_route:
+            each = np.abs(np.array(self.step_reward if costs is None else costs, np.float64))
+            own = None, -PIT_STEPS * (float(each.mean(where=np.isfinite(each))) or 1.0)
+        return own[0] if goal_reward == "auto" else goal_reward, own[1] if pit_reward == "auto" else pit_reward
 
     def _checked_wind(self, wind: Sequence[int]) -> Array:
         pushes = np.asarray(wind)

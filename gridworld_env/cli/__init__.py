@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         else:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: print("gridworld: warning:", message, file=sys.stderr)
-                run(options)
+                return run(options)
     except KeyboardInterrupt:
         die_of_interrupt()
     except BrokenPipeError:

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..frame import Metres
 from ..tiles import KINDS, is_number
 
 METHODS = {
@@ -17,7 +18,8 @@ METHODS = {
 }
 WORLD_OPTIONS = (
     *("map_file", "preset", "start", "goal", "letters", "unknown", "threshold", "slip", "moves", "max_steps"),
-    *("step_reward", "goal_reward", "pit_reward", "coin_reward", "bump_reward", "heading"),
+    *("step_reward", "goal_reward", "pit_reward", "coin_reward", "bump_reward", "heading", "objective"),
+    *("radius", "clearance", "keepout", "speed", "cell_size", "metres"),
 )
 
 
@@ -42,8 +44,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("map_file", nargs="?", metavar="MAP", help="a table of cells (- for stdin), Moving AI .map, ROS .yaml or image")
     add("--preset", metavar="NAME", help="one of `gridworld presets`")
     add("--env", metavar="ID", default=None, help="any Gymnasium env with a P, such as Taxi")
-    add("--start", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
-    add("--goal", type=_position, action="append", metavar="ROW,COL", help="may be repeated")
+    add("--start", action="append", metavar="ROW,COL", help="or X,Y with --metres; may be repeated")
+    add("--goal", action="append", metavar="ROW,COL", help="or X,Y with --metres; may be repeated")
     add(
         "--letters",
         type=_letters,
@@ -68,8 +70,24 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="the rollout's limit (10 for each open cell, at least 1000)",
     )
 
+    add(
+        "--objective",
+        choices=("route", "reward"),
+        help="route: safest, then shortest (for a real map, unless a gamma or reward is given)",
+    )
+
+    add = solve.add_argument_group(
+        "robot", "Lengths are in metres on a ROS map, and otherwise in cells.", argument_default=argparse.SUPPRESS
+    ).add_argument
+    add("--metres", action="store_true", help="--start and --goal are X,Y in a ROS map's frame")
+    add("--radius", type=float, metavar="R", help="walls grow by this much (0)")
+    add("--clearance", type=float, metavar="C", help="a step costs more within this distance beyond the radius (0)")
+    add("--keepout", metavar="FILE", help="a mask of further walls, such as nav2's keep-out mask")
+    add("--speed", metavar="FILE", help="a nav2 speed mask, or a .npy array of shares of full speed")
+    add("--cell-size", type=float, metavar="S", help="plan on coarser cells")
+
     add = solve.add_argument_group("planning").add_argument
-    add("--gamma", type=float, help="the discount (the preset's own, or 0.99)")
+    add("--gamma", type=float, help="the discount (the world's own: 1 for a route, and mostly 0.99)")
     add(
         "--method",
         type=_method,
@@ -86,15 +104,21 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--plot", type=Path, metavar="FILE", help="values, policy and path, as .png, .svg, .pdf or .jpg")
     add("--html", type=Path, metavar="FILE", help="the iterations, as a page with a slider")
     add("--out", type=Path, metavar="FILE", help="values, policy and the rest, as .npz")
-    return parser.parse_args(argv)
+    add("--path", type=Path, metavar="FILE", help="the route's waypoints, as .csv or .json")
+    add("--strict", action="store_true", help="exit with status 1 if the policy cannot reach a goal")
+    options = parser.parse_args(argv)
+    for name in {"start", "goal"} & vars(options).keys():
+        vars(options)[name] = [_position(f"--{name}", text, "metres" in options) for text in vars(options)[name]]
+    return options
 
 
-def _position(text: str) -> tuple[int, int]:
+def _position(option: str, text: str, in_metres: bool) -> tuple[int, int] | Metres:
     try:
-        row, col = map(int, text.strip("() ").split(","))
+        first, second = text.strip("() ").split(",")
+        return Metres(float(first), float(second)) if in_metres else (int(first), int(second))
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected ROW,COL, such as 3,0, not {text!r}") from None
-    return row, col
+        expected = "X,Y, such as 2.5,-1" if in_metres else "ROW,COL, such as 3,0, or X,Y with --metres"
+        raise ValueError(f"{option}: expected {expected}; not {text!r}") from None
 
 
 def _letters(text: str) -> list[tuple[str, str]]:

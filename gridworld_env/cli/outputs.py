@@ -1,6 +1,9 @@
 """The files that `gridworld solve` writes."""
 
+import csv
+import json
 import tempfile
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -12,13 +15,16 @@ from planners.files import replacing
 
 from ..arrays import Array
 from ..env import GridWorldEnv
+from ..saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid
+from .report import title
 
 _SUFFIXES = {
     "gif": (".gif",),
     "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
     "html": (".html", ".htm"),
     "out": (".npz",),
+    "path": (".csv", ".json"),
 }
 _MOST_ANIMATED_SWEEPS = 5000
 
@@ -34,8 +40,9 @@ def check_paths(options: Namespace) -> None:
             raise ValueError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
         if target.is_dir():
             raise ValueError(f"--{name} {path} is a folder")
-        if "map_file" in options and target == Path(options.map_file).expanduser().resolve():
-            raise ValueError(f"--{name} {path} would overwrite the map")
+        for read in {"map_file", "keepout", "speed"} & vars(options).keys():
+            if target == Path(vars(options)[read]).expanduser().resolve():
+                raise ValueError(f"--{name} {path} would overwrite the {'map' if read == 'map_file' else 'mask'}")
         try:
             tempfile.TemporaryFile(dir=target.parent).close()
         except OSError as error:
@@ -45,23 +52,38 @@ def check_paths(options: Namespace) -> None:
 def write(options: Namespace, job: Job) -> None:
     if options.out:
         with replacing(options.out) as scratch, scratch.open("wb") as file:
-            np.savez(file, **_arrays(job))
+            np.savez_compressed(file, **_arrays(job))
+    if options.path:
+        _write_path(options.path, job)
     if options.gif:
         job.episode.save(options.gif)
     if options.plot:
         with replacing(options.plot) as scratch:
-            _figure(job).savefig(scratch, dpi=130, bbox_inches="tight")
+            _figure(job).savefig(scratch)
     if options.html:
         _animation(job).save(options.html)
 
 
+def _write_path(path: Path, job: Job) -> None:
+    waypoints = job.path
+    if waypoints is None:
+        warnings.warn(f"there is no route to a goal, so {path} lists no waypoints", stacklevel=1)
+    rows = [] if waypoints is None else waypoints.tolist()
+    with replacing(path) as scratch, scratch.open("w", newline="") as file:
+        if path.suffix.lower() == ".json":
+            json.dump(rows, file)
+        else:
+            csv.writer(file).writerows([("x", "y") if job.env.world.frame.placement else ("row", "col"), *rows])
+
+
 def _arrays(job: Job) -> dict[str, Any]:
-    fields = ("values", "policy", "q", "optimal_actions", "error_bound", "gamma", "iterations")
+    fields = ("values", "q", "optimal_actions", "error_bound", "gamma", "iterations")
     arrays = {name: getattr(job.solution, name) for name in fields if hasattr(job.solution, name)}
     arrays |= {name: getattr(job.episode, name) for name in ("states", "actions", "rewards")}
-    if isinstance(job.env, GridWorldEnv):
-        arrays |= {"shape": job.env.shape, "moves": job.env.moves}
-    return arrays
+    arrays |= {"format_version": FORMAT_VERSION, "policy": job.policy}
+    if job.goals.any():
+        arrays["has_route"] = job.has_route
+    return arrays | (about_the_map(job.env._scene()) if isinstance(job.env, GridWorldEnv) else {})
 
 
 def _figure(job: Job) -> Any:
@@ -69,19 +91,20 @@ def _figure(job: Job) -> Any:
 
     from ..pictures import canvas, plots
 
+    shows_route = job.route is not None and not is_small_grid(job.env) and job.goals[job.route[-2:]].any()
     width, height = canvas.panel_size(job.env._scene())
-    figure = Figure((width * len(job.answers), height + 0.3), layout="constrained")
-    figure.suptitle(f"{job.name}, gamma {job.solution.gamma:.10g}", parse_math=False)
+    figure = Figure((width * len(job.answers), height + 0.3), dpi=130, layout="compressed")
+    figure.suptitle(f"{job.name}, {title(job)}", parse_math=False)
     for ax, (method, solution, _) in zip(
         figure.subplots(1, len(job.answers), squeeze=False)[0], job.answers, strict=True
     ):
         plots.plot_values(job.env, solution.values, ax)
         plots.plot_policy(
             job.env,
-            solution.optimal_actions if is_small_grid(job.env) and hasattr(solution, "q") else solution.policy,
+            solution.optimal_actions if is_small_grid(job.env) and hasattr(solution, "q") else job.policy,
             ax,
         )
-        plots.plot_trajectory(job.env, job.episode.states, ax)
+        plots.plot_trajectory(job.env, job.route if shows_route else job.episode, ax)
         if len(job.answers) > 1:
             ax.set_title(method.replace("_", " "), size=10)
     return figure
@@ -91,7 +114,7 @@ def _animation(job: Job) -> Any:
     """Policy iteration round by round if that was the method, and otherwise value spreading sweep by sweep."""
     from ..pictures.animation import MAX_FRAMES, animate
 
-    mdp, gamma, small = planners.MDP.from_env(job.env), job.solution.gamma, is_small_grid(job.env)
+    mdp, gamma, small = job.mdp or planners.MDP.from_env(job.env), job.solution.gamma, is_small_grid(job.env)
     if job.answers[0].method == "policy_iteration":
         history: Any = planners.policy_iteration(
             mdp, gamma, sweep="in_place" if small else "ordered", history=True

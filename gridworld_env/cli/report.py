@@ -19,12 +19,12 @@ _LONGEST_LISTED_PATH = 40
 
 
 def as_json(job: Job) -> str:
-    episode, reason = job.episode, why_no_goal(job)
+    episode, reason, path, (length, unit) = job.episode, why_no_goal(job), job.path, job.length or (None, None)
     summary = {
         "world": job.name,
         "states": len(job.solution.values),
         "gamma": job.solution.gamma,
-        "start_value": job.start_value if math.isfinite(job.start_value) else None,  # JSON has no -inf
+        "start_value": _finite(job.start_value),
         "error_bound": job.solution.error_bound,
         "methods": [
             {
@@ -35,10 +35,16 @@ def as_json(job: Job) -> str:
             }
             for method, solution, seconds in job.answers
         ],
+        "objective": "route" if _is_route(job) else "reward",
+        "success_probability": job.prospects.success_probability,
+        "expected_steps": _finite(job.prospects.expected_steps),
         "steps": len(episode.actions),
+        "length": length,
+        "unit": unit,
         "total_reward": episode.total_reward,
         "reached_goal": reason is None,
         "reason": reason,
+        "path": None if path is None else path.tolist(),
     }
     return json.dumps(summary)
 
@@ -49,21 +55,26 @@ def as_text(job: Job) -> str:
     if isinstance(env, GridWorldEnv):
         layers = f", {env.world.space.n_layers:,} layers" * (not env.world.space.is_plain)
         size = f"{env.shape[0]} x {env.shape[1]}, {env.world.n_open_cells:,} open cells{layers}"
-    lines = [f"World: {job.name} ({size}), gamma {job.solution.gamma:.10g}", ""]
+    lines = [f"World: {job.name} ({size}), {title(job)}", ""]
     for method, solution, seconds in job.answers:
-        title = _TITLES.get(method, method.replace("_", " ").capitalize())
+        name = _TITLES.get(method, method.replace("_", " ").capitalize())
         lines.append(
-            f"{title}: {_counted(solution.iterations, 'iteration')}, error bound {solution.error_bound:.1e}"
+            f"{name}: {_counted(solution.iterations, 'iteration')}, error bound {solution.error_bound:.1e}"
             + (f", {seconds:.2f} s" if not is_small_grid(env) else "")
         )
         if is_small_grid(env):
-            lines += [*_tables(env, solution.values, solution.policy), ""]
+            lines += [*_tables(env, solution.values, job.policy if solution is job.solution else solution.policy), ""]
 
     reason = why_no_goal(job)
     outcome = "reached the goal" if reason is None else f"did not reach a goal: {reason}"
     lines.append(f"Start value: {job.start_value:.10g}")
+    chance, steps = job.prospects
+    if chance is not None and steps is not None and job.goals.any():
+        duration = f"takes {steps:,.6g} steps on average" if math.isfinite(steps) else "may never end"
+        lines.append(f"Policy: reaches a goal {_percent(chance)} of the time, and {duration}")
+    walk = "" if job.length is None else ", {:,.6g} {} long".format(*job.length)
     lines.append(
-        f"Rollout: {_counted(len(episode.actions), 'step')}, total reward {episode.total_reward:.10g}, {outcome}"
+        f"Rollout: {_counted(len(episode.actions), 'step')}, total reward {episode.total_reward:.10g}{walk}, {outcome}"
     )
     if is_small_grid(env) and len(episode.actions) <= _LONGEST_LISTED_PATH:
         row, col = env.to_position(episode.states[0])
@@ -72,6 +83,26 @@ def as_text(job: Job) -> str:
             + " ".join(_arrow(env, *step) for step in zip(episode.states, episode.actions, strict=False))
         )
     return "\n".join(lines)
+
+
+def title(job: Job) -> str:
+    gamma = f"gamma {job.solution.gamma:.10g}"
+    return f"planning a route (safest, then shortest), {gamma}" if _is_route(job) else gamma
+
+
+def _is_route(job: Job) -> bool:
+    return isinstance(job.env, GridWorldEnv) and job.env.world.is_route
+
+
+def _finite(number: float | None) -> float | None:
+    """JSON has no infinity."""
+    return number if number is not None and math.isfinite(number) else None
+
+
+def _percent(chance: float) -> str:
+    """With enough digits that a small risk does not round to none."""
+    digits = 2 + max(0, -math.floor(math.log10(1 - chance))) if chance < 1 - 1e-9 else 3
+    return f"{100 * chance:.{digits}g}%"
 
 
 def _arrow(env: GridWorldEnv, state: int, action: int) -> str:

@@ -18,20 +18,32 @@ from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS
 
+_DISCOUNT_ON_RANKS = 1 - 1e-6  # ranks need one, and this sees across a map of a million steps
 
-def run(options: Namespace) -> None:
-    env, answers = _solve_on_ranks(options) if options.distributed else _solve_here(options)
+
+def run(options: Namespace) -> int:
+    """Returns the exit status."""
+    env, mdp, answers = _solve_on_ranks(options) if options.distributed else _solve_here(options)
     if not is_spokesman(options):
-        return
-    solution = answers[0].solution
-    if options.gif and isinstance(env.unwrapped, GridWorldEnv):
-        small = is_small_grid(env.unwrapped)
-        env.unwrapped.set_overlay(values=solution.values, policy=solution.policy if small else None)
-    episode = planners.rollout(env, solution.policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
+        return 0
+    owner, solution, route = model_owner(env), answers[0].solution, None
+    policy = solution.policy.copy()
+    if isinstance(owner, GridWorldEnv):
+        owner.reset(seed=options.seed)  # as the rollout will
+        if found := owner._route(solution, owner.s):
+            route, policy[found[0][:-1]] = found
+        if options.gif:
+            owner.set_overlay(values=solution.values, policy=policy if is_small_grid(owner) else None)
+    episode = planners.rollout(env, policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
     name = options.env or vars(options).get("preset") or "the default world"
-    job = Job(Path(options.map_file).name if "map_file" in options else name, model_owner(env), answers, episode)
+    job = Job(
+        Path(options.map_file).name if "map_file" in options else name, owner, mdp, answers, policy, route, episode
+    )
     outputs.write(options, job)
     print(report.as_json(job) if options.json else report.as_text(job))
+    if not options.strict or job.reached_goal:
+        return 0
+    return int(mdp is None or not job.has_route[episode.states[0]])
 
 
 def is_spokesman(options: Namespace) -> bool:
@@ -54,16 +66,22 @@ def _make_env(options: Namespace) -> Any:
     if "GridWorld" in env_id:
         if "letters" in world:
             world["tiles"] = dict(world.pop("letters"))
+        if "keepout" in world:
+            world["walls"] = world.pop("keepout")
+        if world.pop("metres", False) and not world.keys() & {"start", "goal"}:
+            raise ValueError("--metres says how to read --start and --goal; pass one of them, or leave it out")
+        if options.gamma is None and not any(name.endswith("_reward") for name in world) and "preset" not in world:
+            world.setdefault("objective", "auto")
         return gym.make(env_id, **world, **arguments)
     arguments["max_episode_steps"] = world.pop("max_steps", None)
-    for name in [*world, *(name for name in ("plot", "html", "distributed") if vars(options)[name])]:
+    for name in [*world, *(name for name in ("plot", "html", "path", "distributed") if vars(options)[name])]:
         flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
         raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
     with warnings.catch_warnings(record=True):  # Gymnasium's notes on versions, which its errors repeat
         return gym.make(env_id, **arguments)
 
 
-def _solve_here(options: Namespace) -> tuple[Any, list[Answer]]:
+def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
     env = _make_env(options)
     mdp, answers = planners.MDP.from_env(env), []
     method = options.method or ("both" if is_small_grid(env.unwrapped) else "auto")
@@ -71,18 +89,20 @@ def _solve_here(options: Namespace) -> tuple[Any, list[Answer]]:
         began = time.perf_counter()
         solution = getattr(planners, METHODS[name])(mdp, options.gamma, tol=options.tol, progress="auto")
         answers.append(Answer(METHODS[name], solution, time.perf_counter() - began))
-    return env, answers
+    return env, mdp, answers
 
 
-def _solve_on_ranks(options: Namespace) -> tuple[Any, list[Answer]]:
+def _solve_on_ranks(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
     if options.method not in (None, "auto") or options.html:
         raise ValueError("--distributed has one method and keeps no iterations, so it takes no --method or --html")
     envs = []
 
     def make_env() -> Any:
         envs.append(_make_env(options))
+        if "preset" not in options and envs[0].gamma == 1:
+            envs[0].gamma = _DISCOUNT_ON_RANKS
         return envs[0]
 
     began = time.perf_counter()
     solution = distributed.solve(make_env, options.gamma, tol=options.tol, progress="auto").gather()
-    return envs[0], [Answer("distributed.solve", solution, time.perf_counter() - began)]
+    return envs[0], None, [Answer("distributed.solve", solution, time.perf_counter() - began)]

@@ -1,41 +1,20 @@
 """A map as read from any source, before rules are attached."""
 
-import math
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .. import checks
-from ..arrays import Array, Position
+from ..arrays import Array
+from ..frame import Frame, Placement
 from ..tiles import FLOOR, WALL, Tile
 
+UNKNOWN, KEPT_OUT, MARGIN = 1, 2, 3
+"""The reasons for a cell to count as a wall, other than being one."""
 _MAX_BYTES = checks.MAX_CELLS + 2**20
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Where a ROS map lies in the world: the pose of its lower-left corner, and metres a cell."""
-
-    x: float
-    y: float
-    yaw: float
-    resolution: float
-    rows: int
-
-    def to_metres(self, position: Position) -> tuple[float, float]:
-        along = (position[1] + 0.5) * self.resolution
-        up = (self.rows - position[0] - 0.5) * self.resolution
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return self.x + along * cos - up * sin, self.y + along * sin + up * cos
-
-    def from_metres(self, point: tuple[float, float]) -> Position:
-        x, y = checks.number("x", point[0]) - self.x, checks.number("y", point[1]) - self.y
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        along, up = (x * cos + y * sin) / self.resolution, (y * cos - x * sin) / self.resolution
-        # A point on a cell's edge must not fall into its neighbour through rounding.
-        return self.rows - 1 - math.floor(up + 1e-9), math.floor(along + 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +30,20 @@ class Map:
     placement: Placement | None = None
     water: Array | None = None
     """(rows, columns): no move leads into or out of this mask."""
+    shading: Array | None = None
+    """(rows, columns): for each cell that only counts as a wall, the reason; otherwise 0."""
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.cells.shape, self.placement)
+
+    def nearest_free(self, cell: Any, is_free: Array) -> str:
+        """For a message about a cell that is covered."""
+        free, frame = np.argwhere(is_free), self.frame
+        if not len(free):
+            return "no cell is left free"
+        nearest = free[((free - frame.position(cell)) ** 2).sum(axis=1).argmin()]
+        return f"the nearest free point is {frame.name(nearest @ [frame.shape[1], 1])}"
 
 
 def wall_cells(blocked: Array) -> Array:

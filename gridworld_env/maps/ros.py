@@ -4,12 +4,14 @@ import math
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
-from .map import Map, Placement, read_text, wall_cells
+from ..arrays import Array
+from ..frame import Placement
+from .map import UNKNOWN, Map, read_text, wall_cells
 from .pixels import read_rgba
 
 _REQUIRED = ("image", "resolution", "origin", "occupied_thresh", "free_thresh")
@@ -17,7 +19,29 @@ _UNEXPLORED = 205  # the grey that map savers write
 _LARGEST_YAML = 2**16
 
 
+class Occupancy(NamedTuple):
+    """What nav2's map server publishes."""
+
+    percent: (
+        Array  # (rows, columns): 0 for free, 100 for occupied and -1 for unknown; between them only if it is graded
+    )
+    is_free: Array
+    is_occupied: Array
+    placement: Placement
+    doubt: str  # about the thresholds, if there is one
+
+
 def read_ros(path: Path, unknown_is_wall: bool) -> Map:
+    _, is_free, is_occupied, placement, doubt = read_occupancy(path)
+    if not unknown_is_wall:
+        return Map(wall_cells(is_occupied), str(path), needs_start_and_goal=True, placement=placement)
+    if doubt:
+        warnings.warn(doubt, stacklevel=2)
+    shading = (~is_free & ~is_occupied) * np.uint8(UNKNOWN)
+    return Map(wall_cells(~is_free), str(path), needs_start_and_goal=True, placement=placement, shading=shading)
+
+
+def read_occupancy(path: Path) -> Occupancy:
     keys = _read_keys(path)
 
     def number(key: str, value: Any) -> float:
@@ -58,18 +82,18 @@ def read_ros(path: Path, unknown_is_wall: bool) -> Map:
         )
     free = known & (occupancy <= free_up_to)
     occupied = known & (occupancy >= occupied_from) & ~free
-    if unknown_is_wall and mode == "trinary" and (count := np.count_nonzero(free & (grey == _UNEXPLORED))):
-        warnings.warn(
+    if mode == "raw":
+        percent = np.where(known, grey.astype(np.int16), -1)
+    else:
+        graded = np.rint(100 * (occupancy - free_up_to) / (occupied_from - free_up_to or 1)) if mode == "scale" else -1
+        percent = np.select([~known, free, occupied], [-1, 0, 100], graded)
+    doubt = ""
+    if mode == "trinary" and (count := np.count_nonzero(free & (grey == _UNEXPLORED))):
+        doubt = (
             f"{path}: {count:,} pixels have the grey of unexplored space, but free_thresh {free_up_to:g} makes them "
-            "floor, as it does in ROS; with free_thresh 0.196 they are unknown",
-            stacklevel=2,
+            "floor, as it does in ROS; with free_thresh 0.196 they are unknown"
         )
-    return Map(
-        wall_cells(~free if unknown_is_wall else occupied),
-        str(path),
-        needs_start_and_goal=True,
-        placement=Placement(x, y, yaw, resolution, rows=len(grey)),
-    )
+    return Occupancy(percent.astype(np.int8), free, occupied, Placement(x, y, yaw, resolution), doubt)
 
 
 def yaml_of(image: Path) -> Path | None:

@@ -36,11 +36,35 @@ _ICONS = {
 def animate(
     env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration", layer: Layer = None
 ) -> "Animation":
-    """Animates (K, S) values, and optionally K policies, such as those of `solution.history`.
+    """Animates values, and optionally policies, such as those of a history.
 
-    `titles` is a word to number, or a title for each. At most 60 evenly spaced iterations are shown.
+    Of more than 60 iterations it shows each of the first 20, and then ever fewer up to the last.
+
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        values: (K, S): a row for each iteration.
+        policies: K policies, in any form that `plot_policy` takes.
+        titles: A word to number, or a title for each iteration.
+        layer: In a world with layers, the one to draw.
+
+    Returns:
+        An `Animation`, which plays in a notebook and has `save`.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import animate
+        >>> env = gym.make("GridWorld-v0", layout=["S.G"])
+        >>> history = planners.value_iteration(env, history=True).history
+        >>> animate(env, history.values, history.policies, titles="sweep").save("sweeps.gif")
     """
     return Animation(env, values, policies, titles, layer)
+
+
+def shown_iterations(count: int) -> list[int]:
+    """All of them, or else the first third of the frames one by one, where most happens, and then ever fewer."""
+    first = MAX_FRAMES // 3
+    later = np.arange(first, count) if count <= MAX_FRAMES else np.geomspace(first, count - 1, MAX_FRAMES - first)
+    return sorted({*range(min(first, count)), *later.round().astype(int).tolist()})
 
 
 class Animation:
@@ -53,7 +77,7 @@ class Animation:
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
         if not len(values) or any(len(other) != len(values) for other in (titles, policies) if other is not None):
             raise ValueError("values must hold at least one iteration, and policies and titles one for each")
-        picked = np.unique(np.linspace(0, len(values) - 1, MAX_FRAMES).round().astype(int))
+        picked = shown_iterations(len(values))
         self._frames = [
             (
                 titles[k],
@@ -89,7 +113,7 @@ class Animation:
 
     def _record(self, writer: Any, path: Path) -> None:
         scene, shown = self._scene, acting_cells(self._scene)
-        figure = Figure(canvas.panel_size(scene), layout="constrained")
+        figure = Figure(canvas.panel_size(scene), layout="compressed")
         ax = canvas.map_axes(scene, figure.subplots())
         every_value = np.concatenate([grid[shown][:: 1 + grid.size // 10**5] for _, grid, _ in self._frames])
         norm = Normalize(*palette.value_range(every_value))

@@ -1,6 +1,7 @@
 """The map beneath every plot, and the layers that plots share."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.legend import Legend
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 
 from ..arrays import Array
 from ..scene import Scene
@@ -27,93 +31,180 @@ def rgb(colour: palette.Colour) -> tuple[float, float, float]:
 
 
 def panel_size(scene: Scene) -> tuple[float, float]:
-    """Inches for a map with its ticks and colour bar."""
+    """Inches for a map with its ticks, colour bar and key."""
     cell = min(1.0, 8.5 / scene.shape[1], 6.5 / scene.shape[0])
-    return max(scene.shape[1] * cell, 1.5) + 2.0, max(scene.shape[0] * cell, 0.8) + 0.8
+    return max(scene.shape[1] * cell, 1.5) + 2.0, max(scene.shape[0] * cell, 0.8) + 0.8 + 0.4 * _has_shades(scene)
 
 
 def map_axes(scene: Scene, ax: Axes | None) -> Axes:
-    """Axes that show the map, which is drawn once however many plots share them."""
+    """Axes that show the map, which is drawn once however many plots share them. A ROS map's are in metres."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=panel_size(scene), layout="constrained")[1]
+        ax = pyplot.subplots(figsize=panel_size(scene), layout="compressed")[1]
     if any(image.get_gid() == "map" for image in ax.images):
         return ax
-    colours = palette.cell_colours(scene)
-    show(ax, colours, FLOOR).set_gid("map")
-    show(ax, np.dstack([colours, scene.where(palette.is_solid) * np.uint8(255)]), SOLID)
-    rows, cols = scene.shape
+    (rows, cols), frame, to_data = scene.shape, scene.world.frame, Affine2D()
+    if frame.placement is None:
+        ax.set(xlim=(-0.5, cols - 0.5), ylim=(rows - 0.5, -0.5))
+    else:
+        origin, down, right = frame.to_metres([[0, 0], [1, 0], [0, 1]])
+        to_data = Affine2D.from_values(*(right - origin), *(down - origin), *origin)
+        x, y = frame.to_metres(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * scene.shape - 0.5).T
+        ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), xlabel="x (m)", ylabel="y (m)")
+    ax.set_aspect(max(1, cols / rows / 30) / max(1, rows / cols / 30))  # a corridor must stay visible
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=not frame.placement, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.tick_params(length=0, labelsize=8, colors="0.35")
+
+    colours, factor = palette.cell_colours(scene), _cells_a_pixel(ax, scene.shape)
+    solid = palette.shrunk(scene, colours, scene.where(palette.is_solid), factor)
+    _show(ax, solid, factor, SOLID, to_data + ax.transData).set_gid("map")
+    ax.fill(
+        *(np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[cols], [rows]] - 0.5),
+        color=rgb(palette.KINDS["floor"]),
+        zorder=FLOOR,
+        transform=cells(ax),
+    )
+    if (
+        palette.cells_of_kind(scene, "bonus", "penalty", "other", "open door")
+        | scene.where(lambda tile: tile.exit_reward is not None)
+    ).any():
+        _show(ax, colours[::factor, ::factor], factor, FLOOR + 0.1, cells(ax))
     if max(scene.shape) <= glyphs.DETAILED_SIDE:
         across = [[(-0.5, row - 0.5), (cols - 0.5, row - 0.5)] for row in range(1, rows)]
-        down = [[(col - 0.5, -0.5), (col - 0.5, rows - 0.5)] for col in range(1, cols)]
-        ax.add_collection(LineCollection(across + down, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES))
+        upright = [[(col - 0.5, -0.5), (col - 0.5, rows - 0.5)] for col in range(1, cols)]
+        ax.add_collection(
+            LineCollection(
+                across + upright, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES, transform=cells(ax)
+            )
+        )
     draw_marks(ax, glyphs.marks(scene), MARKS + 0.1)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.tick_params(length=0, labelsize=8, colors="0.35")
-    ax.set(xlim=(-0.5, cols - 0.5), ylim=(rows - 0.5, -0.5))
-    ax.set_aspect(max(1, cols / rows / 30) / max(1, rows / cols / 30))  # a corridor must stay visible
+    if _has_shades(scene):
+        _draw_key(ax, scene)
     return ax
 
 
-def show(ax: Axes, picture: Array, zorder: float, **style: Any) -> Any:
+def cells(ax: Axes) -> Transform:
+    """What places (col, row) on axes that show a map."""
+    return next(image for image in ax.images if image.get_gid() == "map").get_transform()
+
+
+def _has_shades(scene: Scene) -> bool:
+    return scene.board.map.shading is not None and bool(scene.board.map.shading.any())
+
+
+def _draw_key(ax: Axes, scene: Scene) -> None:
+    shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]  # type: ignore[union-attr]
+    names, colours = zip(("wall", palette.KINDS["wall"]), *shades, strict=True)
+    below = ax.transAxes + ScaledTranslation(0, -0.35, ax.figure.dpi_scale_trans)
+    patches = [Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5) for colour in colours]
+    key = Legend(
+        ax,
+        patches,
+        names,
+        loc="upper right",
+        bbox_to_anchor=(1, 0),
+        bbox_transform=below,
+        ncols=4,
+        frameon=False,
+        fontsize=8,
+        borderpad=0,
+    )
+    ax.add_artist(key).set_clip_on(False)  # which leaves the axes' own legend to the user
+
+
+def _cells_a_pixel(ax: Axes, shape: tuple[int, ...]) -> int:
+    """How many cells along a side are drawn as one, since there are no pixels for more."""
+    return max(1, round(float(max(np.divide(shape[1::-1], _box_inches(ax) * ax.figure.dpi)))))
+
+
+def _show(ax: Axes, picture: Array, factor: int, zorder: float, transform: Transform, **style: Any) -> Any:
     # Smoothing would blur cells that span several pixels; without it, thin walls on a large map drop out.
     interpolation = "nearest" if max(picture.shape[:2]) <= 200 else "hanning"
-    return ax.imshow(
-        picture,
-        zorder=zorder,
-        interpolation=interpolation,
-        aspect=ax.get_aspect() if ax.images else "equal",
-        **style,
-    )
+    bottom, right = np.multiply(picture.shape[:2], factor) - 0.5
+    style |= {
+        "extent": (-0.5, right, bottom, -0.5),
+        "origin": "upper",
+        "aspect": ax.get_aspect(),
+        "transform": transform,
+    }
+    return ax.imshow(picture, zorder=zorder, interpolation=interpolation, **style)
 
 
 def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS) -> None:
     shapes = [(mark.polygon + cell[::-1], rgb(mark.colour)) for mark in marks for cell in mark.cells]
     if shapes:
         polygons, colours = zip(*shapes, strict=True)
-        collection = PolyCollection(polygons, facecolors=colours, linewidths=0, zorder=zorder, clip_on=False)
+        collection = PolyCollection(
+            polygons, facecolors=colours, linewidths=0, zorder=zorder, clip_on=False, transform=cells(ax)
+        )
         collection.set_in_layout(False)
         ax.add_collection(collection, autolim=False)
 
 
 def draw_heat(ax: Axes, grid: Array, shown: Array, norm: Normalize) -> None:
-    show(ax, np.ma.masked_array(grid, ~shown | ~np.isfinite(grid)), HEAT, cmap=COLOURS, norm=norm)
-    infinite = shown & np.isinf(grid)
-    if infinite.any():
-        show(ax, infinite[..., None] * np.array([*palette.HOPELESS, 255], np.uint8), HEAT)
+    factor = _cells_a_pixel(ax, grid.shape)
+    grid = np.where(shown, grid, np.nan)
+    if factor > 1:  # any open cell may stand for its block
+        padded = np.pad(grid, [(0, -side % factor) for side in grid.shape], "edge")
+        grid = reduce(np.fmax, (padded[down::factor, right::factor] for down, right in np.ndindex(factor, factor)))
+    _show(ax, np.ma.masked_invalid(grid), factor, HEAT, cells(ax), cmap=COLOURS, norm=norm)
+    if np.isinf(grid).any():
+        _show(ax, np.isinf(grid)[..., None] * np.array([*palette.HOPELESS, 255], np.uint8), factor, HEAT, cells(ax))
+
+
+def draw_lines(ax: Axes, lines: Iterable[Array]) -> None:
+    """Streamlines, given as positions."""
+    style: dict[str, Any] = {"colors": [rgb(palette.STREAM)], "linewidths": 0.6, "alpha": 0.75, "zorder": LINES}
+    ax.add_collection(LineCollection([line[:, ::-1] for line in lines], transform=cells(ax), **style), autolim=False)
 
 
 def draw_colour_bar(ax: Axes, norm: Normalize, values: Array, label: str) -> None:
-    clipped = (np.isfinite(values) & (values < norm.vmin)).any()
+    below, above = ((np.isfinite(values) & beyond).any() for beyond in (values < norm.vmin, values > norm.vmax))
     width = 0.16 / max(_box_inches(ax)[0], 0.5)
     bar = ax.figure.colorbar(
         ScalarMappable(norm, COLOURS),
         cax=ax.inset_axes((1 + 0.8 * width, 0, width, 1)),
-        extend="min" if clipped else "neither",
+        extend="both" if below and above else "min" if below else "max" if above else "neither",
     )
     bar.set_label(label, size=9)
     bar.ax.tick_params(labelsize=8)
 
 
-def draw_numbers(ax: Axes, places: Array, values: Array, room: float = 0.72) -> None:
+def draw_numbers(ax: Axes, places: Array, values: Array, room: float = 0.66, is_log: bool = False) -> None:
     """Writes each value at its (row, col), if the longest fits in `room` of a cell's width."""
-    cell_points = 72 * 0.9 * _box_inches(ax)[0] / abs(np.diff(ax.get_xlim())[0])
+    cell_points = 72 * 0.9 * _cell_inches(ax)
     if not len(values) or cell_points * room < _SMALLEST_FONT * 1.5:
         return
     labels = [
-        label.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}") for label in palette.number_labels(values)
+        label.replace("inf", "\N{INFINITY}").replace("-", "\N{MINUS SIGN}")
+        for label in palette.number_labels(values, is_log)
     ]
     size = min(11, cell_points * room / (0.6 * max(3, *map(len, labels))))
     if size >= _SMALLEST_FONT:
         for (row, col), label in zip(places.tolist(), labels, strict=True):
-            text = ax.text(col, row, label, size=size, ha="center", va="center_baseline", zorder=NUMBERS, gid="number")
+            text = ax.text(
+                col,
+                row,
+                label,
+                size=size,
+                ha="center",
+                va="center_baseline",
+                zorder=NUMBERS,
+                gid="number",
+                transform=cells(ax),
+            )
             text.set_in_layout(False)
 
 
 def has_numbers(ax: Axes) -> bool:
     return any(text.get_gid() == "number" for text in ax.texts)
+
+
+def _cell_inches(ax: Axes) -> float:
+    ax.apply_aspect()
+    return float(np.hypot(*np.diff(cells(ax).transform([[0, 0], [1, 0]]), axis=0)[0]) / ax.figure.dpi)
 
 
 def _box_inches(ax: Axes) -> Array:

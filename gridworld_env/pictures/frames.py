@@ -6,6 +6,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ..arrays import Array
 from ..scene import Scene
 from . import glyphs, palette
+from .arrows import policy_marks
+from .paths import path_of
 
 _LARGEST_CELL = 64
 _USUAL_SIDE, MAX_SIDE, _SMALLEST_SIDE = 800, 1024, 16
@@ -24,7 +26,7 @@ class Painter:
             glyphs.DISC if scene.facing is None else glyphs.turned(glyphs.POINTED_AGENT, scene.facing)
         )
         self._agent = [(_coverage(body * 1.15), palette.PAPER), (_coverage(body), palette.AGENT)]
-        self._space = scene.world.space
+        self._scene = scene
         self._canvas, self._trail, self._drawn = self._background, list[int](), 0
 
     def frame(self, cell: int | None, trail: list[int] | None) -> Array:
@@ -39,11 +41,18 @@ class Painter:
         return ((positions + 0.5) * self._size / self._shape).astype(int)
 
     def _draw_background(self, scene: Scene, values: Array | None, policy: Array | None) -> Array:
-        colours, shown = palette.cell_colours(scene), scene.where(lambda tile: not palette.is_solid(tile))
+        colours, is_solid = palette.cell_colours(scene), scene.where(palette.is_solid)
+        values, shown = None if values is None else scene.grid(values), ~is_solid
         if values is not None:
             colours[shown] = _heat(values[shown])
-        resampling = Image.Resampling.NEAREST if self._cell >= 1 else Image.Resampling.BOX
-        image = Image.fromarray(colours).resize((int(self._size[1]), int(self._size[0])), resampling)
+        size = int(self._size[1]), int(self._size[0])
+        image = Image.fromarray(colours).resize(size, Image.Resampling.NEAREST)
+        if self._cell < 1:
+            walls = Image.fromarray(palette.shrunk(scene, colours, is_solid, int(np.ceil(1 / self._cell))))
+            image.paste(walls := walls.resize(size, Image.Resampling.NEAREST), mask=walls)
+        arrows, lines = ([], []) if policy is None else policy_marks(scene, policy, self._has_numbers)
+        for line in lines:
+            ImageDraw.Draw(image).line(self._pixels(line)[:, ::-1].ravel().tolist(), palette.STREAM)
         if values is not None and self._has_numbers:
             pen, font = ImageDraw.Draw(image), ImageFont.load_default(self._cell / 4.5)
             for (y, x), label in zip(
@@ -53,12 +62,11 @@ class Painter:
 
         picture = np.array(image)
         if self._cell >= 8:
-            for lines in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
-                lines -= lines // 8
-        arrows = [] if policy is None else glyphs.policy_arrows(scene, policy, self._has_numbers)
+            for rules in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
+                rules -= rules // 8
         for cells, polygon, colour in [*arrows, *glyphs.marks(scene)]:
             coverage = _coverage(polygon * self._cell)
-            inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 40)
+            inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 80)
             for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
                 _blend(picture, centre, coverage, colour)
         return picture
@@ -68,9 +76,13 @@ class Painter:
         if trail is not self._trail:
             self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
         states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
-        points = self._pixels(self._space.positions(states))
-        points += int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
-        if len(points) > 1:
+        path = path_of(self._scene, states)
+        shift = int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
+        for points in (
+            np.split(self._pixels(path.points) + shift, np.flatnonzero(path.is_jump) + 1)
+            if len(path.points) > 1
+            else ()
+        ):
             along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())
             y, x = (np.interp(np.arange(along[-1] + 1), along, axis).round().astype(int) for axis in points.T)
             brush = np.arange(max(2, self._cell // 14), dtype=int)
@@ -83,7 +95,7 @@ class Painter:
 def _heat(values: Array) -> Array:
     stops = np.linspace(*palette.value_range(values), len(palette.HEAT))
     colours = np.column_stack([np.interp(values, stops, channel) for channel in np.transpose(palette.HEAT)])
-    colours[~np.isfinite(values)] = palette.HOPELESS
+    colours[np.isinf(values)], colours[np.isnan(values)] = palette.HOPELESS, palette.KINDS["floor"]
     return colours
 
 

@@ -1,19 +1,22 @@
 """The marks drawn on cells, as polygons in cell units: x to the right, y down, and the centre at 0."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Position
-from ..moves import OFFSETS, TURNS
+from ..moves import OFFSETS
 from ..scene import Scene
+from ..tiles import PLAIN
 from . import palette
 
 DETAILED_SIDE = 48
 """The longest map on which every cell gets its mark."""
 _LANDMARKS = 30
-_CORNER = np.array([-0.32, -0.32])
+CORNER = np.array([-0.32, -0.32])
 
 
 class Mark(NamedTuple):
@@ -39,10 +42,7 @@ STAR = _round(10, 0.38, 0.16)
 DIAMOND = _round(4, 0.36)
 _ARM = np.array([[0.07, -0.07], [0.36, -0.07], [0.36, 0.07]])
 CROSS = np.concatenate([turned(_ARM, heading) for heading in ((1, 1), (1, -1), (-1, -1), (-1, 1))])
-ARROW = np.array([[0, -0.05], [0.62, -0.05], [0.62, -0.2], [1, 0], [0.62, 0.2], [0.62, 0.05], [0, 0.05]])
-_ARROW_RIM = 0.06 * np.array([[-1, -1], [-1, -1], [-1, -2], [2, 0], [-1, 2], [-1, 1], [-1, 1]])
 _CHEVRON = np.array([[-0.04, -0.1], [0.05, 0], [-0.04, 0.1], [-0.08, 0.1], [0.01, 0], [-0.08, -0.1]])
-_POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
 
 
 _BAR = np.array([[-0.3, -0.09], [0.3, -0.09], [0.3, 0.09], [-0.3, 0.09]])
@@ -80,7 +80,7 @@ _HALF_S = [
     [-0.12, 0.13],
 ]
 _LETTER_S = np.concatenate([_HALF_S, np.negative(_HALF_S)])
-PATH_SHIFT = 0.2
+PATH_SHIFT = 0.39
 """How far down and right of the cells' centres a path runs, where numbers are written there."""
 
 
@@ -94,16 +94,25 @@ def marks(scene: Scene) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
     starts = np.column_stack(np.divmod(scene.board.starts, scene.shape[1]))[: None if scene.board.marks_start else 0]
     if max(scene.shape) > DETAILED_SIDE:
-        size, goals = max(scene.shape) / 14, np.argwhere(palette.cells_of_kind(scene, "goal"))
+        size = max(scene.shape) / 30
         if len(starts) <= _LANDMARKS:
             yield from _outlined(starts, DISC * size, palette.START)
             yield Mark(starts, _LETTER_S * size, palette.INK)
-        if len(goals) <= _LANDMARKS:
-            yield from _outlined(goals, STAR * size * 1.2, palette.KINDS["goal"])
+        for kind, shape in (
+            ("key", DIAMOND * 0.8),
+            ("coin", DISC * 0.7),
+            ("door", _round(4, 0.3)),
+            ("goal", STAR * 1.3),
+        ):
+            if len(cells := np.argwhere(palette.cells_of_kind(scene, kind))) <= _LANDMARKS:
+                yield from _outlined(cells, shape * size, palette.KINDS[kind])
         return
 
-    yield from _outlined(starts, DISC * 0.42, palette.START, _CORNER)
-    yield Mark(starts, _LETTER_S * 0.42 + _CORNER, palette.INK)
+    yield from _outlined(starts, DISC * 0.42, palette.START, CORNER)
+    yield Mark(starts, _LETTER_S * 0.42 + CORNER, palette.INK)
+    badges = cycle(
+        [_round(3, 0.13), _box(-0.08, -0.08, 0.08, 0.08), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)]
+    )
     for letter, tile in scene.tileset.tiles.items():
         cells, kind = np.argwhere(scene.cells == scene.tileset.codes[letter]), palette.kind(scene.tileset, letter)
         if kind in _FIGURES:
@@ -111,15 +120,16 @@ def marks(scene: Scene) -> Iterator[Mark]:
         elif kind in _SHAPES and palette.is_solid(tile):
             yield Mark(cells, _SHAPES[kind], palette.PAPER)
         elif kind in ("bonus", "penalty"):
-            yield from _outlined(cells, DISC * 0.42, palette.KINDS[kind], _CORNER)
-            yield Mark(cells, _SHAPES[kind] * 0.28 + _CORNER, palette.INK)
+            yield from _outlined(cells, DISC * 0.42, palette.KINDS[kind], CORNER)
+            yield Mark(cells, _SHAPES[kind] * 0.28 + CORNER, palette.INK)
         elif kind in _SHAPES:  # the middle of the cell is for its own value
-            yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], _CORNER)
+            yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], CORNER)
         if kind == "teleport" and scene.board.landings.get(letter, -1) >= 0:
-            landing = np.array([scene.board.position(scene.board.landings[letter])])
-            yield Mark(landing, DISC * 0.3 + _CORNER, palette.KINDS[kind])
+            yield from _link(scene, cells, scene.board.landings[letter])
+        if kind == "other" and replace(tile, one_way=None) != PLAIN:  # each such letter gets a shape of its own
+            yield from _outlined(cells, next(badges), palette.KINDS[kind], CORNER * [-1, 1])
         if tile.one_way:
-            yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - _CORNER, palette.INK)
+            yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - CORNER, palette.INK)
     if scene.world.wind is not None:
         open_cells = scene.where(lambda tile: not tile.blocked)
         for gust in range(3):
@@ -128,62 +138,12 @@ def marks(scene: Scene) -> Iterator[Mark]:
                 yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
 
 
-def policy_arrows(scene: Scene, policy: Array, around_numbers: bool) -> Iterator[Mark]:
-    """From (rows, columns) actions, or (rows, columns, A) ties or probabilities. Large maps get fewer arrows."""
-    choosing = scene.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
-    weights = _weights(scene, policy, choosing) * choosing[..., None]
-    offsets = scene.offsets
-    if max(scene.shape) > DETAILED_SIDE:
-        yield from _mean_arrows(weights, offsets)
-        return
-    alone = np.count_nonzero(weights, axis=2) == 1
-    for action, heading in enumerate(offsets):
-        ink = palette.TURN if TURNS.get(scene.world.moves[action]) else palette.INK
-        for weight in np.unique(weights[..., action][weights[..., action] > 0]):
-            taken = weights[..., action] == weight
-            if not heading.any():
-                dot = DISC * 0.3 * weight**0.5
-                yield Mark(np.argwhere(taken), dot - _CORNER * around_numbers, palette.INK)
-            elif around_numbers:
-                pointer = _POINTER[1] + (_POINTER - _POINTER[1]) * weight**0.5
-                yield Mark(np.argwhere(taken), turned(pointer * np.hypot(*heading) ** 0.6, heading), ink)
-            else:
-                spoke = ARROW * [0.45 * weight, 0.55 * weight**0.3]
-                yield Mark(np.argwhere(taken & ~alone), turned(spoke, heading), ink)
-                yield Mark(np.argwhere(taken & alone), turned((ARROW - [0.5, 0]) * 0.6, heading), ink)
-
-
-def _weights(scene: Scene, policy: Array, choosing: Array) -> Array:
-    """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
-    n_actions = len(scene.world.moves)
-    if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
-        return policy[..., None] == np.arange(n_actions)
-    if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing]):
-        raise ValueError(
-            f"a policy must be an action from 0 to {n_actions - 1} for each state, "
-            f"or (S, {n_actions}) ties or probabilities; for action values use plot_q, or pass q.argmax(axis=1)"
-        )
-    if policy.dtype == bool:
-        return policy
-    return (np.where(choosing[..., None], policy, 0) / policy[choosing].max(initial=1e-9)).round(2)
-
-
-def _are_ties_or_chances(rows: Array) -> bool:
-    are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
-    return bool(are_ties or ((rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all()))
-
-
-def _mean_arrows(weights: Array, offsets: Array) -> Iterator[Mark]:
-    block = -(-max(weights.shape[:2]) // 20)
-    corners = [np.arange(0, side, block) for side in weights.shape[:2]]
-    totals, floor = (
-        np.add.reduceat(np.add.reduceat(array, corners[0], 0, float), corners[1], 1)
-        for array in (weights, weights.any(axis=2))
-    )
-    has_heading = abs(totals @ offsets).max(axis=2) > 0.05 * totals.sum(axis=2)
-    for row, col in np.argwhere(has_heading & (floor > 0.6 * np.median(floor[floor > 0] if floor.any() else 0))):
-        corner = np.array([row, col]) * block
-        centre = (corner + np.minimum(corner + block, weights.shape[:2]) - 1) / 2
-        for polygon, colour in ((ARROW + _ARROW_RIM, palette.PAPER), (ARROW, palette.AGENT)):
-            arrow = (polygon - [0.5, 0]) * [0.7 * block, block]
-            yield Mark(centre[None], turned(arrow, totals[row, col] @ offsets), colour)
+def _link(scene: Scene, cells: Array, landing: int) -> Iterator[Mark]:
+    """A row of dots from each teleport to where it lands, which bows out so that it misses the marks in between."""
+    target, colour = np.array(scene.world.frame.position(landing)), palette.KINDS["teleport"]
+    yield Mark(target[None], DISC * 0.3 + CORNER, colour)
+    for cell in cells if len(cells) <= _LANDMARKS else ():
+        way = target - cell
+        along = np.linspace(0, 1, int(7 * np.hypot(*way)) + 2)[1:-1, None]
+        bow = np.array([way[1], -way[0]]) / max(np.hypot(*way), 1) * 0.5 * along * (1 - along)
+        yield Mark(cell + along * way + bow, DISC * 0.09 + CORNER, colour)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
+from ..maps.map import KEPT_OUT, MARGIN, UNKNOWN
 from ..scene import Scene
 from ..tiles import N_CODES, PLAIN, Tile
 from ..tileset import TileSet
@@ -12,10 +13,10 @@ Colour = tuple[int, int, int]
 INK: Colour = (30, 30, 30)
 PAPER: Colour = (255, 255, 255)
 AGENT: Colour = (0, 114, 178)
-TRAIL: Colour = (213, 94, 0)
+TRAIL: Colour = (150, 20, 130)
+STREAM: Colour = (45, 65, 95)
 START: Colour = (86, 180, 233)
-TURN: Colour = (170, 50, 140)
-HOPELESS: Colour = (165, 160, 170)
+HOPELESS: Colour = (185, 175, 195)
 KINDS: dict[str, Colour] = {
     "floor": (247, 247, 244),
     "wall": (64, 64, 70),
@@ -30,6 +31,12 @@ KINDS: dict[str, Colour] = {
     "open door": (232, 216, 192),
     "other": (215, 220, 230),
 }
+SHADES: dict[int, tuple[str, Colour]] = {
+    UNKNOWN: ("unknown", (128, 142, 138)),
+    KEPT_OUT: ("kept out", (150, 85, 80)),
+    MARGIN: ("within the radius", (232, 222, 212)),
+}
+"""For the cells that only count as walls."""
 HEAT: list[Colour] = [(110, 150, 205), (165, 200, 225), (222, 235, 225), (252, 240, 160), (245, 205, 60)]
 """Low to high values; light throughout, so that walls, arrows and numbers show on it."""
 
@@ -42,7 +49,7 @@ def kind(tileset: TileSet, letter: str) -> str:
         return "door"
     if tileset.goals[tileset.codes[letter]]:
         return "goal"
-    if tile.ends or (tile.teleport == "S" and tile.pay < 0):
+    if tile.is_pit:
         return "pit"
     if tile.teleport is not None:
         return "teleport"
@@ -70,7 +77,27 @@ def letter_colours(tileset: TileSet) -> Array:
 
 def cell_colours(scene: Scene) -> Array:
     """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
-    return letter_colours(scene.tileset).take(scene.cells, axis=0)
+    colours, shading = letter_colours(scene.tileset).take(scene.cells, axis=0), scene.board.map.shading
+    for shade, (_, colour) in SHADES.items() if shading is not None else ():
+        colours[shading == shade] = colour
+    return colours
+
+
+def shrunk(scene: Scene, colours: Array, is_solid: Array, factor: int) -> Array:
+    """(rows, columns, 4): the solid cells with one pixel for each block, in which a thin wall still shows."""
+    picture = np.dstack([colours, is_solid * np.uint8(255)])
+    if factor == 1:
+        return picture
+    padded = np.pad(picture, [(0, -side % factor) for side in scene.shape] + [(0, 0)], "edge")
+    darkest = padded[::factor, ::factor].copy()
+    least, count = np.full(darkest.shape[:2], 1000), np.zeros(darkest.shape[:2])
+    for down, right in np.ndindex(factor, factor):
+        part = padded[down::factor, right::factor]
+        lightness = np.where(part[..., 3] > 0, part[..., 1], np.int16(1000))
+        np.copyto(darkest, part, where=(lightness < least)[..., None])
+        least, count = np.minimum(least, lightness), count + (part[..., 3] > 0)
+    darkest[..., 3] = np.where(count > 0, 255 * (0.6 + 0.4 * count / factor**2), 0)  # a maze must not turn black
+    return darkest
 
 
 def is_solid(tile: Tile) -> bool:
@@ -90,10 +117,15 @@ def value_range(values: Array) -> tuple[float, float]:
     return (lowest, highest) if highest - lowest > 1e-9 * abs(highest) else (lowest - 0.5, highest + 0.5)
 
 
-def number_labels(values: Array) -> list[str]:
-    """Short labels, all with the same number of decimals."""
+def number_labels(values: Array, is_log: bool = False) -> list[str]:
+    """Short labels, all with the same number of decimals, or on a log scale of digits. NaN has none."""
+    if is_log:
+        return [
+            f"{value:.0f}" if value >= 10 else f"{value:.{2 if value >= 0.1 else 1}g}".replace("0.0", ".0")
+            for value in values.tolist()
+        ]
     size = abs(values[np.isfinite(values)]).max(initial=0)
     form = ".2g" if size >= 1e6 or 0 < size < 0.01 else f"z.{0 if size >= 200 else 1 if size >= 2 else 2}f"
-    if size >= 2 and (values == values.round()).all() and size < 1e6:
+    if size >= 2 and np.array_equal(values, values.round(), equal_nan=True) and size < 1e6:
         form = "z.0f"
-    return [format(value, form) for value in values.tolist()]
+    return [format(value, form) * (value == value) for value in values.tolist()]

@@ -7,25 +7,81 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import ScaledTranslation
 
+from .. import checks
 from ..arrays import Array, array_of
 from ..coordinates import Layer
 from ..scene import Scene
 from . import canvas, glyphs, palette
+from .arrows import policy_marks
 from .envs import scene_of
+from .paths import path_of
 
 _MOST_Q_CELLS_A_SIDE = 100
 
 
-def plot_values(env: Any, values: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """A heat map of (S,) values, with numbers in the cells while they fit. Cells worth -inf are grey."""
+def plot_values(
+    env: Any,
+    values: Any,
+    ax: Axes | None = None,
+    *,
+    layer: Layer = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+) -> Axes:
+    """A heat map of values, with numbers in the cells while they fit. Cells worth -inf are grey, and NaN is blank.
+
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        values: (S,) values, or a planner's result.
+        ax: The axes to draw on, which may show another plot of the same map; by default new ones.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        vmin: The low end of the colour scale, to share it between plots; by default it fits the values.
+        vmax: The high end, likewise.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import plot_values
+        >>> env = gym.make("GridWorld-v0", slip=0.2)
+        >>> solution = planners.solve(env)
+        >>> plot_values(env, solution, vmin=0, vmax=100).figure.savefig("plot.png")
+    """
     scene = scene_of(env, layer)
     grid, shown = per_cell(scene, array_of(values, "values"), "values"), acting_cells(scene)
-    return _heat_map(scene, grid, shown, Normalize(*palette.value_range(grid[shown])), "value", ax)
+    low, high = palette.value_range(grid[shown])
+    span = high - low
+    low = min(low, checks.number("vmax", vmax) - span) if vmin is None and vmax is not None and vmax <= low else low
+    low = low if vmin is None else checks.number("vmin", vmin)
+    high = (high if high > low else low + span) if vmax is None else checks.number("vmax", vmax)
+    if low >= high:
+        raise ValueError(f"vmin must be below vmax, not {vmin} and {vmax}")
+    return _heat_map(scene, grid, shown, Normalize(low, high), "value", ax)
 
 
 def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """A heat map of (S,) expected visits, on a log scale where they vary widely. Unvisited cells stay blank."""
+    """A heat map of expected visits, on a log scale where they vary widely. Unvisited cells stay blank.
+
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        occupancy: (S,) visits, as `planners.occupancy` gives them.
+        ax: The axes to draw on, which may show another plot of the same map; by default new ones.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import plot_occupancy
+        >>> env = gym.make("GridWorld-v0", slip=0.2)
+        >>> solution = planners.solve(env)
+        >>> plot_occupancy(env, planners.occupancy(env, solution)).figure.savefig("plot.png")
+    """
     scene = scene_of(env, layer)
     grid = per_cell(scene, occupancy, "occupancy")
     most = grid.max(initial=0, where=np.isfinite(grid)) or 1.0
@@ -35,7 +91,24 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: L
 
 
 def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """Arrows for (S,) actions, for every tie in an (S, A) mask, or by (S, A) probability. A dot means stay."""
+    """Arrows for a policy, where a dot means stay. A map longer than 48 cells gets lines along which it leads.
+
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        policy: (S,) actions, an (S, A) mask of ties, (S, A) probabilities, a dict or function, or a result.
+        ax: The axes to draw on, which may show another plot of the same map; by default new ones.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import plot_policy
+        >>> env = gym.make("GridWorld-v0", slip=0.2)
+        >>> solution = planners.solve(env)
+        >>> plot_policy(env, solution.optimal_actions).figure.savefig("plot.png")
+    """
     scene = scene_of(env, layer)
     if isinstance(policy, Mapping) or callable(policy):
         ask, acting = policy.__getitem__ if isinstance(policy, Mapping) else policy, acting_cells(scene)
@@ -43,15 +116,33 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         decisions = np.array([ask(state) for state in states.tolist()])
         policy = np.zeros((scene.world.n_states, *decisions.shape[1:]), decisions.dtype)
         policy[states] = decisions
-    policy = array_of(policy, "probabilities", "policy")
-    arrows = list(glyphs.policy_arrows(scene, scene.grid(policy), ax is not None and canvas.has_numbers(ax)))
+    policy = np.asarray(array_of(policy, "probabilities", "policy"))
+    marks, lines = policy_marks(scene, policy, ax is not None and canvas.has_numbers(ax))
     ax = canvas.map_axes(scene, ax)
-    canvas.draw_marks(ax, arrows)
+    canvas.draw_lines(ax, lines)
+    canvas.draw_marks(ax, marks)
     return ax
 
 
 def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """(S, A) action values, as a triangle for each move and a square for staying. Large maps are sampled."""
+    """Action values, as a triangle for each move and a square for staying. Large maps are sampled.
+
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        q: (S, A) values, or a result that has them.
+        ax: The axes to draw on, which may show another plot of the same map; by default new ones.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import plot_q
+        >>> env = gym.make("GridWorld-v0", slip=0.2)
+        >>> solution = planners.solve(env)
+        >>> plot_q(env, solution).figure.savefig("plot.png")
+    """
     scene, q = scene_of(env, layer), array_of(q, "q")
     grid = scene.grid(np.asarray(q, float))
     if grid.shape[2:] != (len(scene.offsets),):
@@ -78,6 +169,7 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
             edgecolors="white" if max(scene.shape) <= glyphs.DETAILED_SIDE else "face",
             linewidths=0.4,
             zorder=canvas.HEAT,
+            transform=canvas.cells(ax),
         )
         ax.add_collection(triangles, autolim=False)
     places = centres[:, None] + 0.32 * scene.offsets
@@ -85,31 +177,70 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
     return ax
 
 
-def plot_trajectory(env: Any, states: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """The path through a sequence of states, with a dot where it stops. Teleports are dotted."""
-    scene = scene_of(env, layer)
-    states = np.asarray(getattr(states, "states", states))
-    if states.ndim != 1 or states.dtype.kind not in "iu" or ((states < 0) | (states >= scene.world.n_states)).any():
-        raise ValueError(f"a trajectory must be a list of states from 0 to {scene.world.n_states - 1}")
-    row, col = scene.world.space.positions(states).T
-    if layer is None and len(states) and states[0] < scene.world.space.exit:  # the episode's own goal and map
-        scene = Scene(scene.world, int(states[0]) // scene.cells.size)
-    ax = canvas.map_axes(scene, ax)
-    style: dict[str, Any] = {
-        "color": canvas.rgb(palette.TRAIL),
-        "zorder": canvas.PATH if max(scene.shape) <= glyphs.DETAILED_SIDE else canvas.MARKS + 0.05,
-        "scalex": False,
-        "scaley": False,
-    }
-    row, col = (axis + glyphs.PATH_SHIFT * canvas.has_numbers(ax) for axis in (row, col))
+def plot_trajectory(
+    env: Any, states: Any, ax: Axes | None = None, *, layer: Layer = None, color: Any = None, label: str | None = None
+) -> Axes:
+    """The path through some states, with a dot where it stops. It runs into a cliff, and is dotted from there.
 
-    reach = 1 + (0 if scene.world.wind is None else abs(scene.world.wind).max())
-    jumps = np.flatnonzero((abs(np.diff(row)) > reach + 0.5) | (abs(np.diff(col)) > 1.5)) + 1
-    x, y = (np.insert(axis.astype(float), jumps, np.nan) for axis in (col, row))
-    ax.plot(x, y, linewidth=3 if max(scene.shape) <= glyphs.DETAILED_SIDE else 1.6, solid_capstyle="round", **style)
-    for x0, x1, y0, y1 in set(zip(col[jumps - 1], col[jumps], row[jumps - 1], row[jumps], strict=True)):
-        ax.plot([x0, x1], [y0, y1], ":", linewidth=1.2, **style)
-    ax.plot(col[-1:], row[-1:], "o", markersize=6, **style)
+    Args:
+        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        states: A list of states, or an `Episode`.
+        ax: The axes to draw on, which may show another plot of the same map; by default new ones.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        color: Any matplotlib colour.
+        label: What the axes' legend calls this path. The legend is then shown.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> from gridworld_env import plot_trajectory
+        >>> env = gym.make("GridWorld-v0", slip=0.2)
+        >>> solution = planners.solve(env)
+        >>> plot_trajectory(env, planners.rollout(env, solution), label="best").figure.savefig("plot.png")
+    """
+    scene, rewards = scene_of(env, layer), getattr(states, "rewards", None)
+    states, space = np.asarray(getattr(states, "states", states)), scene.world.space
+    if states.ndim != 1 or states.dtype.kind not in "iu" or ((states < 0) | (states >= space.n_states)).any():
+        raise ValueError(f"a trajectory must be a list of states from 0 to {space.n_states - 1}")
+    if layer is None and len(states) and states[0] < space.exit:  # the episode's own goal and map
+        scene = Scene(scene.world, int(states[0]) // space.n_cells)
+    ax, is_small = canvas.map_axes(scene, ax), max(scene.shape) <= glyphs.DETAILED_SIDE
+    points, is_jump = path_of(scene, states, None if rewards is None else np.array(rewards))
+    points, jumps = points[:, ::-1] + glyphs.PATH_SHIFT * canvas.has_numbers(ax), np.flatnonzero(is_jump) + 1
+    style: dict[str, Any] = {
+        "color": canvas.rgb(palette.TRAIL) if color is None else color,
+        "zorder": canvas.PATH if is_small else canvas.MARKS + 0.05,
+        "transform": canvas.cells(ax),
+    }
+    casing = [] if is_small else [withStroke(linewidth=4, foreground="white")]
+    line = np.insert(points, jumps, np.nan, axis=0)
+    ax.plot(
+        *line.T,
+        linewidth=3 if is_small else 2.2,
+        solid_capstyle="round",
+        path_effects=casing,
+        label=label and label.replace("$", r"\$"),
+        **style,
+    )
+    for jump in np.unique(np.stack([points[jumps - 1], points[jumps]], axis=2), axis=0):
+        ax.plot(*jump, ":", linewidth=1.2, **style)
+    ax.plot(*points[-1:].T, "o", markersize=6 if is_small else 3, **style)
+    if label is not None:
+        below = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
+        named = [each for each in ax.lines if not str(each.get_label()).startswith("_child")]
+        legend = ax.legend(
+            named,
+            ["label"] * len(named),
+            loc="upper left",
+            bbox_to_anchor=(0, 0),
+            bbox_transform=below,
+            ncols=4,
+            frameon=False,
+        )
+        for text, each in zip(legend.get_texts(), named, strict=True):
+            text.set_text(each.get_label())
     return ax
 
 
@@ -127,7 +258,7 @@ def _heat_map(scene: Scene, grid: Array, shown: Array, norm: Normalize, label: s
     ax = canvas.map_axes(scene, ax)
     canvas.draw_heat(ax, grid, shown, norm)
     canvas.draw_colour_bar(ax, norm, grid[shown], label)
-    canvas.draw_numbers(ax, np.argwhere(shown), grid[shown])
+    canvas.draw_numbers(ax, np.argwhere(shown), grid[shown], is_log=isinstance(norm, LogNorm))
     return ax
 
 

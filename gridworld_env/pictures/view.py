@@ -27,7 +27,7 @@ class View:
 
     def render(self, mode: str, state: int, trail: list[int] | None, fps: float) -> Any:
         space, cell = self._world.space, None
-        if state != space.exit:  # past an exit, the agent is off the map that it was last seen on
+        if state != space.exit:  # a vector env does not know which exit a copy has left by
             self._layer, cell = divmod(state, space.n_cells)
         if mode == "ansi":
             return self._text(cell)
@@ -55,7 +55,7 @@ class View:
 
     def _new_painter(self, layer: int, overlay: tuple[Array | None, ...]) -> Painter:
         scene = Scene(self._world, layer)
-        return Painter(scene, *(None if array is None else scene.grid(array) for array in overlay))
+        return Painter(scene, *overlay)
 
     def _text(self, cell: int | None) -> str:
         scene = Scene(self._world, self._layer)

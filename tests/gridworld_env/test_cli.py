@@ -101,7 +101,7 @@ def test_a_failed_write_leaves_the_old_file(gridworld, tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     (tmp_path / "a.npz").write_text("old")
-    monkeypatch.setattr(np, "savez", fill_the_disk)
+    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
     assert "No space" in gridworld("solve --out a.npz", status=2)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 

@@ -11,7 +11,8 @@ from PIL import Image
 
 import gridworld_env as gw
 import planners
-from gridworld_env.pictures import glyphs, palette
+from gridworld_env.pictures import palette
+from gridworld_env.pictures.arrows import policy_marks
 from tests.worlds import make, newest
 
 
@@ -95,7 +96,7 @@ def test_arrows_show_every_tie_and_scale_with_probability():
     world = make(layout=["S"])._scene()
 
     def tips(policy):
-        arrows = glyphs.policy_arrows(world, np.array([[policy]]), around_numbers=False)
+        arrows, _ = policy_marks(world, np.array([policy]), around_numbers=False)
         return [arrow.polygon[3].round(3).tolist() for arrow in arrows if len(arrow.cells)]
 
     assert tips([True, False, False, True]) == [[0, -0.45], [0.45, 0]]
