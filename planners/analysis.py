@@ -1,7 +1,7 @@
 """Exact questions about any policy, answered from the model with no sampling."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby
 from typing import Any
@@ -13,6 +13,7 @@ from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run, finished
 from .arguments import discount, start_distribution
 from .engine.ladder import LADDER, Work
+from .engine.ordering import along_the_flow
 from .engine.problem import pose, pose_discounted
 from .engine.ssp import end_components
 from .kernels.bellman import row_values
@@ -183,14 +184,17 @@ def _visits(chain: Rows, gamma: float, begins: Array) -> tuple[Array, float]:
     endless = np.zeros(chain.n_states, bool)
     if gamma == 1:
         endless = end_components(chain, reached)[1]
-    visits, passing, moves = np.zeros(chain.n_states), reached & ~endless, chain.matrix()
+    visits, passing = np.zeros(chain.n_states), reached & ~endless
     if passing.any():
-        within = moves[passing][:, passing]
+        forward = chain.restricted(passing, passing)
+        within = forward.matrix()
         backward = pose(Rows.from_matrix(within.T.tocsr(), begins[passing]), gamma)
+        if (downstream := along_the_flow(forward)) is not None:
+            backward = replace(backward, ordering=lambda: downstream)
         visits[passing] = Work().settle(backward, start=np.zeros(backward.rows.n_states)).values.clip(min=0)
         leaving = ((1 - gamma * within.sum(axis=1)) * visits[passing]).sum()
         if not (abs(leaving - begins[passing].sum()) <= 1e-6 and visits.sum() * EPSILON <= 1e-6):
             raise ConvergenceError("episodes under this policy last too long for float64 to count their steps")
-    never = float((begins + moves.T @ visits)[endless].sum())
+    never = float((begins + chain.matrix().T @ visits)[endless].sum()) if endless.any() else 0.0
     visits[endless] = np.inf
     return visits, min(never, 1.0)

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import pairwise
@@ -96,6 +96,18 @@ def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int, bef
     first, *others = pairwise(cuts)
     started = [_pool(os.getpid()).submit(work, share) for share in others]
     return [work(first), *(share.result() for share in started)]
+
+
+def ahead(work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+    """`map`, where a second thread does each item while the caller is busy with the last one's result."""
+    if len(items) < 2 or thread_limit() < 2:
+        yield from map(work, items)
+        return
+    coming = _pool(os.getpid()).submit(work, items[0])
+    for item in items[1:]:
+        result, coming = coming.result(), _pool(os.getpid()).submit(work, item)
+        yield result
+    yield coming.result()
 
 
 @functools.cache

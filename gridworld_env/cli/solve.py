@@ -1,8 +1,13 @@
 """`gridworld solve`."""
 
+import sys
+import threading
 import time
 import warnings
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +19,13 @@ from planners.model.envs import model_owner
 
 from ..env import GridWorldEnv
 from ..presets import PRESETS
+from ..table import whole_table
 from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS
 
+_MOST_STATES_PREPARED = 2**22  # a larger table would raise the peak of memory, which is during the solve
+_LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, whose budget must be spent in one order
 _DISCOUNT_ON_RANKS = 1 - 1e-6  # ranks need one, and this sees across a map of a million steps
 
 
@@ -39,7 +47,8 @@ def run(options: Namespace) -> int:
     job = Job(
         Path(options.map_file).name if "map_file" in options else name, owner, mdp, answers, policy, route, episode
     )
-    outputs.write(options, job)
+    with _meanwhile(lambda: job.prospects if len(policy) > _LEAST_STATES_SHARED else None):
+        outputs.write(options, job)
     print(report.as_json(job) if options.json else report.as_text(job))
     if not options.strict or job.reached_goal:
         return 0
@@ -83,13 +92,38 @@ def _make_env(options: Namespace) -> Any:
 
 def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
     env = _make_env(options)
+    began = time.perf_counter()
     mdp, answers = planners.MDP.from_env(env), []
+    reading = time.perf_counter() - began
     method = options.method or ("both" if is_small_grid(env.unwrapped) else "auto")
-    for name in ("vi", "pi") if method == "both" else (method,):
-        began = time.perf_counter()
-        solution = getattr(planners, METHODS[name])(mdp, options.gamma, tol=options.tol, progress="auto")
-        answers.append(Answer(METHODS[name], solution, time.perf_counter() - began))
+    with _meanwhile(lambda: _prepare_outputs(env.unwrapped, options)):
+        for name in ("vi", "pi") if method == "both" else (method,):
+            solution = getattr(planners, METHODS[name])(mdp, options.gamma, tol=options.tol, progress="auto")
+            answers.append(Answer(METHODS[name], solution, reading + solution.stats.seconds))
     return env, mdp, answers
+
+
+def _prepare_outputs(env: Any, options: Namespace) -> None:
+    if options.plot:
+        import_module("matplotlib.figure"), import_module("matplotlib.backends.backend_agg")
+    if isinstance(env, GridWorldEnv) and env.nS <= _MOST_STATES_PREPARED:
+        whole_table(env.world)
+
+
+@contextmanager
+def _meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Uses an idle core for what will be needed later. If that fails, it fails again there, where it is reported."""
+
+    def quietly() -> None:
+        with suppress(Exception):
+            work()
+
+    thread = threading.Thread(target=quietly, daemon=True)
+    sys.setswitchinterval(2e-4)  # or each return from a kernel would wait 5 ms for the interpreter
+    thread.start()
+    yield
+    while thread.is_alive():  # on Windows an endless wait would be deaf to Ctrl-C
+        thread.join(0.1)
 
 
 def _solve_on_ranks(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:

@@ -16,16 +16,22 @@ _POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
 _HEAD = np.array([[1, 0], [-0.8, 0.65], [-0.4, 0], [-0.8, -0.65]])
 
 
-def policy_marks(scene: Scene, policy: Array, around_numbers: bool) -> tuple[list[Mark], list[Array]]:
-    """The marks, and the lines as positions, for (S,) actions or (S, A) ties or probabilities."""
+def policy_marks(
+    scene: Scene, policy: Array, around_numbers: bool, no_route: Array | None = None
+) -> tuple[list[Mark], list[Array]]:
+    """The marks, and the lines as positions, for (S,) actions or (S, A) ties or probabilities.
+
+    Where there is `no_route`, every action is as bad as every other, so none is drawn.
+    """
     choosing = scene.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
+    choosing = choosing if no_route is None else choosing & ~no_route
     _check(scene.grid(policy), len(scene.offsets), choosing)
     if max(scene.shape) <= DETAILED_SIDE:
         return list(_arrows(scene, _weights(scene.grid(policy), len(scene.offsets), choosing), around_numbers)), []
     # A line needs one action that is taken more often than not, or that is among the ties.
     actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
     lines, size = (
-        list(streamlines(scene, actions.astype(np.int64).clip(max=len(scene.offsets) - 1))),
+        list(streamlines(scene, actions.astype(np.int64, copy=False), choosing)),
         max(scene.shape) / 170,
     )
     heads = (arrowhead_on(line, 1 + int(size)) for line in lines)

@@ -95,7 +95,7 @@ def _has_shades(scene: Scene) -> bool:
 
 
 def _draw_key(ax: Axes, scene: Scene) -> None:
-    shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]  # type: ignore[union-attr]
+    shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]
     names, colours = zip(("wall", palette.KINDS["wall"]), *shades, strict=True)
     below = ax.transAxes + ScaledTranslation(0, -0.35, ax.figure.dpi_scale_trans)
     patches = [Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5) for colour in colours]
@@ -145,13 +145,19 @@ def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS) ->
 
 def draw_heat(ax: Axes, grid: Array, shown: Array, norm: Normalize) -> None:
     factor = _cells_a_pixel(ax, grid.shape)
-    grid = np.where(shown, grid, np.nan)
+    grid, no_route = np.where(shown, grid, np.nan), grid == -np.inf
     if factor > 1:  # any open cell may stand for its block
         padded = np.pad(grid, [(0, -side % factor) for side in grid.shape], "edge")
         grid = reduce(np.fmax, (padded[down::factor, right::factor] for down, right in np.ndindex(factor, factor)))
     _show(ax, np.ma.masked_invalid(grid), factor, HEAT, cells(ax), cmap=COLOURS, norm=norm)
     if np.isinf(grid).any():
-        _show(ax, np.isinf(grid)[..., None] * np.array([*palette.HOPELESS, 255], np.uint8), factor, HEAT, cells(ax))
+        grey = np.isinf(grid)[..., None] * np.array([*palette.HOPELESS, 255], np.uint8)
+        _show(ax, grey, factor, HEAT, cells(ax)).no_route = no_route
+
+
+def cells_with_no_route(ax: Axes | None) -> Array | None:
+    """The cells that a heat map on these axes shows as worth -inf."""
+    return next((image.no_route for image in (ax.images if ax else ()) if hasattr(image, "no_route")), None)
 
 
 def draw_lines(ax: Axes, lines: Iterable[Array]) -> None:

@@ -50,7 +50,8 @@ class Painter:
         if self._cell < 1:
             walls = Image.fromarray(palette.shrunk(scene, colours, is_solid, int(np.ceil(1 / self._cell))))
             image.paste(walls := walls.resize(size, Image.Resampling.NEAREST), mask=walls)
-        arrows, lines = ([], []) if policy is None else policy_marks(scene, policy, self._has_numbers)
+        no_route = None if values is None else values == -np.inf
+        arrows, lines = ([], []) if policy is None else policy_marks(scene, policy, self._has_numbers, no_route)
         for line in lines:
             ImageDraw.Draw(image).line(self._pixels(line)[:, ::-1].ravel().tolist(), palette.STREAM)
         if values is not None and self._has_numbers:

@@ -116,8 +116,10 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         decisions = np.array([ask(state) for state in states.tolist()])
         policy = np.zeros((scene.world.n_states, *decisions.shape[1:]), decisions.dtype)
         policy[states] = decisions
+    has_values = hasattr(policy, "error_bound") and np.ndim(policy.values) == 1
+    no_route = scene.grid(policy.values) == -np.inf if has_values else canvas.cells_with_no_route(ax)
     policy = np.asarray(array_of(policy, "probabilities", "policy"))
-    marks, lines = policy_marks(scene, policy, ax is not None and canvas.has_numbers(ax))
+    marks, lines = policy_marks(scene, policy, ax is not None and canvas.has_numbers(ax), no_route)
     ax = canvas.map_axes(scene, ax)
     canvas.draw_lines(ax, lines)
     canvas.draw_marks(ax, marks)

@@ -8,13 +8,12 @@ from ..arrays import Array
 from ..routes import intended_ways
 from ..scene import Scene
 from ..table import whole_table
-from . import palette
 
-LINES_ACROSS = 26
+LINES_ACROSS = 30
 """The map's longer side is cut into this many blocks, and each is crossed by at most one line."""
 
 
-def streamlines(scene: Scene, actions: Array) -> Iterator[Array]:
+def streamlines(scene: Scene, actions: Array, is_open: Array) -> Iterator[Array]:
     """(n, 2) positions along the very cells that (S,) `actions` lead through if no move slips. -1 is no action.
 
     A line stops where it meets another, ends the episode, teleports or goes round in a circle.
@@ -24,9 +23,9 @@ def streamlines(scene: Scene, actions: Array) -> Iterator[Array]:
     successor, ending, pattern, chosen = table.successor.data, table.ending.data, table.pattern.data, actions.data
     block = max(2, -(-max(scene.shape) // LINES_ACROSS))
     owner: dict[tuple[int, int], int] = {}
-    for line, cell in enumerate(_seeds(scene, block)):
+    for line, cell in enumerate(_seeds(scene, is_open, block)):
         state, states = scene.layer * n_cells + cell, dict[int, None]()
-        while 0 <= state < world.space.exit and state not in states and chosen[state] >= 0:
+        while 0 <= state < world.space.exit and state not in states and 0 <= chosen[state] < len(ways[0]):
             states[state] = None
             if owner.setdefault((state % n_cells // width // block, state % width // block), line) != line:
                 break
@@ -40,9 +39,9 @@ def streamlines(scene: Scene, actions: Array) -> Iterator[Array]:
             yield positions
 
 
-def _seeds(scene: Scene, block: int) -> list[int]:
+def _seeds(scene: Scene, is_open: Array, block: int) -> list[int]:
     """An open cell near the middle of each block, from the rim of the map inward, where lines are longest."""
-    is_open, seeds = scene.where(lambda tile: not palette.is_solid(tile)), []
+    seeds = []
     for top in range(0, scene.shape[0], block):
         for left in range(0, scene.shape[1], block):
             room = is_open[top : top + block, left : left + block]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.bellman import if_repeated
 from ..kernels.components import Components, by_levels, explore_ball, stays_within, strong_components
-from ..kernels.graph import Graph, Search, reverse, search_in_stages
+from ..kernels.graph import Graph, Search, reverse, search, search_in_stages
 from ..model.rows import NOWHERE, Array, Index, Rows
 from . import tuning
 from .reachability import search_together
@@ -91,6 +91,21 @@ def search_from_rewards(
     if components is None or not in_stages:
         return graph, search_together(graph, worth, gamma, most, team)
     return graph, search_in_stages(graph, worth, gamma, most, components.order, components.label)
+
+
+def along_the_flow(chain: Rows) -> Ordering | None:
+    """For the transpose of a chain whose episodes end: the states that are furthest from an ending come first.
+
+    The transpose's own search would go by the fewest steps from the start, however unlikely those are.
+    """
+    graph = reverse(chain._replace(reward=-np.ones(chain.n_states)), paid=True)
+    found = search(graph, np.where(chain.ends, 0.0, -np.inf))
+    if len(found.order) < chain.n_states or chain.ends.all():
+        return None
+    rank = Index(chain.n_states - 1) - found.rank
+    return Ordering(
+        Shape.FLOWING, found.order[::-1].copy(), chain.n_states, None, -found.value / max(-found.value.min(), 1), rank
+    )
 
 
 def _has_islands(rows: Rows) -> bool:

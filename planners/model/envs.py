@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 
+from ..threads import ahead
 from .build import part_from_entries
 from .labels import Labels
 from .part import Part, Transitions, join
@@ -98,7 +99,10 @@ def part_from_arrays(env: Any, states: range) -> Part:
     real, junctions = range(states.start, min(states.stop, env.nS)), range(max(states.start, env.nS), states.stop)
     chunks = [real[first : first + _STATES_AT_ONCE] for first in range(0, len(real), _STATES_AT_ONCE)] or [real]
     chunks += [junctions] * bool(junctions)
-    parts = (part_from_entries(env.transition_arrays(chunk), chunk.start, total) for chunk in chunks)
+    parts = (
+        part_from_entries(entries, chunk.start, total)
+        for chunk, entries in zip(chunks, ahead(env.transition_arrays, chunks), strict=True)
+    )
     if len(chunks) == 1:
         return next(parts)
     part = join(parts, len(chunks))._replace(n_junctions=len(junctions))
