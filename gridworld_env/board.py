@@ -19,7 +19,7 @@ Positions = Position | Metres | Collection[Position | Metres]
 _COVERED = {
     0: "is in a wall",
     UNKNOWN: "is in a wall, as unknown cells are unless unknown is 'free'",
-    KEPT_OUT: "is in a wall that was added",
+    KEPT_OUT: "is in a keep-out zone",
     MARGIN: "is within the radius of a wall",
 }
 

@@ -1,11 +1,13 @@
 """One layer of a world, as pictures and reports need it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
+from .maps.map import UNKNOWN
 from .moves import HEADINGS, OFFSETS, TURNS
 from .tiles import Tile
 from .world import World
@@ -23,6 +25,20 @@ class Scene:
         self.offsets = np.array(
             [OFFSETS[HEADINGS[(heading + TURNS[move]) % 4] if move in TURNS else move] for move in world.moves]
         )
+
+    @cached_property
+    def known_box(self) -> Array:
+        """(2, 2): the first and the last position worth drawing, which leaves out a wide rim of unknown space."""
+        shading, last = self.board.map.shading, np.subtract(self.shape, 1)
+        if shading is None:
+            return np.array([[0, 0], last])
+        box = np.transpose([np.flatnonzero((shading != UNKNOWN).any(axis))[[0, -1]] for axis in (1, 0)])
+        return (box + np.ptp(box, axis=0).max() // 20 * np.array([[-1], [1]])).clip(0, last)
+
+    @property
+    def side(self) -> int:
+        """The longer side of that."""
+        return int(np.ptp(self.known_box, axis=0).max()) + 1
 
     def where(self, rule: Callable[[Tile], Any]) -> Array:
         """The (rows, columns) mask of cells whose tile meets `rule`."""

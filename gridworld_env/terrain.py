@@ -42,7 +42,8 @@ class Terrain:
         coarse = _Coarsening(original, scale)
         fitted = coarse.map(tileset)
         if self.walls is not None:
-            fitted = _walled(fitted, self._wall_mask(original, fitted, coarse), KEPT_OUT, "walls= covers")
+            shade = KEPT_OUT if masks.is_file(self.walls) else 0
+            fitted = _walled(fitted, self._wall_mask(original, fitted, coarse), shade, "walls= covers")
         factors = []
         if self.speed is not None:
             shares = _checked_speed(

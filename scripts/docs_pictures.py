@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import gridworld_env as gw
 import planners
+from gridworld_env.cli import main
 
 SCRIPTS = Path(__file__).parent
 parser = argparse.ArgumentParser(description=__doc__)
@@ -20,9 +21,9 @@ options = parser.parse_args()
 options.out.mkdir(exist_ok=True)
 
 
-def run_example(name: str, *arguments: str) -> None:
+def run_example(name: str) -> None:
     out = options.out / f"{name}.png"
-    subprocess.run([sys.executable, SCRIPTS / f"{name}.py", *arguments, "--out", out], check=True)
+    subprocess.run([sys.executable, SCRIPTS / f"{name}.py", "--out", out], check=True)
 
 
 def solved(**world):
@@ -79,4 +80,5 @@ for example in ("vi_beside_pi", "discount_and_policy", "approximation"):
 if find_spec("stable_baselines3"):
     run_example("dqn_regret")
 if options.depot:
-    run_example("robot_crossing", options.depot, "--start", "20", "20", "--goal", "280", "580")
+    robot = "--metres --start 2,13 --goal 28,2 --moves 8 --slip 0.1 --radius 0.3 --clearance 0.5"
+    main(["solve", options.depot, *robot.split(), "--plot", str(options.out / "route.png")])

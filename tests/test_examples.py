@@ -60,12 +60,6 @@ def test_a_script(tmp_path, name, expected):
     assert expected in run_script(tmp_path, name)
 
 
-def test_the_robot(tmp_path):
-    (tmp_path / "hall.txt").write_text("....\n.##.\n....")
-    assert "terminated" in run_script(tmp_path, "robot_crossing", "hall.txt", "--start", "0", "0", "--goal", "2", "3")
-    assert (tmp_path / "robot_crossing.png").exists()
-
-
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_table_of_presets(name):
     env, page = make(preset=name), (ROOT / "docs/environment.md").read_text(encoding="utf-8")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import planners
+from gridworld_env import load_plan
 from gridworld_env.cli import main
 from tests.worlds import make
 
@@ -31,3 +32,13 @@ def test_a_pickled_solution(stored):
     assert (old.history.values.shape, old.history.policies.shape, old.stats) == ((8, 16), (8, 16), None)
     assert planners.rollout(make(), old).total_reward == 95
     assert repr(pickle.loads(pickle.dumps(old))) == repr(old)
+
+
+def test_load_plan_opens_the_first_format(stored):
+    cliff, lake = (load_plan(stored / f"{name}-9556fa3.npz") for name in ("cliff", "lake"))
+    assert (cliff.values[36], lake.values[0], cliff.format_version) == (-13, pytest.approx(0.542026, abs=1e-6), 1)
+    assert (cliff.moves[cliff.action_at((2, 0))], cliff.q.shape, len(lake.rewards)) == ("R", (48, 4), 54)
+    with pytest.raises(ValueError, match="episode is over"):
+        cliff.action_at((3, 11))
+    with pytest.raises(ValueError, match="not for a grid"):
+        lake.action_at((0, 0))

@@ -2,8 +2,8 @@
 
 import csv
 import json
+import sys
 import tempfile
-import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ def write(options: Namespace, job: Job) -> None:
 def _write_path(path: Path, job: Job) -> None:
     waypoints = job.path
     if waypoints is None:
-        warnings.warn(f"there is no route to a goal, so {path} lists no waypoints", stacklevel=1)
+        print(f"gridworld: warning: there is no route to a goal, so {path} lists no waypoints", file=sys.stderr)
     rows = [] if waypoints is None else waypoints.tolist()
     with replacing(path) as scratch, scratch.open("w", newline="") as file:
         if path.suffix.lower() == ".json":

@@ -32,7 +32,7 @@ def policy_marks(
     actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
     lines, size = (
         list(streamlines(scene, actions.astype(np.int64, copy=False), choosing)),
-        max(scene.shape) / 170,
+        scene.side / 170,
     )
     heads = (arrowhead_on(line, 1 + int(size)) for line in lines)
     return [Mark(place[None], turned(_HEAD * size, direction), palette.STREAM) for place, direction in heads], lines

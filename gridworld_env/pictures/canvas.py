@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,9 @@ def rgb(colour: palette.Colour) -> tuple[float, float, float]:
 
 def panel_size(scene: Scene) -> tuple[float, float]:
     """Inches for a map with its ticks, colour bar and key."""
-    cell = min(1.0, 8.5 / scene.shape[1], 6.5 / scene.shape[0])
-    return max(scene.shape[1] * cell, 1.5) + 2.0, max(scene.shape[0] * cell, 0.8) + 0.8 + 0.4 * _has_shades(scene)
+    rows, cols = np.ptp(scene.known_box, axis=0) + 1
+    cell = min(1.0, 8.5 / cols, 6.5 / rows)
+    return max(cols * cell, 1.5) + 2.0, max(rows * cell, 0.8) + 0.8 + 0.4 * _has_shades(scene)
 
 
 def map_axes(scene: Scene, ax: Axes | None) -> Axes:
@@ -50,16 +52,17 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
     else:
         origin, down, right = frame.to_metres([[0, 0], [1, 0], [0, 1]])
         to_data = Affine2D.from_values(*(right - origin), *(down - origin), *origin)
-        x, y = frame.to_metres(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * scene.shape - 0.5).T
+        x, y = frame.to_metres(list(product(*(scene.known_box + np.array([[-0.5], [0.5]])).T))).T
         ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), xlabel="x (m)", ylabel="y (m)")
     ax.set_aspect(max(1, cols / rows / 30) / max(1, rows / cols / 30))  # a corridor must stay visible
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=not frame.placement, min_n_ticks=1, steps=[1, 2, 5, 10]))
     ax.tick_params(length=0, labelsize=8, colors="0.35")
 
-    colours, factor = palette.cell_colours(scene), _cells_a_pixel(ax, scene.shape)
+    to_pixels = to_data + ax.transData
+    colours, factor = palette.cell_colours(scene), _cells_a_pixel(ax, to_pixels)
     solid = palette.shrunk(scene, colours, scene.where(palette.is_solid), factor)
-    _show(ax, solid, factor, SOLID, to_data + ax.transData).set_gid("map")
+    _show(ax, solid, factor, SOLID, to_pixels).set_gid("map")
     ax.fill(
         *(np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[cols], [rows]] - 0.5),
         color=rgb(palette.KINDS["floor"]),
@@ -114,14 +117,14 @@ def _draw_key(ax: Axes, scene: Scene) -> None:
     ax.add_artist(key).set_clip_on(False)  # which leaves the axes' own legend to the user
 
 
-def _cells_a_pixel(ax: Axes, shape: tuple[int, ...]) -> int:
+def _cells_a_pixel(ax: Axes, to_pixels: Transform) -> int:
     """How many cells along a side are drawn as one, since there are no pixels for more."""
-    return max(1, round(float(max(np.divide(shape[1::-1], _box_inches(ax) * ax.figure.dpi)))))
+    return max(1, round(1 / _cell_pixels(ax, to_pixels).min()))
 
 
 def _show(ax: Axes, picture: Array, factor: int, zorder: float, transform: Transform, **style: Any) -> Any:
     # Smoothing would blur cells that span several pixels; without it, thin walls on a large map drop out.
-    interpolation = "nearest" if max(picture.shape[:2]) <= 200 else "hanning"
+    interpolation = "nearest" if _cell_pixels(ax, transform).min() >= 2 else "hanning"
     bottom, right = np.multiply(picture.shape[:2], factor) - 0.5
     style |= {
         "extent": (-0.5, right, bottom, -0.5),
@@ -144,7 +147,7 @@ def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS) ->
 
 
 def draw_heat(ax: Axes, grid: Array, shown: Array, norm: Normalize) -> None:
-    factor = _cells_a_pixel(ax, grid.shape)
+    factor = _cells_a_pixel(ax, cells(ax))
     grid, no_route = np.where(shown, grid, np.nan), grid == -np.inf
     if factor > 1:  # any open cell may stand for its block
         padded = np.pad(grid, [(0, -side % factor) for side in grid.shape], "edge")
@@ -180,7 +183,7 @@ def draw_colour_bar(ax: Axes, norm: Normalize, values: Array, label: str) -> Non
 
 def draw_numbers(ax: Axes, places: Array, values: Array, room: float = 0.66, is_log: bool = False) -> None:
     """Writes each value at its (row, col), if the longest fits in `room` of a cell's width."""
-    cell_points = 72 * 0.9 * _cell_inches(ax)
+    cell_points = 72 * 0.9 * _cell_pixels(ax, cells(ax))[0] / ax.figure.dpi
     if not len(values) or cell_points * room < _SMALLEST_FONT * 1.5:
         return
     labels = [
@@ -208,9 +211,11 @@ def has_numbers(ax: Axes) -> bool:
     return any(text.get_gid() == "number" for text in ax.texts)
 
 
-def _cell_inches(ax: Axes) -> float:
+def _cell_pixels(ax: Axes, to_pixels: Transform) -> Array:
+    """A cell's width and height."""
     ax.apply_aspect()
-    return float(np.hypot(*np.diff(cells(ax).transform([[0, 0], [1, 0]]), axis=0)[0]) / ax.figure.dpi)
+    origin, *neighbours = to_pixels.transform([[0, 0], [1, 0], [0, 1]])
+    return np.linalg.norm(np.subtract(neighbours, origin), axis=1)
 
 
 def _box_inches(ax: Axes) -> Array:

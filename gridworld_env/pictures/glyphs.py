@@ -94,7 +94,7 @@ def marks(scene: Scene) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
     starts = np.column_stack(np.divmod(scene.board.starts, scene.shape[1]))[: None if scene.board.marks_start else 0]
     if max(scene.shape) > DETAILED_SIDE:
-        size = max(scene.shape) / 30
+        size = scene.side / 30
         if len(starts) <= _LANDMARKS:
             yield from _outlined(starts, DISC * size, palette.START)
             yield Mark(starts, _LETTER_S * size, palette.INK)

@@ -107,13 +107,13 @@ def is_solid(tile: Tile) -> bool:
 
 
 def value_range(values: Array) -> tuple[float, float]:
-    """The ends of a colour scale. It leaves out infinities, and a few far-off values that would flatten the rest."""
+    """The ends of a colour scale. It leaves out infinities, and far-off low values that would flatten the rest."""
     finite = values[np.isfinite(values)]
     if not finite.size:
         return 0.0, 1.0
-    lowest, low, highest = np.percentile(finite, [0, 5, 100]).tolist()
-    if finite.size > 200 and 2 * (low - lowest) > highest - low > 0:
-        lowest = float(finite[finite >= low - (highest - low) / 4].min())
+    lowest, low, highest = np.percentile(finite, [0, 25, 100]).tolist()
+    if finite.size > 200 and low - lowest > 2 * (highest - low) > 0:
+        lowest = float(finite[finite >= low - (highest - low) / 2].min())
     return (lowest, highest) if highest - lowest > 1e-9 * abs(highest) else (lowest - 0.5, highest + 0.5)
 
 

@@ -21,7 +21,7 @@ def streamlines(scene: Scene, actions: Array, is_open: Array) -> Iterator[Array]
     world, table = scene.world, whole_table(scene.world)
     ways, n_cells, width = intended_ways(table).tolist(), scene.cells.size, scene.shape[1]
     successor, ending, pattern, chosen = table.successor.data, table.ending.data, table.pattern.data, actions.data
-    block = max(2, -(-max(scene.shape) // LINES_ACROSS))
+    block = max(2, -(-scene.side // LINES_ACROSS))
     owner: dict[tuple[int, int], int] = {}
     for line, cell in enumerate(_seeds(scene, is_open, block)):
         state, states = scene.layer * n_cells + cell, dict[int, None]()

@@ -21,6 +21,7 @@ SECTIONS = {
     "envs": environments.envs,
     "layers": layers.layers,
     "processes": environments.processes,
+    "command": environments.command,
     "others": others.others,
     "scale": scaling.scale,
     "ranks": scaling.ranks,

@@ -9,7 +9,7 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from timing import best_time, check_close, duration, header, row, times
+from timing import best_time, check_close, duration, header, in_fresh_process, row, times
 
 from gridworld_env import scatter
 
@@ -132,3 +132,17 @@ def processes(options: Namespace) -> None:
     ]:
         seconds = best_time(partial(run, code, fresh_cache), budget=6, most=20).seconds
         row(name, duration(seconds), f"{seconds / bare:.2f}x")
+
+
+def command(options: Namespace) -> None:
+    if options.maps is None:
+        return
+    header("Berlin_0_1024.map, 8 moves, slip 0.1", "time", "against its solve")
+    with tempfile.TemporaryDirectory() as folder:
+        world = f"{options.maps}/movingai/Berlin_0_1024.map --start 3,19 --goal 1002,1005 --moves 8 --slip 0.1"
+        line = [sys.executable, "-m", "gridworld_env", "solve", *world.split(), "--json", "--plot", f"{folder}/a.png"]
+        runs = [best_time(partial(in_fresh_process, line), most=1) for _ in range(7)]
+    whole = min(runs, key=lambda timed: timed.seconds)
+    own = whole.result["methods"][0]["seconds"]
+    row("the whole command, with a plot", duration(whole.seconds), times(whole.seconds / own))
+    row("its solve, with loading numba and reading the model", duration(own), "")

@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -8,24 +7,8 @@ import pytest
 from PIL import Image
 
 from gridworld_env import PRESETS
-from gridworld_env.cli import main
 from tests.conftest import ROOT
 from tests.worlds import newest
-
-
-@pytest.fixture
-def gridworld(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, layout=None, status=0):
-        if layout:
-            (tmp_path / "map.txt").write_text(layout)
-        assert main(command.split() if isinstance(command, str) else command) == status
-        out, err = capsys.readouterr()
-        assert not (out if status else err)
-        return json.loads(out) if "--json" in command else out or err
-
-    return run
 
 
 def test_the_default_world(gridworld):
