@@ -1,4 +1,8 @@
-"""A Gymnasium GridWorld with a known model. Importing this package registers `GridWorld-v0`."""
+"""A Gymnasium GridWorld with a known model. Importing this package registers `GridWorld-v0`.
+
+`help(GridWorldEnv)` lists the arguments of `gym.make`. The package `planners` solves the env, and the `plot_` functions
+here draw the result. In these docstrings, S is the number of states and A the number of actions.
+"""
 
 from . import launch as _launch  # noqa: F401  (before the slow imports)
 
@@ -15,15 +19,18 @@ from .presets import PRESETS
 from .saved import SavedPlan, load_plan
 from .space import State
 from .tiles import Tile
+from .vector import GridWorldVectorEnv
 
 if TYPE_CHECKING:
-    from .pictures.animation import animate
+    from .pictures.animation import Animation, animate
     from .pictures.curves import plot_convergence, plot_learning
     from .pictures.plots import plot_occupancy, plot_policy, plot_q, plot_trajectory, plot_values
 
 __all__ = [
     "PRESETS",
+    "Animation",
     "GridWorldEnv",
+    "GridWorldVectorEnv",
     "Metres",
     "SavedPlan",
     "State",
@@ -47,8 +54,17 @@ def __getattr__(name: str) -> Any:
     """Loads matplotlib only when a picture is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"animate": "animation", "plot_convergence": "curves", "plot_learning": "curves"}.get(name, "plots")
+    module = {
+        "animate": "animation",
+        "Animation": "animation",
+        "plot_convergence": "curves",
+        "plot_learning": "curves",
+    }.get(name, "plots")
     return getattr(import_module(f".pictures.{module}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def _register(name: str, **arguments: Any) -> None:

@@ -10,8 +10,8 @@ Position = tuple[int, int]
 
 
 def array_of(given: Any, *fields: str) -> Any:
-    """The first of these `fields` that a planner's result has. Anything else stands for itself."""
-    if not hasattr(given, "error_bound"):
+    """The first of these `fields` that a planner's or a learner's result has. Anything else stands for itself."""
+    if not (hasattr(given, "error_bound") or hasattr(given, "returns")):
         return given
     for name in fields:
         if hasattr(given, name):

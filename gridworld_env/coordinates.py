@@ -140,6 +140,15 @@ class Coordinates:
 
         Returns:
             The (x, y), or an (n, 2) array.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> from pathlib import Path
+            >>> _ = Path("a.pgm").write_text("P2 2 1 255 255 255\\n")
+            >>> _ = Path("a.yaml").write_text("{image: a.pgm, resolution: 2, origin: [0, 0, 0], "
+            ...                               "occupied_thresh: 0.65, free_thresh: 0.2}")
+            >>> gym.make("GridWorld-v0", map_file="a.yaml", start=(0, 0), goal=(0, 1)).to_metres((0, 1))
+            (3.0, 1.0)
         """
         frame = self.world.frame
         points = frame.to_metres(self.world.space.positions(frame.cells("position", position)))
@@ -153,6 +162,15 @@ class Coordinates:
 
         Returns:
             The (row, col), or an (n, 2) array.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> from pathlib import Path
+            >>> _ = Path("a.pgm").write_text("P2 2 1 255 255 255\\n")
+            >>> _ = Path("a.yaml").write_text("{image: a.pgm, resolution: 2, origin: [0, 0, 0], "
+            ...                               "occupied_thresh: 0.65, free_thresh: 0.2}")
+            >>> gym.make("GridWorld-v0", map_file="a.yaml", start=(0, 0), goal=(0, 1)).from_metres((2.5, 0.5))
+            (0, 1)
         """
         points = np.array(
             [tuple(point)] if _is_one(point) else [tuple(each) for each in point] if isinstance(point, list) else point,

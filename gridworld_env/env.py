@@ -24,7 +24,53 @@ from .world import World
 
 
 class GridWorldEnv(Rendering, gym.Env[Any, Any]):
-    """A grid world with a known model. docs/environment.md lists the arguments."""
+    """A grid world with a known model. It is what `gym.make("GridWorld-v0", ...)` returns.
+
+    In a map, `.` is floor, `#` a wall, `S` a start, `G` a goal, `X` a pit, `C` a cliff, `K` a key, `D` its door and `$`
+    a coin. Positions are (row, col) from the top left, or `Metres` on a ROS map. All arguments are keywords.
+
+    Args:
+        preset: A name from `PRESETS`. Other arguments override its own.
+        layout: The map, as rows of text, lists, or a 2-D array of 0 for floor and 1 for wall.
+        map_file: A table of cells, a Moving AI map, a ROS `.yaml` file or an image.
+        shape: (rows, columns) of an empty map, with the start at the bottom left and the goal at the top right.
+        random_layout: Layouts of one shape, of which each episode draws one.
+        walls: Further walls: positions, a mask, or a map file such as a keep-out mask.
+        start: A position or a list of them, in place of the map's own.
+        goal: Likewise.
+        random_goal: Positions, or True for any floor cell, of which each episode draws one.
+        unknown: What a ROS map's unknown cells are: "wall" or "free".
+        threshold: The grey level below which an image is wall.
+        radius: Walls grow by this much, in metres on a ROS map and otherwise in cells.
+        clearance: A step costs more within this distance beyond the radius.
+        speed: Each cell's share of full speed, as an array or a nav2 speed mask. A step costs its inverse.
+        cell_size: Plan on coarser cells of this size.
+        objective: "route" makes the best policy the safest, and then the shortest. "auto" is "route" on a real map.
+        step_reward: What an ordinary move pays.
+        goal_reward: What entering a goal pays, or None for the same as a step. "auto" is 100, or None for a route.
+        pit_reward: What entering a pit or a cliff pays. "auto" is -100, or a million steps for a route.
+        coin_reward: What collecting a coin pays.
+        bump_reward: What a move into a wall pays; by default the same as a step.
+        costs: (rows, columns): a step into a cell pays minus its cost, in place of `step_reward`.
+        moves: The actions in order: 4, 8, a string such as "UDLR", or a list that may hold "UL" and "STAY".
+        heading: The agent faces a way, and its actions are turn left, turn right and forward.
+        diagonal_cost: How many steps a diagonal one pays for.
+        corner_cutting: Whether a diagonal move may pass a wall's corner.
+        slip: The chance of going at right angles to a move, or the chances (left, right, back).
+        wind: An upward push for each column.
+        tiles: Your own letters: from each to a `Tile`, a dict of its fields, or a word such as "wall".
+        gamma: The discount that planners use by default. "auto" is 0.99, or 1 for routes and most real maps.
+        observation: "index", "coords", "onehot", "image" or "view".
+        view_radius: How far a view reaches; by default 2.
+        max_steps: When to truncate, or None for never. "auto" is 10 for each open cell, and at least 1000.
+        render_mode: "ansi", "rgb_array" or "human".
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> env = gym.make("GridWorld-v0", layout=["S..G", ".#X."], slip=0.2)
+        >>> env.nS, env.nA, env.P[2][3][0]
+        (8, 4, (0.8, 3, 100.0, True))
+    """
 
     metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}  # noqa: RUF012
 
@@ -40,14 +86,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise ValueError(f"render_mode must be ansi, rgb_array or human, not {render_mode!r}")
-        known = [
-            *inspect.signature(World).parameters,
-            "preset",
-            "observation",
-            "view_radius",
-            "max_steps",
-            "render_mode",
-        ]
+        known = inspect.signature(GridWorldEnv).parameters
         for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
             raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
         self.render_mode = render_mode
@@ -101,6 +140,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
 
     @property
     def table(self) -> Table:
+        """The compact form of the model that `step` reads."""
         return whole_table(self.world)
 
     @property
@@ -130,6 +170,21 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         self._np_random, self._np_random_seed, self._draws = generator, -1, []
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Starts an episode.
+
+        Args:
+            seed: Makes this episode and the following ones repeatable.
+            options: "start" is a position for this episode. "goal" and "layout" choose among the random ones.
+
+        Returns:
+            The observation, and an info dict.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> env = gym.make("GridWorld-v0", observation="coords")
+            >>> env.reset(options={"start": (0, 1)})[0].tolist()
+            [0, 1]
+        """
         is_chosen = options is not None and any(
             checks.reset_options(options, *OPTIONS).get(name) is not None for name in OPTIONS
         )
@@ -148,6 +203,21 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         return self._show(), {"is_success": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Takes an action.
+
+        Args:
+            action: Its place in `moves`.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated`, and an info dict with "is_success".
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> env = gym.make("GridWorld-v0", layout=["SG"])
+            >>> _ = env.reset()
+            >>> env.step(3)
+            (1, 100.0, True, False, {'is_success': True})
+        """
         if self._steps is None:
             raise gym.error.ResetNeeded("call env.reset() before env.step()")
         try:
@@ -185,7 +255,20 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         return successor if plain else self._show(), reward, terminated, truncated, {"is_success": ending == SUCCEEDS}
 
     def observations(self, states: Any = None) -> Array:
-        """The observation of every state, or of those given, in one array."""
+        """What the agent would see in each state, so that one call to a network gives the agent's whole policy.
+
+        Args:
+            states: The states; by default all, up to 4 GiB.
+
+        Returns:
+            (states, ...), in the shape of one observation.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env
+            >>> env = gym.make("GridWorld-v0", observation="coords")
+            >>> env.observations().shape
+            (16, 2)
+        """
         if states is None:
             return self._observe.all()
         return self._observe(self._checked_states(states if isinstance(states, np.ndarray) else list(states)))
@@ -301,3 +384,13 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         if chances.shape != (self.nS,) or not (chances.min() >= 0 and abs(cumulative[-1] - 1) <= 1e-6):
             raise ValueError(f"initial_state_distrib must be {self.nS} probabilities that add up to 1")
         return int(cumulative.searchsorted(draw * cumulative[-1], side="right"))
+
+
+def _with_the_worlds_arguments(init: Any) -> None:
+    """`**world` keeps only what was given, which must override a preset. `help` should list its names even so."""
+    own = inspect.signature(init)
+    this, preset, *others, _ = own.parameters.values()
+    init.__signature__ = own.replace(parameters=[this, preset, *inspect.signature(World).parameters.values(), *others])
+
+
+_with_the_worlds_arguments(GridWorldEnv.__init__)

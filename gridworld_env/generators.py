@@ -9,7 +9,20 @@ from .tiles import FLOOR, GOAL, PIT, START, WALL
 
 
 def maze(shape: tuple[int, int], *, seed: int | None = None) -> list[str]:
-    """A perfect maze: one path between any two cells. An even size leaves the last row or column solid."""
+    """A perfect maze: one path between any two cells. An even size leaves the last row or column solid.
+
+    Args:
+        shape: (rows, columns).
+        seed: The same seed gives the same map.
+
+    Returns:
+        Rows of text, for `layout=`.
+
+    Examples:
+        >>> from gridworld_env import maze
+        >>> maze((1, 5), seed=0)
+        ['S...G']
+    """
     rows, cols = _shape(shape)
     cells = np.full((rows, cols), WALL, np.uint8)
     junctions = (rows + 1) // 2 * ((cols + 1) // 2)
@@ -19,7 +32,22 @@ def maze(shape: tuple[int, int], *, seed: int | None = None) -> list[str]:
 
 
 def rooms(shape: tuple[int, int], *, room_size: int = 7, seed: int | None = None) -> list[str]:
-    """Square rooms, with a door at a random place in every wall between two of them."""
+    """Square rooms, with a door at a random place in every wall between two of them.
+
+    Args:
+        shape: (rows, columns).
+        room_size: The side of each room, in cells.
+        seed: The same seed gives the same map.
+
+    Returns:
+        Rows of text, for `layout=`.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from gridworld_env import rooms
+        >>> gym.make("GridWorld-v0", layout=rooms((15, 31), seed=0)).shape
+        (15, 31)
+    """
     rows, cols = _shape(shape)
     pitch = checks.count("room_size", room_size) + 1
     rng = np.random.default_rng(seed)
@@ -35,7 +63,22 @@ def rooms(shape: tuple[int, int], *, room_size: int = 7, seed: int | None = None
 
 
 def scatter(shape: tuple[int, int], *, walls: float = 0.2, pits: float = 0.0, seed: int | None = None) -> list[str]:
-    """Open floor where each cell is a wall or a pit with the given chance, but for one random path."""
+    """Open floor with walls and pits at random, but for one random path that is kept clear.
+
+    Args:
+        shape: (rows, columns).
+        walls: The chance that a cell is a wall.
+        pits: The chance that it is a pit.
+        seed: The same seed gives the same map.
+
+    Returns:
+        Rows of text, for `layout=`.
+
+    Examples:
+        >>> from gridworld_env import scatter
+        >>> scatter((2, 4), walls=0, seed=0)
+        ['...G', 'S...']
+    """
     rows, cols = _shape(shape)
     if checks.fraction("walls", walls) + checks.fraction("pits", pits) > 1:
         raise ValueError(f"walls and pits must add up to at most 1, not {walls + pits}")

@@ -30,7 +30,15 @@ def about_the_map(scene: Scene) -> dict[str, Any]:
 
 
 class SavedPlan:
-    """What `load_plan` returns. Every other array in the file is an attribute too, such as `q` or `walls`."""
+    """What `load_plan` returns. Every other array in the file is an attribute too, such as `q` or `walls`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gridworld_env import load_plan
+        >>> np.savez("plan.npz", values=[-1.0, 0.0], policy=[3, 0], shape=[1, 2], moves=list("UDLR"))
+        >>> load_plan("plan.npz").action_at((0, 0))
+        3
+    """
 
     values: Array
     """(S,): the value of each state."""

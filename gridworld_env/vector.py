@@ -26,7 +26,21 @@ OVER = -1
 
 
 class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
-    """What `gym.make_vec("GridWorld-v0")` returns. It takes the single env's arguments too."""
+    """Many copies of one world, stepped in one compiled call. It is what `gym.make_vec("GridWorld-v0")` returns.
+
+    Args:
+        num_envs: The number of copies.
+        autoreset_mode: An `AutoresetMode`, or "NextStep", "SameStep" or "Disabled".
+        max_episode_steps: A limit in place of the default `max_steps`.
+        **arguments: Those of `GridWorldEnv`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> envs = gym.make_vec("GridWorld-v0", 3)
+        >>> _ = envs.reset(seed=0)
+        >>> envs.step([0, 1, 3])[0].tolist()
+        [8, 12, 13]
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": ["ansi", "rgb_array"],

@@ -1,32 +1,52 @@
-"""Planners for any finite MDP. Every answer carries a proven error bound."""
+"""Planners for any finite MDP. Every answer carries a proven error bound.
+
+Start with `solve(env)` and `rollout(env, solution)`. `MDP` makes a model from a function, a table, a simulator, a log
+or arrays. `regret` grades any policy exactly, and `q_learning`, `sarsa` and `dyna_q` learn one. In these docstrings,
+S is the number of states and A the number of actions.
+"""
 
 from . import distributed, problems
-from .algorithms.backward_induction import backward_induction
+from .algorithms.backward_induction import Plan, backward_induction
 from .algorithms.modified_policy_iteration import modified_policy_iteration
 from .algorithms.policy_evaluation import evaluate_policy
 from .algorithms.policy_iteration import policy_iteration
-from .algorithms.relative_value_iteration import relative_value_iteration
-from .algorithms.soft_value_iteration import soft_value_iteration
+from .algorithms.relative_value_iteration import AverageSolution, relative_value_iteration
+from .algorithms.soft_value_iteration import SoftSolution, soft_value_iteration
 from .algorithms.solve import solve
 from .algorithms.value_iteration import value_iteration
-from .analysis import occupancy, outcomes, regret
-from .approximate.aggregation import aggregate
-from .approximate.fitted import fitted_value_iteration
+from .analysis import Outcomes, occupancy, outcomes, regret
+from .approximate.aggregation import Aggregation, aggregate
+from .approximate.fitted import FittedSolution, fitted_value_iteration
 from .episode import Episode
-from .model.mdp import MDP
+from .learning.learners import Learning, dyna_q, q_learning, sarsa
+from .model.mdp import MDP, Model
 from .operators import bellman_backup, greedy_policy, q_values
 from .playing import rollout
-from .results import ConvergenceError, Solution
+from .policies import Policy
+from .results import ConvergenceError, Evaluation, History, Solution, Stats
 
 __all__ = [
     "MDP",
+    "Aggregation",
+    "AverageSolution",
     "ConvergenceError",
     "Episode",
+    "Evaluation",
+    "FittedSolution",
+    "History",
+    "Learning",
+    "Model",
+    "Outcomes",
+    "Plan",
+    "Policy",
+    "SoftSolution",
     "Solution",
+    "Stats",
     "aggregate",
     "backward_induction",
     "bellman_backup",
     "distributed",
+    "dyna_q",
     "evaluate_policy",
     "fitted_value_iteration",
     "greedy_policy",
@@ -35,10 +55,12 @@ __all__ = [
     "outcomes",
     "policy_iteration",
     "problems",
+    "q_learning",
     "q_values",
     "regret",
     "relative_value_iteration",
     "rollout",
+    "sarsa",
     "soft_value_iteration",
     "solve",
     "value_iteration",

@@ -11,14 +11,14 @@ import numpy as np
 from .algorithms.finite_horizon import Totals, chain_by_step, totals
 from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run, finished
-from .arguments import discount, start_distribution
+from .arguments import count, discount, start_distribution
 from .engine.ladder import LADDER, Work
 from .engine.ordering import along_the_flow
 from .engine.problem import pose, pose_discounted
 from .engine.ssp import end_components
 from .kernels.bellman import row_values
 from .kernels.graph import reachable
-from .model.mdp import Model, as_mdp
+from .model.mdp import MDP, Model, as_mdp
 from .model.part import Part
 from .model.rows import EPSILON, Array, Rows
 from .policies import Policy, under_policy
@@ -30,6 +30,15 @@ _FINE = Stopping(default_tol=1e-8)
 
 @dataclass(frozen=True, eq=False)
 class Outcomes(ReadOnly):
+    """Where a policy's episodes end, and how long they take.
+
+    Examples:
+        >>> import planners
+        >>> ends = planners.outcomes(planners.problems.gambler(0.5, goal=4), lambda capital: 1, start=2)
+        >>> ends.endings.round(6).tolist(), round(ends.expected_steps, 6)
+        ([0.5, 0.0, 0.0, 0.0, 0.5], 4.0)
+    """
+
     endings: Array
     """(S,): the chance that the episode ends on arriving in each state."""
     ended_from: Array
@@ -63,19 +72,35 @@ def regret(
         >>> round(regret(planners.problems.gambler(), lambda capital: 1, start=50), 6)
         0.4
     """
-    run = Run("regret", model, _FINE)
-    mdp = run.mdp
-    chances = None if start is None else start_distribution(mdp, start)
-    if horizon is None:
-        own, problem = evaluate(run, policy, gamma), run.pose(gamma)
-        outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
-        best: Evaluation | Totals = finished(Evaluation(**fields), outcome)
-    else:
-        own = evaluate_within(run, policy, gamma, horizon)
-        best = totals(mdp, lambda step: mdp._part, horizon, own.gamma)
-    gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
-    gap = np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
-    return gap if chances is None else float(gap[chances > 0] @ chances[chances > 0])
+    mdp = as_mdp(model)
+    chances, grader = None if start is None else start_distribution(mdp, start), Grader(mdp, gamma, horizon)
+    return grader.by_state(policy) if chances is None else grader.at_start(policy, chances)
+
+
+class Grader:
+    """Finds the regret of many policies, from one solve."""
+
+    def __init__(self, mdp: MDP, gamma: float | None, horizon: int | None = None) -> None:
+        self._run, self._gamma, self._horizon = Run("regret", mdp, _FINE), discount(mdp, gamma), horizon
+        if horizon is None:
+            run, problem = self._run, self._run.pose(gamma)
+            outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
+            self._best: Evaluation | Totals = finished(Evaluation(**fields), outcome)
+        else:
+            self._best = totals(mdp, lambda step: mdp._part, count("horizon", horizon, least=1), self._gamma)
+
+    def by_state(self, policy: Policy) -> Array:
+        run, best = Run("regret", self._run.mdp, _FINE), self._best
+        own = (
+            evaluate(run, policy, self._gamma)
+            if self._horizon is None
+            else evaluate_within(run, policy, self._gamma, self._horizon)
+        )
+        gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
+        return np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
+
+    def at_start(self, policy: Policy, chances: Array) -> float:
+        return float(self.by_state(policy)[chances > 0] @ chances[chances > 0])
 
 
 def occupancy(

@@ -41,10 +41,15 @@ def count(name: str, value: Any, least: int = 0) -> int:
     return int(value)
 
 
+def is_result(given: Any) -> bool:
+    """Whether a planner or a learner made it."""
+    return hasattr(given, "error_bound") or hasattr(given, "returns")
+
+
 def state_values(mdp: "MDP", values: Any, name: str = "values") -> Array:
     """A fresh array with a number, or -inf, for each state. A planner's result stands for its values."""
     try:
-        array = np.array(values.values if hasattr(values, "error_bound") else values, np.float64)
+        array = np.array(values.values if is_result(values) else values, np.float64)
     except TypeError:
         raise ValueError(f"{name} must be an array of {mdp.n_states} numbers, not a {type(values).__name__}") from None
     if array.shape != (mdp.n_states,):

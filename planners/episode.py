@@ -19,21 +19,46 @@ _GIF_MILLISECONDS = 12_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episode:
+    """What `rollout` played. In a notebook it shows as its animation.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> env = gym.make("GridWorld-v0", layout=["S.G"], render_mode="rgb_array")
+        >>> episode = planners.rollout(env, planners.solve(env))
+        >>> episode.states, episode.rewards
+        ([0, 1, 2], [-1.0, 100.0])
+    """
+
     states: list[Any]
     """The start, and the state after each step."""
     actions: list[Any]
+    """The action of each step."""
     rewards: list[float]
+    """What each step paid."""
     terminated: bool
+    """Whether the episode came to an ending."""
     truncated: bool
+    """Whether a limit on the steps stopped it."""
     frames: list[Array]
     """Empty unless the env renders `rgb_array`. A long episode keeps evenly spaced frames, and the last."""
 
     @property
     def total_reward(self) -> float:
+        """The sum of the rewards, with no discount."""
         return float(sum(self.rewards))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a GIF of at most 200 frames and 1024 pixels a side."""
+        """Writes a GIF of at most 200 frames and 1024 pixels a side. A failure leaves an existing file whole.
+
+        Args:
+            path: It must end in .gif.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env, planners
+            >>> env = gym.make("GridWorld-v0", layout=["S.G"], render_mode="rgb_array")
+            >>> episode = planners.rollout(env, planners.solve(env))
+            >>> episode.save("episode.gif")
+        """
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"an episode is saved as a GIF, so {path} must end in .gif")
         if not self.frames:

@@ -12,20 +12,69 @@ from .policies import Policy, under_policy
 
 
 def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
-    """(S, A): r(s, a) + gamma * E[values(s')], where an ending is worth 0; -inf for unavailable actions."""
+    """r(s, a) + gamma * E[values(s')], where an ending is worth 0. To call it often, make an `MDP` of the model once.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        values: (S,) values, or a result that has them.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+
+    Returns:
+        (S, A), with -inf for an unavailable action.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import q_values
+        >>> env = gym.make("GridWorld-v0", layout=["S.G"], moves="LR")
+        >>> q_values(env, [0, 100, 0], gamma=0.5)[0].tolist()
+        [-1.0, 49.0]
+    """
     mdp, gamma, values = _checked(model, gamma, values)
     return mdp._part.by_action(row_values(mdp._part.rows, gamma, with_junctions(mdp._part, values)), -np.inf)
 
 
 def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy | None = None) -> Array:
-    """(S,): the best q in each state, or with a `policy` its mean q."""
+    """One synchronous sweep. To call it often, make an `MDP` of the model once.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        values: (S,) values, or a result that has them.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        policy: In any form that `evaluate_policy` takes.
+
+    Returns:
+        (S,): the best q in each state, or with a `policy` its mean q.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import bellman_backup
+        >>> env = gym.make("GridWorld-v0", layout=["S.G"], moves="LR")
+        >>> bellman_backup(env, [0, 0, 0]).tolist()
+        [-1.0, 100.0, 0.0]
+    """
     mdp, gamma, values = _checked(model, gamma, values)
     part = (mdp if policy is None else under_policy(mdp, policy))._part
     return bellman_operator(part.rows, gamma, with_junctions(part, values)).values[: mdp.n_states]
 
 
 def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Array:
-    """(S,): the first action with the best q in each state. Unlike the planners, it does not look into ties."""
+    """The first action with the best q in each state. Unlike the planners, it does not look into ties.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        values: (S,) values, or a result that has them.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+
+    Returns:
+        (S,) action numbers.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import greedy_policy
+        >>> env = gym.make("GridWorld-v0", layout=["S.G"], moves="LR")
+        >>> greedy_policy(env, [98, 100, 0]).tolist()
+        [1, 1, 0]
+    """
     return greedy(*_checked(model, gamma, values))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .arguments import is_result
 from .model.build import ROW_SUM_TOLERANCE, zero_if_rounding
 from .model.labels import Labels, Names
 from .model.mdp import MDP
@@ -23,7 +24,7 @@ A dict or function gives an action's label, a dict of chances by label, or (A,) 
 
 def table_of(policy: Any) -> Any:
     """What a planner's result says to do. Anything else is a policy already."""
-    if not hasattr(policy, "error_bound"):
+    if not is_result(policy):
         return policy
     if not (hasattr(policy, "probabilities") or hasattr(policy, "policy")):
         raise ValueError("an Evaluation holds values and no policy; pass greedy_policy(model, values)")

@@ -15,7 +15,16 @@ from .model.rows import Array
 
 
 class ConvergenceError(RuntimeError):
-    """The tolerance was not met. `partial` holds the unfinished result, with the bound that it has."""
+    """The tolerance was not met. `partial` holds the unfinished result, with the bound that it has.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> try:
+        ...     planners.value_iteration(gym.make("FrozenLake-v1"), sweep="synchronous", max_iterations=3)
+        ... except planners.ConvergenceError as error:
+        ...     print(error.partial.iterations)
+        3
+    """
 
     def __init__(self, message: str, partial: Any = None) -> None:
         super().__init__(message)
@@ -42,16 +51,35 @@ class ReadOnly:
 
 @dataclass(frozen=True, eq=False)
 class History(ReadOnly):
+    """A run, iteration by iteration. Row 0 is the start.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> history = planners.value_iteration(gym.make("GridWorld-v0", layout=["S.G"]), history=True).history
+        >>> history.values.tolist()
+        [[0.0, 0.0, 0.0], [-1.0, 100.0, 0.0], [98.0, 100.0, 0.0], [98.0, 100.0, 0.0]]
+    """
+
     values: Array
     """(iterations + 1, S): the values after k iterations."""
     policies: Array
     """(iterations + 1, S): the policy that policy iteration evaluated, and otherwise the greedy one."""
     residuals: Array
     """(iterations,): the largest change in a value that each iteration made."""
+    seconds: Array | None = None
+    """(iterations + 1,): the time from the call to each row, without that of recording. Release 0.1 stored none."""
 
 
 @dataclass(frozen=True)
 class Stats:
+    """What a planner's call took.
+
+    Examples:
+        >>> import gymnasium as gym, planners
+        >>> planners.solve(gym.make("FrozenLake-v1")).stats.rungs
+        ('window',)
+    """
+
     method: str
     """The function that was called."""
     seconds: float

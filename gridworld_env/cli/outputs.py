@@ -14,7 +14,7 @@ import planners
 from planners.files import replacing
 
 from ..arrays import Array
-from ..env import GridWorldEnv
+from ..pictures.envs import as_grid, scene_of
 from ..saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid
 from .report import title
@@ -83,7 +83,7 @@ def _arrays(job: Job) -> dict[str, Any]:
     arrays |= {"format_version": FORMAT_VERSION, "policy": job.policy}
     if job.goals.any():
         arrays["has_route"] = job.has_route
-    return arrays | (about_the_map(job.env._scene()) if isinstance(job.env, GridWorldEnv) else {})
+    return arrays | ({} if as_grid(job.env) is None else about_the_map(scene_of(job.env)))
 
 
 def _figure(job: Job) -> Any:
@@ -91,8 +91,8 @@ def _figure(job: Job) -> Any:
 
     from ..pictures import canvas, plots
 
-    shows_route = job.route is not None and not is_small_grid(job.env) and job.goals[job.route[-2:]].any()
-    width, height = canvas.panel_size(job.env._scene())
+    shows_route = job.route is not None and not is_small_grid(as_grid(job.env)) and job.goals[job.route[-2:]].any()
+    width, height = canvas.panel_size(scene_of(job.env))
     figure = Figure((width * len(job.answers), height + 0.3), dpi=130, layout="compressed")
     figure.suptitle(f"{job.name}, {title(job)}", parse_math=False)
     for ax, (method, solution, _) in zip(
@@ -101,7 +101,7 @@ def _figure(job: Job) -> Any:
         plots.plot_values(job.env, solution.values, ax)
         plots.plot_policy(
             job.env,
-            solution.optimal_actions if is_small_grid(job.env) and hasattr(solution, "q") else job.policy,
+            solution.optimal_actions if is_small_grid(as_grid(job.env)) and hasattr(solution, "q") else job.policy,
             ax,
         )
         plots.plot_trajectory(job.env, job.route if shows_route else job.episode, ax)
@@ -112,29 +112,24 @@ def _figure(job: Job) -> Any:
 
 def _animation(job: Job) -> Any:
     """Policy iteration round by round if that was the method, and otherwise value spreading sweep by sweep."""
-    from ..pictures.animation import MAX_FRAMES, animate
+    from ..pictures.animation import animate, shown_iterations
 
-    mdp, gamma, small = job.mdp or planners.MDP.from_env(job.env), job.solution.gamma, is_small_grid(job.env)
+    mdp, gamma, small = job.mdp or planners.MDP.from_env(job.env), job.solution.gamma, is_small_grid(as_grid(job.env))
     if job.answers[0].method == "policy_iteration":
-        history: Any = planners.policy_iteration(
-            mdp, gamma, sweep="in_place" if small else "ordered", history=True
-        ).history
+        history: Any = planners.policy_iteration(mdp, gamma, sweep=None if small else "ordered", history=True).history
         return animate(job.env, history.values, history.policies, titles="policy iteration, round")
 
     finite = np.isfinite(job.solution.values)
     exact, values = job.solution.values[finite], np.zeros(mdp.n_states)
     close = 1e-3 * max(np.ptp(exact), abs(exact).max()) if finite.any() else 0
     frames: dict[int, Array] = {}
-    stride = 1
+    shown = shown_iterations(_MOST_ANIMATED_SWEEPS + 1)
     for sweep in range(_MOST_ANIMATED_SWEEPS + 1):
         done = sweep == _MOST_ANIMATED_SWEEPS or abs(values[finite] - exact).max(initial=0) <= close
-        if done or sweep % stride == 0:
+        if done or sweep in shown:
             frames[sweep] = values
         if done:
             break
-        if len(frames) == MAX_FRAMES:
-            stride *= 2
-            frames = {number: frame for number, frame in frames.items() if number % stride == 0}
         values = planners.bellman_backup(mdp, values, gamma)
     policies = [planners.greedy_policy(mdp, frame, gamma) for frame in frames.values()] if small else None
     return animate(job.env, list(frames.values()), policies, titles=[f"value iteration, sweep {k}" for k in frames])

@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from planners import distributed
 from planners.model.envs import model_owner
 
 from ..env import GridWorldEnv
+from ..pictures.envs import as_grid
 from ..presets import PRESETS
 from ..table import whole_table
 from . import outputs, report
@@ -26,6 +28,7 @@ from .options import METHODS, WORLD_OPTIONS
 
 _MOST_STATES_PREPARED = 2**22  # a larger table would raise the peak of memory, which is during the solve
 _LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, whose budget must be spent in one order
+_MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS = 30_000, 2**24
 _DISCOUNT_ON_RANKS = 1 - 1e-6  # ranks need one, and this sees across a map of a million steps
 
 
@@ -83,11 +86,17 @@ def _make_env(options: Namespace) -> Any:
             world.setdefault("objective", "auto")
         return gym.make(env_id, **world, **arguments)
     arguments["max_episode_steps"] = world.pop("max_steps", None)
-    for name in [*world, *(name for name in ("plot", "html", "path", "distributed") if vars(options)[name])]:
+    for name in [*world, *(name for name in ("path", "distributed") if vars(options)[name])]:
         flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
         raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
     with warnings.catch_warnings(record=True):  # Gymnasium's notes on versions, which its errors repeat
-        return gym.make(env_id, **arguments)
+        env = gym.make(env_id, **arguments)
+    for name in ("plot", "html") if as_grid(env) is None else ():
+        if vars(options)[name]:
+            raise ValueError(
+                f"--{name} works only for grid worlds, FrozenLake and CliffWalking, not with --env {env_id}"
+            )
+    return env
 
 
 def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
@@ -98,9 +107,20 @@ def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answ
     method = options.method or ("both" if is_small_grid(env.unwrapped) else "auto")
     with _meanwhile(lambda: _prepare_outputs(env.unwrapped, options)):
         for name in ("vi", "pi") if method == "both" else (method,):
-            solution = getattr(planners, METHODS[name])(mdp, options.gamma, tol=options.tol, progress="auto")
+            solve = partial(getattr(planners, METHODS[name]), mdp, options.gamma, tol=options.tol, progress="auto")
+            is_a_lesson = name in ("vi", "pi") and is_small_grid(env.unwrapped)
+            solution = (_as_in_the_book(solve, mdp.n_states) if is_a_lesson else None) or solve()
+            assert solution.stats is not None
             answers.append(Answer(METHODS[name], solution, reading + solution.stats.seconds))
     return env, mdp, answers
+
+
+def _as_in_the_book(solve: Callable[..., planners.Solution], n_states: int) -> planners.Solution | None:
+    """So that the iterations are those that a student counts. None if there are too many for that."""
+    try:
+        return solve(history=True, max_iterations=min(_MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS // n_states))
+    except planners.ConvergenceError:
+        return None
 
 
 def _prepare_outputs(env: Any, options: Namespace) -> None:

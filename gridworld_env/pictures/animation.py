@@ -68,7 +68,15 @@ def shown_iterations(count: int) -> list[int]:
 
 
 class Animation:
-    """Plays in a notebook, and saves as a GIF or a page."""
+    """What `animate` returns. It plays in a notebook.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from gridworld_env import animate
+        >>> animation = animate(gym.make("GridWorld-v0", layout=["SG"]), [[0, 0], [100, 0]])
+        >>> "data:image/png" in animation._repr_html_()
+        True
+    """
 
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer) -> None:
         self._env, self._scene = env, scene_of(env, layer)
@@ -88,7 +96,17 @@ class Animation:
         ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a .gif, or a self-contained .html page with a slider. A failure leaves an existing file whole."""
+        """Writes a GIF, or a self-contained page with a slider. A failure leaves an existing file whole.
+
+        Args:
+            path: It must end in .gif or .html.
+
+        Examples:
+            >>> import gymnasium as gym
+            >>> from gridworld_env import animate
+            >>> animation = animate(gym.make("GridWorld-v0", layout=["SG"]), [[0, 0], [100, 0]])
+            >>> animation.save("sweeps.html")
+        """
         target = Path(path).expanduser().resolve()
         if target.suffix.lower() not in (".gif", ".html", ".htm"):
             raise ValueError(f"{path} must end in .gif or .html")

@@ -11,17 +11,18 @@ from ..env import GridWorldEnv
 from ..scene import Scene
 
 
-def grid_env(env: Any) -> GridWorldEnv:
+def as_grid(env: Any) -> GridWorldEnv | None:
     """The env itself, or for one of Gymnasium's grids a world with the same cells and order of actions."""
     inner = env.unwrapped if isinstance(env, gym.Env) else env
     if isinstance(inner, FrozenLakeEnv):
         return GridWorldEnv(preset="frozen-lake-4x4", layout=np.asarray(inner.desc))
     if isinstance(inner, CliffWalkingEnv):
         return GridWorldEnv(preset="cliff", moves="URDL")
-    if not isinstance(inner, GridWorldEnv):
-        raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {type(inner).__name__}")
-    return inner
+    return inner if isinstance(inner, GridWorldEnv) else None
 
 
-def scene_of(env: Any, layer: Layer) -> Scene:
-    return grid_env(env)._scene(layer)
+def scene_of(env: Any, layer: Layer = None) -> Scene:
+    if (grid := as_grid(env)) is None:
+        name = type(getattr(env, "unwrapped", env)).__name__
+        raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {name}")
+    return grid._scene(layer)

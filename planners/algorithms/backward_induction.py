@@ -60,7 +60,24 @@ def backward_induction(
     final_values: Any = None,
     progress: Progress = False,
 ) -> Plan:
-    """Plans for episodes of at most `horizon` steps, after which each state is worth its `final_values` or 0."""
+    """Plans for episodes of at most `horizon` steps. The best action may then depend on the steps that are left.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        horizon: The number of steps. Times the states, it may be up to 2^29.
+        gamma: From 0 to 1; None takes the model's own.
+        final_values: (S,): what each state is worth after the last step; by default 0.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `Plan`, with `values` (horizon + 1, S) and `policy` (horizon, S).
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from planners import backward_induction
+        >>> round(backward_induction(gym.make("FrozenLake-v1"), horizon=100).start_value, 6)
+        0.74419
+    """
     mdp, horizon = as_mdp(model), arguments.count("horizon", horizon)
     gamma, part, rows = arguments.discount(mdp, gamma), mdp._part, mdp._part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:

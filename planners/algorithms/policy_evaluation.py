@@ -1,16 +1,19 @@
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
 
 from ..arguments import discount
 from ..engine.direct import direct
 from ..engine.ladder import LADDER
+from ..engine.sweeps import Sweep
 from ..model.mdp import Model
 from ..policies import Policy, under_policy
 from ..progress import Progress
 from ..results import ConvergenceError, Evaluation
 from ..stopping import Stopping
 from .finite_horizon import chain_by_step, totals
-from .run import Run, finished
+from .run import Run, chosen_sweep, finished
 from .value_iteration import optimality_sweeps
 
 METHODS = ("auto", "sweeps", "exact")
@@ -22,36 +25,60 @@ def evaluate_policy(
     gamma: float | None = None,
     *,
     horizon: int | None = None,
-    method: str = "auto",
+    method: Literal["auto", "sweeps", "exact"] = "auto",
     tol: float | None = None,
-    sweep: str = "ordered",
-    initial_values: Any = None,
+    sweep: Sweep | None = None,
+    initial_values: ArrayLike | Evaluation | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
 ) -> Evaluation:
-    """The value of a policy in every state. Other arguments: see `value_iteration`.
+    """The value of a policy in every state.
 
     Args:
-        policy: (S,) actions, (S, A) probabilities, or a dict or function of the state.
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: (S,) action numbers, (S, A) probabilities, a result, or a dict or function over the states' labels.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
         horizon: Count only so many steps. The policy may then be a `Plan`, or (horizon, S) actions.
-        method: "sweeps" is the textbook's iteration and "exact" a sparse linear solve. "auto" is the fastest,
-            or "sweeps" where `sweep`, `history` or `max_iterations` shows that sweeps are what you are after.
+        method: "sweeps" is the textbook's iteration and "exact" a sparse linear solve. "auto" is the fastest, or
+            "sweeps" where `sweep`, `history` or `max_iterations` shows that sweeps are what you are after.
+        tol: Bounds the error of the values. By default 1e-6, or the finest that float64 can certify.
+        sweep: "ordered" is the fast one. "in_place" and "synchronous" go in state order from zero. The default is
+            "synchronous" with a history, and otherwise "ordered".
+        initial_values: (S,) values to start from.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        history: Keep the values and the policy after every iteration, and run as the textbook does.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        An `Evaluation`, with `values` (S,), `q` (S, A) and `error_bound`.
+
+    Raises:
+        ValueError: The model or an argument is bad, or at gamma 1 a total is unbounded or undefined.
+        ConvergenceError: An explicit `tol` cannot be met, or `max_iterations` was reached.
+
+    Examples:
+        >>> import gymnasium as gym, numpy as np, gridworld_env
+        >>> from planners import evaluate_policy
+        >>> env = gym.make("GridWorld-v0", preset="corners-4x4")
+        >>> evaluate_policy(env, np.full((16, 4), 0.25)).values[:4].round().tolist()
+        [0.0, -14.0, -20.0, -22.0]
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     if horizon is not None:
-        if (method, sweep, history, max_iterations) != ("auto", "ordered", False, None) or initial_values is not None:
+        if (method, sweep, history, max_iterations) != ("auto", None, False, None) or initial_values is not None:
             raise ValueError(
                 "horizon= fixes the sweeps, so leave out method, sweep, initial_values, max_iterations and history"
             )
         return evaluate_within(Run("evaluate_policy", model, Stopping(tol, None, progress)), policy, gamma, horizon)
-    if method == "exact" and sweep != "ordered":
+    kind = chosen_sweep(sweep, history and method != "exact")
+    if method == "exact" and kind != "ordered":
         raise ValueError(f'method="exact" makes no {sweep} sweeps; leave out sweep=, or pass method="sweeps"')
-    if method == "auto" and (sweep != "ordered" or history or max_iterations is not None):
+    if method == "auto" and (kind != "ordered" or history or max_iterations is not None):
         method = "sweeps"
     run = Run("evaluate_policy", model, Stopping(tol, max_iterations, progress))
-    return evaluate(run, policy, gamma, method, sweep, initial_values, history)
+    return evaluate(run, policy, gamma, method, kind, initial_values, history)
 
 
 def evaluate_within(run: Run, policy: Policy, gamma: float | None, horizon: int) -> Evaluation:

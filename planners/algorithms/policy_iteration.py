@@ -1,23 +1,25 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..engine.attempt import Attempt, Budget
 from ..engine.direct import direct
 from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
-from ..engine.sweeps import sweeps
+from ..engine.sweeps import Sweep, sweeps
 from ..model.mdp import Model
-from ..model.rows import Array
+from ..model.rows import Array, Index
+from ..operators import greedy_policy
 from ..policies import Policy, as_choice, as_table
 from ..progress import Progress
-from ..results import Solution
+from ..results import Evaluation, Solution
 from ..stopping import Stopping
-from .run import Run
+from .policy_evaluation import evaluate_policy
+from .run import Run, chosen_sweep
 
 
 def policy_iteration(
@@ -25,30 +27,58 @@ def policy_iteration(
     gamma: float | None = None,
     *,
     tol: float | None = None,
-    sweep: str = "ordered",
+    sweep: Sweep | None = None,
     initial_policy: Policy | None = None,
-    initial_values: Any = None,
+    initial_values: ArrayLike | Evaluation | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
 ) -> Solution:
-    """Evaluates a policy in full and makes it greedy, until no action gains. Arguments: see `value_iteration`.
+    """Evaluates a policy in full and makes it greedy, until no action gains. A tie keeps the action that it has.
 
-    A stochastic `initial_policy` starts from its likeliest actions. At gamma 1, where the first policy would
-    never end, it is first pointed toward an ending.
+    At gamma 1, where the first policy would never end, it is first pointed toward an ending.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        tol: Bounds the error of the values and the loss of the policy. By default 1e-6, or the finest that float64 can
+            certify where that is coarser.
+        sweep: Evaluate each policy by "in_place" or "synchronous" sweeps. By default, in the fastest way.
+        initial_policy: The first policy. A stochastic one is evaluated as it is. With a history or a textbook `sweep`,
+            the default is the first available action in every state, and otherwise a good guess.
+        initial_values: (S,) values to start evaluating from. With no `initial_policy`, the first is greedy for them.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        history: Keep the values and the policy after every iteration, and run as the textbook does.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `Solution`, with `values` (S,), `policy` (S,), `q` (S, A) and `error_bound`.
+
+    Raises:
+        ValueError: The model or an argument is bad, or at gamma 1 a total is unbounded or undefined.
+        ConvergenceError: An explicit `tol` cannot be met, or `max_iterations` was reached.
+
+    Examples:
+        >>> import gymnasium as gym, numpy as np, gridworld_env
+        >>> from planners import policy_iteration
+        >>> env, uniform = gym.make("GridWorld-v0", preset="corners-4x4"), np.full((16, 4), 0.25)
+        >>> policy_iteration(env, initial_policy=uniform, history=True).history.values[0, :4].round().tolist()
+        [0.0, -14.0, -20.0, -22.0]
     """
     run = Run("policy_iteration", model, Stopping(tol, max_iterations, progress))
-    problem = run.pose(gamma)
-    start = run.start(problem, sweep, initial_values).values
+    problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
+    start = run.start(problem, kind, initial_values).values
     if initial_policy is not None:
-        table = as_table(run.mdp, initial_policy)
-        choice = as_choice(run.mdp, table if table.ndim == 1 else table.argmax(axis=1))
-        choice = choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
+        choice = _choice_of(run, problem, as_table(run.mdp, initial_policy), history)
+    elif initial_values is not None:
+        choice = problem.backup(start).choice
+    elif kind != "ordered":
+        choice = _choice_of(run, problem, run.mdp._part.actions(np.zeros(len(run.mdp._part.ended), Index)), history)
     else:
-        optimistic = problem.ordering().optimistic if sweep == "ordered" and initial_values is None else None
+        optimistic = problem.ordering().optimistic
         choice = problem.backup(start if optimistic is None else optimistic).choice
     choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
-    evaluate = partial(_evaluate, run.work, sweep)
+    evaluate = partial(_evaluate, run.work, sweep or "ordered")
     values = evaluate(problem, choice, start, tolerance)
     if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
         lower = run.work.lower_bound(problem)
@@ -56,6 +86,18 @@ def policy_iteration(
         values = evaluate(problem, choice, lower, tolerance)
     first = Attempt(problem.start() if values is None else values, choice=choice)
     return run.solution(problem, (partial(howard, evaluate=evaluate), direct), first, history)
+
+
+def _choice_of(run: Run, problem: Problem, table: Array, history: bool) -> Array:
+    """A stochastic policy takes a round of its own: it is evaluated as it is, and gives way to the greedy one."""
+    if table.ndim == 2:
+        values, likeliest = evaluate_policy(run.mdp, table, run.gamma).values.copy(), table.argmax(axis=1)
+        if history:
+            with run.recorder.off_the_clock():
+                run.recorder.keep(values, likeliest)
+        table, run.done = greedy_policy(run.mdp, values, run.gamma), 1
+    choice = as_choice(run.mdp, table)
+    return choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
 
 
 def howard(

@@ -27,16 +27,27 @@ from .run import Run, finished
 
 @dataclass(frozen=True, eq=False)
 class AverageSolution(Result):
+    """The best reward per step, and a policy that earns it.
+
+    Examples:
+        >>> import planners
+        >>> best = planners.relative_value_iteration(planners.problems.forest())
+        >>> round(best.gain, 5), best.action(2)
+        (3.24, 'wait')
+    """
+
     gain: float
     """The best long-run reward per step."""
     values: Array
     """(S,): each state's advantage over the first that the start can reach; NaN where it cannot."""
     policy: Array
-    """(S,)"""
+    """(S,): the number of an action for each state."""
     error_bound: float
     """Proven, for `gain`."""
     iterations: int
+    """The rounds that were run."""
     stats: Stats
+    """What the call took."""
 
     def value(self, state: Any) -> float:
         """The relative value of the state with this label."""
@@ -57,8 +68,24 @@ def relative_value_iteration(
 ) -> AverageSolution:
     """Maximises the long-run reward per step. Once an episode has ended, every step pays 0.
 
-    Only the states that `start` can reach count: by default the env's start, or else every state.
-    Raises `ValueError` if their gains differ.
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        start: Only the states that it can reach count. By default the model's own start, or else every state.
+        tol: Bounds the error of the gain. By default 1e-6.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        An `AverageSolution`, with the `gain`, relative `values` (S,) and a `policy` (S,).
+
+    Raises:
+        ValueError: The gain differs among the states that count.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import relative_value_iteration
+        >>> round(relative_value_iteration(gym.make("GridWorld-v0", preset="teleport-5x5")).gain, 5)
+        2.0
     """
     run = Run("relative_value_iteration", model, Stopping(tol, max_iterations, progress))
     mdp, endings, inside = run.mdp, run.mdp._part.endings, np.ones(len(run.mdp._part.ended), bool)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,10 +17,10 @@ from ..engine.ssp import PayingLoop
 from ..engine.sweeps import SWEEPS
 from ..model.mdp import MDP, Model, as_mdp
 from ..operators import greedy
-from ..results import ConvergenceError, History, Solution, Stats
+from ..results import ConvergenceError, Solution, Stats
 from ..stopping import Stopping
+from .recorder import Recorder
 
-MAX_HISTORY_BYTES = 2**31
 Result = TypeVar("Result")
 
 
@@ -33,6 +32,7 @@ class Run:
     def __init__(self, method: str, model: Model, stopping: Stopping) -> None:
         self._method, self._began = method, time.perf_counter()
         self.mdp, self.stopping, self.work = as_mdp(model), stopping, Work()
+        self.recorder, self.done = Recorder(self._began), 0  # the iterations made before the ladder
 
     def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
         self.gamma = arguments.discount(self.mdp, gamma)
@@ -43,8 +43,6 @@ class Run:
 
     def start(self, problem: Problem, sweep: str, initial_values: Any) -> Attempt:
         """From the values given, or else from zero as in the textbook, or else from below."""
-        if sweep not in SWEEPS:
-            raise ValueError(f"sweep must be one of {', '.join(SWEEPS)}, not {sweep!r}")
         if initial_values is None:
             return Attempt(problem.start(None if sweep == "ordered" else 0.0))
         values = arguments.state_values(self.mdp, initial_values, "initial_values")
@@ -55,33 +53,29 @@ class Run:
         self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
     ) -> tuple[Outcome, dict[str, Any]]:
         """The outcome, and the fields that all results share. `mdp` is what was posed, if not the user's model."""
-        kept = bytearray(), bytearray()  # these grow in place, and become the arrays with no copy
 
         def keep(attempt: Attempt) -> None:
-            values = problem.expand(attempt.values)[: self.mdp.n_states]
-            if start.choice is None or attempt.choice is None:
-                policy = greedy(self.mdp, self.gamma, values)
-            else:
-                policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
-            rounds = len(kept[0]) // values.nbytes
-            if (rounds + 1) * (values.nbytes + policy.nbytes + 8) > MAX_HISTORY_BYTES:
-                raise ValueError(
-                    f"the history passed its limit of {MAX_HISTORY_BYTES >> 30} GiB after "
-                    f"{rounds:,} iterations; leave it off, or set max_iterations or a larger tol"
-                )
-            kept[0].extend(values.tobytes())
-            kept[1].extend(policy.tobytes())
+            with self.recorder.off_the_clock():
+                values = problem.expand(attempt.values) if attempt.shown is None else attempt.shown
+                values = values[: self.mdp.n_states]
+                if start.choice is None or attempt.choice is None:
+                    policy = greedy(self.mdp, self.gamma, values)
+                else:
+                    policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
+                self.recorder.keep(values, policy)
 
         if history:
             keep(start)
         proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
-        outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
+        outcome = drive(
+            problem, ladder, start, proof, self.stopping, self.work, keep if history else None, done=self.done
+        )
         return outcome, {
             "values": problem.expand(outcome.values)[: self.mdp.n_states],
             "error_bound": float(outcome.certificate.error),
             "gamma": self.gamma,
             "iterations": outcome.iterations,
-            "history": _history(kept, self.mdp.n_states) if history else None,
+            "history": self.recorder.history() if history else None,
             "_mdp": self.mdp,
         }
 
@@ -101,8 +95,8 @@ def finished(result: Result, outcome: Outcome) -> Result:
     return result
 
 
-def _history(kept: tuple[bytearray, bytearray], n_states: int) -> History:
-    values, policies = np.frombuffer(kept[0]).reshape(-1, n_states), np.frombuffer(kept[1], np.int64)
-    finite = (np.where(row > -np.inf, row, 0.0) for row in values)
-    residuals = np.fromiter((abs(after - before).max() for before, after in pairwise(finite)), float)
-    return History(values, policies.reshape(values.shape), residuals)
+def chosen_sweep(sweep: str | None, history: bool) -> str:
+    """Whoever asks for a history wants to see the book's iterations, and not those of the fastest order."""
+    if sweep is not None and sweep not in SWEEPS:
+        raise ValueError(f"sweep must be one of {', '.join(SWEEPS)}, not {sweep!r}")
+    return sweep or ("synchronous" if history else "ordered")

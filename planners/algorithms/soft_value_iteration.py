@@ -15,9 +15,18 @@ from .run import Run, finished
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SoftSolution(Evaluation):
+    """Soft optimal values, with all that an `Evaluation` has, and the stochastic policy that attains them.
+
+    Examples:
+        >>> import planners
+        >>> planners.soft_value_iteration(planners.problems.forest(), temperature=5).probabilities.shape
+        (3, 2)
+    """
+
     probabilities: Array
     """(S, A): the policy, proportional to exp(q / temperature)."""
     temperature: float
+    """The weight of the entropy."""
 
 
 def soft_value_iteration(
@@ -29,7 +38,25 @@ def soft_value_iteration(
     max_iterations: int | None = None,
     progress: Progress = False,
 ) -> SoftSolution:
-    """Maximises reward plus `temperature` times the policy's entropy. Ended states are worth 0."""
+    """Maximises reward plus `temperature` times the policy's entropy. Ended states are worth 0.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        gamma: Below 1. By default the model's own, or else 0.99.
+        temperature: Above 0. The higher it is, the more even are the probabilities.
+        tol: Bounds the error of the values. By default 1e-6.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `SoftSolution`, with `values` (S,), `q` (S, A) and `probabilities` (S, A).
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import soft_value_iteration
+        >>> soft_value_iteration(gym.make("GridWorld-v0"), 0.9).probabilities[12].round(2).tolist()
+        [0.39, 0.0, 0.0, 0.61]
+    """
     run = Run("soft_value_iteration", model, Stopping(tol, max_iterations, progress))
     part, temperature = run.mdp._part, arguments.positive("temperature", temperature)
     hard = run.pose(arguments.discount(run.mdp, gamma, below_one="soft_value_iteration"))

@@ -1,17 +1,18 @@
 from functools import partial
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from ..engine.attempt import Rung
 from ..engine.direct import direct
 from ..engine.macqueen import macqueen
-from ..engine.sweeps import sweeps
+from ..engine.sweeps import Sweep, sweeps
 from ..engine.topological import components
 from ..engine.window import window
 from ..model.mdp import Model
 from ..progress import Progress
-from ..results import Solution
+from ..results import Evaluation, Solution
 from ..stopping import Stopping
-from .run import Run
+from .run import Run, chosen_sweep
 
 
 def value_iteration(
@@ -19,8 +20,8 @@ def value_iteration(
     gamma: float | None = None,
     *,
     tol: float | None = None,
-    sweep: str = "ordered",
-    initial_values: Any = None,
+    sweep: Sweep | None = None,
+    initial_values: ArrayLike | Evaluation | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
@@ -29,22 +30,33 @@ def value_iteration(
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        gamma: From 0 to 1. By default the env's own, or else 0.99.
-        tol: Bounds the error of the values and the loss of the policy. By default 1e-6, or the finest
-            that float64 can certify where that is coarser.
-        sweep: "ordered" is the fast one. "in_place" and "synchronous" go in state order from zero.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        tol: Bounds the error of the values and the loss of the policy. By default 1e-6, or the finest that float64 can
+            certify where that is coarser.
+        sweep: "ordered" is the fast one. "in_place" and "synchronous" go in state order from zero. The default is
+            "synchronous" with a history, and otherwise "ordered".
         initial_values: (S,) values to start from.
-        max_iterations: The most sweeps to run.
-        history: Keep the values and policy after every iteration.
-        progress: Show a progress bar on stderr.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        history: Keep the values and the policy after every iteration, and run as the textbook does.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `Solution`, with `values` (S,), `policy` (S,), `q` (S, A) and `error_bound`.
 
     Raises:
         ValueError: The model or an argument is bad, or at gamma 1 a total is unbounded or undefined.
         ConvergenceError: An explicit `tol` cannot be met, or `max_iterations` was reached.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import value_iteration
+        >>> solution = value_iteration(gym.make("GridWorld-v0"), history=True)
+        >>> solution.iterations, round(solution.start_value, 3)
+        (7, 90.198)
     """
     run = Run("value_iteration", model, Stopping(tol, max_iterations, progress))
-    problem = run.pose(gamma)
-    return run.solution(problem, optimality_sweeps(sweep, history), run.start(problem, sweep, initial_values), history)
+    problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
+    return run.solution(problem, optimality_sweeps(kind, history), run.start(problem, kind, initial_values), history)
 
 
 def optimality_sweeps(sweep: str, history: bool) -> tuple[Rung, ...]:

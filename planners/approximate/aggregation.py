@@ -21,6 +21,16 @@ from ..stopping import DEFAULT_TOL
 
 @dataclass(frozen=True, eq=False)
 class Aggregation(ReadOnly):
+    """A smaller model, and the way back from its solution to the original states.
+
+    Examples:
+        >>> import gymnasium as gym, numpy as np, gridworld_env, planners
+        >>> env = gym.make("GridWorld-v0", shape=(4, 4), gamma=0.9)
+        >>> rows = planners.aggregate(env, np.arange(16) // 4)
+        >>> rows.groups[:6].tolist()
+        [0, 0, 0, 0, 1, 1]
+    """
+
     mdp: MDP
     """The smaller model, with a state for each group."""
     groups: Array
@@ -28,7 +38,21 @@ class Aggregation(ReadOnly):
     _original: MDP = field(repr=False)
 
     def lift(self, solution: Solution) -> Solution:
-        """Gives each state its group's value and action. `error_bound` is for the values, against the true V*."""
+        """Gives each state its group's value and action.
+
+        Args:
+            solution: Of the smaller model, at a gamma below 1.
+
+        Returns:
+            A `Solution` of the original model. Its `error_bound` is for the values, against the true V*.
+
+        Examples:
+            >>> import gymnasium as gym, numpy as np, gridworld_env, planners
+            >>> env = gym.make("GridWorld-v0", shape=(4, 4), gamma=0.9)
+            >>> rows = planners.aggregate(env, np.arange(16) // 4)
+            >>> rows.lift(planners.solve(rows.mdp)).values.shape
+            (16,)
+        """
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
@@ -49,7 +73,22 @@ class Aggregation(ReadOnly):
 
 
 def aggregate(model: Model, groups: Any) -> Aggregation:
-    """Merges the states that share a label in `groups` (S,). A group acts as the mean of its live members."""
+    """Merges states into groups. A group acts as the mean of those of its members where the episode is not over.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        groups: (S,) numbers or names, or a function of a state's label. States with the same one are merged.
+
+    Returns:
+        An `Aggregation`, whose `mdp` is the smaller model.
+
+    Examples:
+        >>> import gymnasium as gym, numpy as np, gridworld_env, planners
+        >>> env = gym.make("GridWorld-v0", shape=(4, 4), gamma=0.9)
+        >>> rows = planners.aggregate(env, np.arange(16) // 4)
+        >>> rows.mdp
+        MDP(4 states, 4 actions)
+    """
     from scipy import sparse
 
     mdp = as_mdp(model)

@@ -24,6 +24,15 @@ from .normal_equations import normal_equations
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FittedSolution(Solution):
+    """A `Solution` whose values come from a fitted function.
+
+    Examples:
+        >>> import numpy as np, planners
+        >>> fitted = planners.fitted_value_iteration(planners.problems.forest(), np.eye(3))
+        >>> fitted.regressor.coef_.shape
+        (3,)
+    """
+
     regressor: Any
     """The last fit. That of least squares has its weights in `coef_`."""
 
@@ -43,12 +52,30 @@ def fitted_value_iteration(
     """Value iteration that fits a function of the features to each sweep's results.
 
     It stops when the fit has settled to `tol`, or merely wanders. `error_bound` then says how far the values
-    can be from V*, which depends on the features and not on `tol`. Divergence raises `ConvergenceError`.
+    can be from V*, which depends on the features and not on `tol`.
 
     Args:
-        features: (S, d), dense or sparse, or a function from a state to its d features.
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        features: (S, d), dense or sparse, or a function from a state's label to its d features.
+        gamma: Below 1. By default the model's own, or else 0.99.
         regressor: Anything with `fit(X, y)` and `predict(X)`; it is copied. By default, least squares.
-        sample: The states to fit on, or how many to draw with `seed`. By default all.
+        sample: The states to fit on, or how many to draw. By default all.
+        seed: For that draw.
+        tol: How little the fit must change to count as settled. By default 1e-6.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `FittedSolution`, with `values` (S,), `policy` (S,) and the `regressor`.
+
+    Raises:
+        ConvergenceError: The fit diverged, or `max_iterations` was reached.
+
+    Examples:
+        >>> import numpy as np, planners
+        >>> fitted = planners.fitted_value_iteration(planners.problems.forest(), np.eye(3))
+        >>> fitted.values.round(3).tolist()
+        [26.244, 29.484, 33.484]
     """
     run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations, progress))
     mdp, part, stopping = run.mdp, run.mdp._part, run.stopping

@@ -10,7 +10,13 @@ from ..model.rows import Array
 
 
 def world() -> Any:
-    """MPI's communicator of all ranks."""
+    """MPI's communicator of all ranks. It raises `ImportError` where MPI is not installed.
+
+    Examples:
+        >>> import planners
+        >>> planners.distributed.world().rank
+        0
+    """
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # mpi4py raises the latter when it finds no MPI library

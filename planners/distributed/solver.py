@@ -24,10 +24,21 @@ from .link import Link, world
 
 @dataclass(frozen=True, eq=False)
 class BlockSolution(ReadOnly):
+    """One rank's share of a solution.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> part = planners.distributed.solve(gym.make("GridWorld-v0"), gamma=0.99)
+        >>> len(part.states) == len(part.values)
+        True
+    """
+
     states: range
     """The states that `values` and `policy` cover."""
     values: Array
+    """(len(states),): the optimal values."""
     policy: Array
+    """(len(states),): an action for each."""
     error_bound: float
     """For the whole model, and the same on every rank."""
     gamma: float
@@ -36,7 +47,21 @@ class BlockSolution(ReadOnly):
     """What this rank sends in each exchange."""
 
     def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
-        """The solution of all states on `root`, and None elsewhere. Every rank must call it."""
+        """Collects all shares on one rank. Every rank must call it.
+
+        Args:
+            comm: The communicator of the solve.
+            root: The rank that gets the result.
+
+        Returns:
+            The solution of all states on `root`, and None elsewhere.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env, planners
+            >>> part = planners.distributed.solve(gym.make("GridWorld-v0"), gamma=0.99)
+            >>> part.gather().states
+            range(0, 16)
+        """
         comm = world() if comm is None else comm
         from mpi4py.util import pkl5  # plain gather counts bytes in 32 bits
 
@@ -64,11 +89,24 @@ def solve(
     """Solves one model whose states are split into consecutive blocks, in rank order. Every rank must call it.
 
     Args:
-        block: `(T, R)` or `(T, R, available)` for this rank's states, with T's columns numbering all states;
-            or a GridWorld env, of which each rank builds its own band; or a function that returns either,
-            so that a failure to load reaches the other ranks too.
-        gamma: Below 1.
+        block: `(T, R)` or `(T, R, available)` for this rank's states, with T's columns numbering all states; or a
+            GridWorld env, of which each rank builds its own band; or a function that returns either, so that a
+            failure to load reaches the other ranks too.
+        gamma: Below 1. By default the env's own, or else 0.99.
         comm: An mpi4py communicator; by default all ranks.
+        tol: Bounds the error of the values and the loss of the policy. By default 1e-6, or the finest that float64 can
+            certify where that is coarser.
+        max_iterations: Raise `ConvergenceError` after so many iterations.
+        progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
+
+    Returns:
+        A `BlockSolution`, with the `values` and `policy` of this rank's `states`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env, planners
+        >>> part = planners.distributed.solve(gym.make("GridWorld-v0"), gamma=0.99)
+        >>> part.error_bound <= 1e-6
+        True
     """
     everyone = world()
     link = Link(everyone if comm is None else comm)

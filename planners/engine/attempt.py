@@ -16,6 +16,7 @@ class Attempt(NamedTuple):
     iterations: int = 1  # likewise
     backup: SweepResult | None = None  # of these very values, if the rung has one to spare the certificate
     choice: Array | None = None  # the policy that they belong to, if the rung keeps one
+    shown: Array | None = None  # the values that the rung worked on, if those are of the uncollapsed states
 
 
 class Budget(NamedTuple):

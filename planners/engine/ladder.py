@@ -103,4 +103,4 @@ class Work:
         if gamma < 1:
             return pose_discounted(part, gamma)
         problem = pose_undiscounted(part.rows, part.ended, totals_of)
-        return replace(problem, n_junctions=part.n_junctions) if part.n_junctions and not problem.collapse else problem
+        return replace(problem, n_junctions=part.n_junctions) if part.n_junctions else problem

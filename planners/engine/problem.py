@@ -40,7 +40,7 @@ class Problem:
     temperature: float | None = None  # of a soft maximum over actions
     afterstates: Afterstates | None = None  # which serve only the rows that they were found in
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
-    n_junctions: int = 0  # among the last states, if `rows` keeps the model's numbering
+    n_junctions: int = 0  # the last of the original states
 
     def backup(self, values: Array) -> SweepResult:
         """The Bellman operator, with the extremes of its changes over the whole team."""

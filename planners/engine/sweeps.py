@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
 
 from ..kernels.bellman import sweep
 from ..model.rows import Array, Index, Rows
 from . import tuning
-from .attempt import Attempt, Budget
+from .attempt import Attempt, Budget, Rung
 from .problem import Problem
 from .window import laid_out
 
-SWEEPS = ("ordered", "in_place", "synchronous")
+Sweep = Literal["ordered", "in_place", "synchronous"]
+SWEEPS = get_args(Sweep)
 
 
 def sweeps(
@@ -22,6 +26,10 @@ def sweeps(
 
     It returns when the residual has not halved in `patience` iterations, or in as many as should do for certain.
     """
+    if kind != "ordered" and problem.collapse is not None and problem.rows is problem.collapse.rows:
+        rung = partial(sweeps, kind=kind, evaluation_sweeps=evaluation_sweeps, patience=patience)
+        yield from _uncollapsed(rung, problem, start, budget)
+        return
     rows, gamma, values, rank = problem.rows, problem.gamma, start.values.copy(), None
     certain = 2 / (1 - gamma) if gamma < 1 else tuning.UNDISCOUNTED_PATIENCE + tuning.PATIENCE_PER_STATE * len(values)
     patience = min(patience, certain)
@@ -61,6 +69,23 @@ def sweeps(
             marks.append(values[: rows.n_states].copy())
             if len(marks) == 3:
                 values[: rows.n_states] += _extrapolate(marks.pop(0), marks.pop(0), marks.pop(0), roundoff)
+
+
+def _uncollapsed(rung: Rung, problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
+    """The book's sweeps know nothing of end components. They can come to rest at the wrong values, and then return."""
+    collapse = problem.collapse
+    assert collapse is not None
+    lost = None if problem.lost is None else problem.expand(problem.lost)
+    original = replace(problem, rows=collapse.original, ended=problem.expand(problem.ended), lost=lost, collapse=None)
+    for attempt in rung(
+        original, Attempt(problem.expand(start.values) if start.shown is None else start.shown), budget
+    ):
+        values, residual = collapse.collapse(attempt.values), attempt.residual
+        has_settled = residual <= max(budget.tolerance, problem.roundoff(values))
+        residual = max(residual, problem.backup(values).residual) if has_settled else residual
+        yield attempt._replace(values=values, residual=residual, shown=attempt.values)
+        if attempt.residual <= problem.roundoff(values):
+            return
 
 
 def _extrapolate(first: Array, second: Array, third: Array, roundoff: float) -> Array:

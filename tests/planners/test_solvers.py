@@ -151,7 +151,7 @@ def test_modified_policy_iteration_spans_both_algorithms():
 
     assert (history(planners.modified_policy_iteration, evaluation_sweeps=0) == history(planners.value_iteration)).all()
     many = history(planners.modified_policy_iteration, evaluation_sweeps=400)
-    assert many[1] == pytest.approx(history(planners.policy_iteration)[0])
+    assert many[1] == pytest.approx(history(planners.policy_iteration, initial_values=np.zeros(16))[0])
 
 
 def test_gamma_defaults_to_the_envs_own():

@@ -1,0 +1,1 @@
+"""Learners, which sample a model instead of reading it."""

@@ -1,0 +1,160 @@
+"""The one episode loop of all learners. Q has an entry for each of the model's rows, which are its available pairs.
+
+The random numbers are drawn in this order: one for the start; two for each choice of action, to decide whether to
+explore and then which action; one for each outcome; and two for each planning step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import helper, kernel, signed, unsigned
+from ..model.export import outcomes_of
+from ..model.part import Part
+from ..model.rows import Array
+
+
+class Simulator(NamedTuple):
+    first_row: Array  # (states + 1,)
+    first_entry: Array  # (rows + 1,)
+    threshold: Array  # (entries,) the chance of this outcome or an earlier one of its row
+    successor: Array
+    reward: Array
+    terminated: Array
+    start_threshold: Array  # (real states,) likewise
+
+    @classmethod
+    def of(cls, part: Part, start: Array) -> "Simulator":
+        first_entry, probability, successor, reward, terminated = outcomes_of(part)
+        total, widths = np.append(0, probability.cumsum()), np.diff(first_entry)
+        threshold = (total[1:] - total[first_entry[:-1]].repeat(widths)) / np.diff(total[first_entry]).repeat(widths)
+        outcomes = successor.astype(np.int32), reward.astype(np.float64), terminated
+        return cls(
+            part.rows.first_row, first_entry.astype(np.int64), threshold, *outcomes, start.cumsum() / start.cumsum()[-1]
+        )
+
+
+class Memory(NamedTuple):
+    """Dyna's model: the last outcome of each pair that has been tried."""
+
+    successor: Array  # (rows,) -1 until the pair is tried, and past the states for an ending
+    reward: Array  # (rows,)
+    tried: Array  # (rows,) each state's tried rows, at the front of its own
+    n_tried: Array  # (states + 1,) and last, the number of states in `visited`
+    visited: Array  # (states,)
+
+    @classmethod
+    def empty(cls, n_states: int, n_rows: int) -> "Memory":
+        by_state = np.zeros(n_states + 1, np.int32), np.empty(n_states, np.int32)
+        return cls(np.full(n_rows, -1, np.int32), np.empty(n_rows), np.empty(n_rows, np.int32), *by_state)
+
+
+class Lessons(NamedTuple):
+    """An entry for each episode: two settings, and two records."""
+
+    alpha: Array
+    epsilon: Array
+    returns: Array
+    steps: Array
+
+
+@helper
+def _pick(threshold: Array, first: int, stop: int, draw: float) -> int:
+    """The first entry whose threshold is above the draw."""
+    stop -= 1
+    while first < stop:
+        middle = (first + stop) // 2
+        first, stop = (first, middle) if draw < threshold[unsigned(middle)] else (middle + 1, stop)
+    return first
+
+
+@helper
+def _best(world: Simulator, Q: Array, state: int) -> float:
+    """max over a of Q(S, a)"""
+    best = -np.inf
+    for row in range(world.first_row[unsigned(state)], world.first_row[unsigned(state + 1)]):
+        best = max(best, Q[row])
+    return best
+
+
+@helper
+def _choose(world: Simulator, Q: Array, state: int, explores: bool, draw: float) -> int:
+    """Any row of the state if it explores, and otherwise any of the best."""
+    first, stop = signed(world.first_row[unsigned(state)]), signed(world.first_row[unsigned(state + 1)])
+    if explores:
+        return first + int(draw * (stop - first))
+    best, n_best = _best(world, Q, state), 0
+    for row in range(first, stop):
+        n_best += Q[unsigned(row)] == best
+    chosen, skip = first, int(draw * n_best)
+    for row in range(first, stop):
+        chosen = row if skip >= 0 else chosen
+        skip -= Q[unsigned(row)] == best
+    return chosen
+
+
+@helper
+def _remember(world: Simulator, model: Memory, state: int, row: int, successor: int, reward: float) -> None:
+    if model.successor[row] < 0:
+        if model.n_tried[state] == 0:
+            model.visited[model.n_tried[-1]] = state
+            model.n_tried[-1] += 1
+        model.tried[signed(world.first_row[state]) + model.n_tried[state]] = row
+        model.n_tried[state] += 1
+    model.successor[row], model.reward[row] = successor, reward
+
+
+@kernel
+def run_episodes(
+    world: Simulator,
+    Q: Array,
+    model: Memory,
+    lessons: Lessons,
+    episodes: tuple[int, int],
+    gamma: float,
+    is_on_policy: bool,
+    planning_steps: int,
+    max_steps: int,
+    limit: int,
+    rng: np.random.Generator,
+) -> int:
+    """Sutton and Barto's boxes of sections 6.4, 6.5 and 8.2. Returns the next episode, once `limit` updates are made.
+
+    `pair` is their (S, A). An ending is worth 0, and a time limit is no ending.
+    """
+    n_states = len(world.start_threshold)
+    for episode in range(episodes[0], episodes[1]):
+        alpha, epsilon, total, steps = lessons.alpha[episode], lessons.epsilon[episode], 0.0, 0
+        state, pair, is_over = _pick(world.start_threshold, 0, n_states, rng.random()), -1, False
+        while not is_over and steps < max_steps:
+            if pair < 0:
+                pair = _choose(world, Q, state, rng.random() < epsilon, rng.random())
+            entry = _pick(world.threshold, world.first_entry[pair], world.first_entry[pair + 1], rng.random())
+            reward, next_pair = world.reward[entry], -1
+            if world.successor[entry] >= n_states:  # a junction, which leads on at once
+                row = signed(world.first_row[world.successor[entry]])
+                entry = _pick(world.threshold, world.first_entry[row], world.first_entry[row + 1], rng.random())
+            next_state, is_over = signed(world.successor[entry]), world.terminated[entry]
+
+            if is_over:
+                Q[pair] += alpha * (reward - Q[pair])
+            elif is_on_policy:  # SARSA
+                next_pair = _choose(world, Q, next_state, rng.random() < epsilon, rng.random())
+                Q[pair] += alpha * (reward + gamma * Q[next_pair] - Q[pair])
+            else:  # Q-learning
+                Q[pair] += alpha * (reward + gamma * _best(world, Q, next_state) - Q[pair])
+
+            if planning_steps:  # Dyna-Q
+                _remember(world, model, state, pair, n_states if is_over else next_state, reward)
+            for _ in range(planning_steps):
+                past = model.visited[int(rng.random() * model.n_tried[-1])]
+                pair = signed(model.tried[signed(world.first_row[past]) + int(rng.random() * model.n_tried[past])])
+                later = 0.0 if model.successor[pair] == n_states else _best(world, Q, model.successor[pair])
+                Q[pair] += alpha * (model.reward[pair] + gamma * later - Q[pair])
+            state, pair, total, steps = next_state, next_pair, total + reward, steps + 1
+
+        lessons.returns[episode], lessons.steps[episode] = total, steps
+        limit -= steps * (1 + planning_steps)
+        if limit <= 0:
+            return episode + 1
+    return episodes[1]

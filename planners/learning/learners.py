@@ -1,0 +1,277 @@
+"""Q-learning, SARSA and Dyna-Q on any model, graded by their exact regret."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import arguments
+from ..analysis import Grader
+from ..environment import default_step_limit, own_or_uniform_start
+from ..kernels.bellman import bellman_operator
+from ..model.mdp import Model, as_mdp
+from ..model.rows import Array, Index
+from ..progress import Progress, progress_bar
+from ..results import ConvergenceError, Result
+from .episodes import Lessons, Memory, Simulator, run_episodes
+
+_UPDATES_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Learning(Result):
+    """What a learner ends with, and how it got there. It can be passed wherever a policy is asked for.
+
+    Examples:
+        >>> import planners
+        >>> learned = planners.q_learning(planners.problems.forest(), episodes=50, seed=0)
+        >>> learned.action(2), learned.returns.shape, int(learned.checkpoints[-1])
+        ('wait', (50,), 50)
+    """
+
+    q: Array
+    """(S, A): the learned action values; -inf where an action is unavailable."""
+    policy: Array
+    """(S,): the number of the first action with the best `q` in each state."""
+    returns: Array
+    """(episodes,): the undiscounted total that each episode earned while exploring."""
+    steps: Array
+    """(episodes,): the length of each episode."""
+    checkpoints: Array
+    """(C,): the numbers of episodes after which the greedy policy was graded."""
+    regret: Array
+    """(C,): its exact regret then, as a mean over the starts. At gamma 1, a policy that may never end has inf."""
+    gamma: float
+    """The discount that was used."""
+    seconds: float
+    """The time spent learning, without reading the model or grading."""
+
+    @property
+    def values(self) -> Array:
+        """(S,): the best `q` of each state. These are estimates, with no error bound."""
+        return self.q.max(axis=1)
+
+    def action(self, state: Any) -> Any:
+        """The label of the greedy action in the state with this label."""
+        return self.actions[self.policy[self._labels.states.number(state)]]
+
+    def __repr__(self) -> str:
+        last = f", regret={self.regret[-1]:.4g}" if len(self.regret) else ""
+        return f"Learning({len(self.returns):,} episodes, {self.steps.sum():,} steps, gamma={self.gamma:.10g}{last})"
+
+
+def q_learning(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    checkpoints: int | Sequence[int] = 20,
+    progress: Progress = False,
+) -> Learning:
+    """Q-learning, as in section 6.5 of Sutton and Barto: Q(S, A) moves toward R + gamma * max over a of Q(S', a).
+
+    Q starts at 0. The agent acts at random with the chance `epsilon`, and otherwise takes any one of the best actions.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring, likewise.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
+            least 1000.
+        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import q_learning
+        >>> learned = q_learning(gym.make("GridWorld-v0"), episodes=500, alpha=0.5, seed=0)
+        >>> float(learned.regret[-1])
+        0.0
+    """
+    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+
+
+def sarsa(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    checkpoints: int | Sequence[int] = 20,
+    progress: Progress = False,
+) -> Learning:
+    """SARSA, as in section 6.4 of Sutton and Barto: Q(S, A) moves toward R + gamma * Q(S', A').
+
+    A' is the action that the agent goes on to take, so Q counts the cost of exploring.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring, likewise.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
+            least 1000.
+        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import sarsa
+        >>> sarsa(gym.make("GridWorld-v0", preset="cliff"), episodes=300, seed=0).q.shape
+        (48, 4)
+    """
+    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, is_on_policy=True)
+
+
+def dyna_q(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    planning_steps: int = 5,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    checkpoints: int | Sequence[int] = 20,
+    progress: Progress = False,
+) -> Learning:
+    """Dyna-Q, as in section 8.2 of Sutton and Barto: Q-learning that also replays what it has seen.
+
+    As in the book, it remembers only the last outcome of each state and action, which suits deterministic worlds.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring, likewise.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
+            least 1000.
+        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        progress: Show a progress bar on stderr.
+        planning_steps: The replays after each real step. With 0 it is `q_learning`.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import dyna_q
+        >>> env = gym.make("GridWorld-v0", preset="dyna-maze")
+        >>> bool(dyna_q(env, planning_steps=50, episodes=10, seed=0).steps[-1] < 30)
+        True
+    """
+    planning_steps = arguments.count("planning_steps", planning_steps)
+    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, False, planning_steps)
+
+
+def _learn(
+    model: Model,
+    gamma: float | None,
+    episodes: int,
+    alpha: ArrayLike,
+    epsilon: ArrayLike,
+    seed: int | None,
+    max_steps: int | None,
+    checkpoints: int | Sequence[int],
+    progress: Progress,
+    is_on_policy: bool = False,
+    planning_steps: int = 0,
+) -> Learning:
+    mdp, episodes = as_mdp(model), arguments.count("episodes", episodes, least=1)
+    part, gamma, start = mdp._part, arguments.discount(mdp, gamma), own_or_uniform_start(mdp)
+    max_steps = (_own_limit(model) or default_step_limit(mdp)) if max_steps is None else max_steps
+    method = gamma, is_on_policy, planning_steps, arguments.count("max_steps", max_steps, least=1)
+    settings = _schedule("alpha", alpha, episodes), _schedule("epsilon", epsilon, episodes)
+    lessons, marks = Lessons(*settings, np.empty(episodes), np.empty(episodes, np.int64)), _marks(checkpoints, episodes)
+    rng = np.random.default_rng(None if seed is None else arguments.count("seed", seed))
+    grader = Grader(mdp, gamma) if len(marks) else None
+    world, Q = Simulator.of(part, start), np.zeros(len(part.action))
+    memory = Memory.empty(mdp.n_states, len(Q) * (planning_steps > 0))
+
+    def greedy() -> Array:
+        bare = part.rows._replace(reward=Q, first_entry=np.zeros(len(Q) + 1, Index))
+        return part.actions(bellman_operator(bare, 0.0, np.zeros(0)).choice)
+
+    done, seconds = 0, 0.0
+    regrets: list[float] = []
+    with progress_bar(progress, episodes, "learning") as report:
+        for mark in [*marks.tolist(), episodes]:
+            while done < mark:
+                began = time.perf_counter()
+                done = run_episodes(world, Q, memory, lessons, (done, mark), *method, _UPDATES_AT_ONCE, rng)
+                seconds += time.perf_counter() - began
+                report(done, "")
+            if grader is not None and len(regrets) < len(marks):
+                regrets.append(_regret(grader, greedy(), start))
+    return Learning(
+        q=part.by_action(Q, -np.inf),
+        policy=greedy(),
+        returns=lessons.returns,
+        steps=lessons.steps,
+        checkpoints=marks,
+        regret=np.array(regrets),
+        gamma=gamma,
+        seconds=seconds,
+        _mdp=mdp,
+    )
+
+
+def _regret(grader: Grader, policy: Array, start: Array) -> float:
+    try:
+        return grader.at_start(policy, start)
+    except ConvergenceError:  # its episodes last too long for float64 to count
+        return np.inf
+
+
+def _own_limit(model: Any) -> int | None:
+    """A `TimeLimit`'s, or else the env's own `max_steps`."""
+    limits = (
+        getattr(getattr(model, "spec", None), "max_episode_steps", None),
+        getattr(getattr(model, "unwrapped", None), "max_steps", None),
+    )
+    return next((int(limit) for limit in limits if isinstance(limit, Integral)), None)
+
+
+def _schedule(name: str, given: Any, episodes: int) -> Array:
+    numbers = np.asarray(given)
+    if numbers.shape not in ((), (episodes,)) or numbers.dtype.kind not in "iuf":
+        raise ValueError(f"{name} must be a number, or one for each of the {episodes:,} episodes, not {given!r:.80}")
+    numbers = np.full(episodes, numbers, np.float64)
+    for episode in np.flatnonzero(~((numbers >= 0) & (numbers <= 1)))[:1]:
+        raise ValueError(f"{name} must be from 0 to 1, but in episode {episode} it is {numbers[episode]}")
+    return numbers
+
+
+def _marks(checkpoints: Any, episodes: int) -> Array:
+    if isinstance(checkpoints, Integral):
+        spread = np.linspace(0, episodes, min(arguments.count("checkpoints", checkpoints), episodes) + 1)
+        return np.unique(spread[1:].round().astype(np.int64))
+    marks = np.unique([arguments.count("a checkpoint", mark) for mark in checkpoints]).astype(np.int64)
+    if len(marks) and marks[-1] > episodes:
+        raise ValueError(f"a checkpoint is at episode {marks[-1]:,}, but there are only {episodes:,}")
+    return marks
