@@ -49,7 +49,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         step_reward: What an ordinary move pays.
         goal_reward: What entering a goal pays, or None for the same as a step. "auto" is 100, or None for a route.
         pit_reward: What entering a pit or a cliff pays. "auto" is -100, or a million steps for a route.
-        coin_reward: What collecting a coin pays.
+        coin_reward: What collecting a coin pays, or None for the same as a step. "auto" is 10, or None for a route.
         bump_reward: What a move into a wall pays; by default the same as a step.
         costs: (rows, columns): a step into a cell pays minus its cost, in place of `step_reward`.
         moves: The actions in order: 4, 8, a string such as "UDLR", or a list that may hold "UL" and "STAY".

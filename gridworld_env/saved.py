@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array
 from .frame import Frame, Placement
+from .moves import HEADINGS, TURNS
 from .scene import Scene
 
 FORMAT_VERSION = 2
@@ -23,6 +24,7 @@ def about_the_map(scene: Scene) -> dict[str, Any]:
         "shape": world.shape,
         "moves": world.moves,
         "layer": scene.layer,
+        "items": world.space.positions(scene.board.items),
         "walls": scene.where(lambda tile: tile.blocked),
     }
     arrays["goals"] = scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal)
@@ -56,11 +58,13 @@ class SavedPlan:
                 array.item() if array.ndim == 0 else tuple(array.tolist()) if name in ("shape", "moves") else array
             )
 
-    def action_at(self, position: Any) -> int | None:
-        """The action to take at a place. In a world with layers, it is that of the layer which the episode starts in.
+    def action_at(self, position: Any, heading: str | None = None, items: Any = None) -> int | None:
+        """The action to take at a place. Where goals or maps are random, it is for those of the saved rollout.
 
         Args:
             position: A (row, col), or `Metres`.
+            heading: "R", "D", "L" or "U". A plan for an agent with a heading needs it.
+            items: The positions where the items that are held lay. A plan for a map with items needs it, even if empty.
 
         Returns:
             The action's number, which `moves` names; or None at a goal.
@@ -73,7 +77,7 @@ class SavedPlan:
             raise ValueError("this plan is not for a grid, so it has no positions; read plan.policy[state]")
         frame = Frame(tuple(kept["shape"].tolist()), Placement(*kept["frame"].tolist()) if "frame" in kept else None)
         cell = frame.cell("the position", position)
-        state = int(kept.get("layer", 0)) * frame.shape[0] * frame.shape[1] + cell
+        state = self._layer(frame, heading, items) * frame.shape[0] * frame.shape[1] + cell
         if "walls" not in kept:  # format 1, where only values of exactly 0 show that nothing is left to do
             if self.values[state] == 0 and not ("q" in kept and kept["q"][state].any()):
                 raise ValueError(f"{frame.name(cell)} is in a wall, or the episode is over there")
@@ -84,6 +88,18 @@ class SavedPlan:
         if self.values[state] == -np.inf or ("has_route" in kept and not kept["has_route"][state]):
             raise ValueError(f"{frame.name(cell)} has no route to a goal")
         return int(self.policy[state])
+
+    def _layer(self, frame: Frame, heading: str | None, items: Any) -> int:
+        """From that of the rollout's start, where the agent faces right and holds nothing."""
+        headings: tuple[str | None, ...] = HEADINGS if self.moves == tuple(TURNS) else (None,)
+        if heading not in headings:
+            raise ValueError(f"for this plan, heading must be {' or '.join(map(repr, headings))}, not {heading!r}")
+        places = [tuple(place) for place in self._arrays.get("items", np.empty(0)).tolist()]
+        held = {frame.position(cell) for cell in frame.cells("an item", () if items is None else items)}
+        if (places and items is None) or not held <= set(places):
+            raise ValueError(f"items must list those that are held, or be empty; this plan's lie at {places}")
+        bits = sum(1 << places.index(place) for place in held)
+        return int(self._arrays.get("layer", 0)) + bits * len(headings) + headings.index(heading)
 
     def __repr__(self) -> str:
         return f"SavedPlan({len(self.values):,} states, with {', '.join(self._arrays)})"

@@ -43,7 +43,7 @@ class Terrain:
         fitted = coarse.map(tileset)
         if self.walls is not None:
             shade = KEPT_OUT if masks.is_file(self.walls) else 0
-            fitted = _walled(fitted, self._wall_mask(original, fitted, coarse), shade, "walls= covers")
+            fitted = _walled(fitted, self._wall_mask(original, fitted, coarse), shade, "walls= covers", tileset)
         factors = []
         if self.speed is not None:
             shares = _checked_speed(
@@ -52,15 +52,14 @@ class Terrain:
             slowness = coarse.largest(
                 "speed", np.divide(1, shares, out=np.full(shares.shape, np.inf), where=shares > 0)
             )
-            fitted = _walled(fitted, slowness == np.inf, KEPT_OUT, "a speed of 0 covers")
+            fitted = _walled(fitted, slowness == np.inf, KEPT_OUT, "a speed of 0 covers", tileset)
             factors.append(slowness)
         if self.costs is not None:
             factors.append(coarse.largest("costs", np.array(self.costs, np.float64)))
         if self.radius or self.clearance:
             room = _distance_to(tileset.per_letter(lambda tile: tile.blocked)[fitted.cells]) * scale * resolution
-            fitted = _walled(
-                fitted, (room > 0) & (room < self.radius - _ROUNDING * resolution), MARGIN, "the radius covers"
-            )
+            is_covered = (room > 0) & (room < self.radius - _ROUNDING * resolution)
+            fitted = _walled(fitted, is_covered, MARGIN, "the radius covers", tileset)
             if self.clearance:
                 factors.append(np.interp(room, [self.radius, self.radius + self.clearance], [COST_AT_THE_RADIUS, 1]))
         if not factors:
@@ -97,8 +96,8 @@ def _checked_speed(given: Any) -> Array:
     return shares
 
 
-def _walled(old: Map, mask: Array, shade: int, cause: str) -> Map:
-    """With walls where the mask is set. The map's own start and goal must stay open."""
+def _walled(old: Map, mask: Array, shade: int, cause: str, tileset: TileSet) -> Map:
+    """With walls where the mask is set. The map's own start, goal and items must stay open."""
     cells, shading = old.cells.copy(), np.zeros(mask.shape, np.uint8) if old.shading is None else old.shading.copy()
     shading[mask & (cells != WALL)], cells[mask] = shade, WALL
     new = replace(old, cells=cells, shading=shading)
@@ -108,6 +107,12 @@ def _walled(old: Map, mask: Array, shade: int, cause: str) -> Map:
                 f"{old.source}: {cause} the {name} at {new.frame.name(cell)}; "
                 f"move it with {name}=: {new.nearest_free(cell, cells != WALL)}"
             )
+    for cell in np.flatnonzero(mask)[tileset.per_letter(lambda tile: tile.item is not None)[old.cells[mask]]][:1]:
+        item = tileset.tiles[tileset.letters[old.cells.item(cell)]].item
+        raise ValueError(
+            f"{old.source}: {cause} the item {item!r} at {new.frame.name(cell)}; "
+            f"move it in the map: {new.nearest_free(cell, cells != WALL)}"
+        )
     return new
 
 
@@ -150,35 +155,42 @@ class _Coarsening:
         return np.ascontiguousarray(array[self._rows])
 
     def map(self, tileset: TileSet) -> Map:
-        """A cell is a wall if any part of it is. Else it takes the gravest of the letters whose centres it holds."""
+        """A cell is a wall if any part of it is."""
         fine = self._fine
         if abs(self._scale - 1) <= _ROUNDING:
             return fine
-        cells, landings = (
-            np.full(self.shape, FLOOR, np.uint8),
-            {tile.teleport for tile in tileset.tiles.values() if isinstance(tile.teleport, str)},
-        )
-        marked = {letter: tile for letter, tile in tileset.tiles.items() if tile != PLAIN or letter in {"S", *landings}}
-        for letter, tile in sorted(marked.items(), key=lambda item: (item[1].ends, item[0] == "S", -item[1].pay)):
-            if not tile.blocked:
-                held = (np.argwhere(fine.cells[self._rows] == tileset.codes[letter]) + 0.5) // self._scale
-                cells[self._rows][tuple(held.astype(int).T)] = tileset.codes[letter]
+        cells = self._letters(tileset)
         is_wall = tileset.per_letter(lambda tile: tile.blocked)[fine.cells]
         placement = fine.placement and fine.placement._replace(resolution=fine.placement.resolution * self._scale)
         water = None if fine.water is None else self.largest("water", fine.water)
-        coarse = _walled(
-            replace(fine, cells=cells, placement=placement, water=water, shading=None),
-            self.largest("the map", is_wall),
-            0,
-            "a wall at this cell_size covers",
-        )
-        for name, mark in (("start", START), ("goal", GOAL)):
-            if mark in fine.cells and mark not in cells:
-                raise ValueError(
-                    f"{fine.source}: at this cell_size the {name} shares its cell; pass {name}=, or a smaller size"
-                )
+        coarse = replace(fine, cells=cells, placement=placement, water=water, shading=None)
+        coarse = _walled(coarse, self.largest("the map", is_wall), 0, "a wall at this cell_size covers", tileset)
         if fine.shading is None:
             return coarse
         return replace(
             coarse, shading=self.largest("", fine.shading) * ~self.largest("", is_wall & (fine.shading == 0))
         )
+
+    def _letters(self, tileset: TileSet) -> Array:
+        """Each cell takes the gravest of the letters whose centres it holds. None that shapes the task may be lost."""
+        fine, cells = self._fine, np.full(self.shape, FLOOR, np.uint8)
+        landings = {tile.teleport for tile in tileset.tiles.values() if isinstance(tile.teleport, str)} - {"S"}
+        held = {}
+        for letter, tile in sorted(
+            tileset.tiles.items(), key=lambda each: (each[1].ends, each[0] == "S", -each[1].pay)
+        ):
+            if (tile != PLAIN or letter in {"S", *landings}) and not tile.blocked:
+                centres = np.argwhere(fine.cells[self._rows] == tileset.codes[letter]) + 0.5
+                held[letter] = tuple((centres // self._scale).astype(int).T)
+                cells[self._rows][held[letter]] = tileset.codes[letter]
+        for name, mark in (("start", START), ("goal", GOAL)):
+            if mark in fine.cells and mark not in cells:
+                raise ValueError(
+                    f"{fine.source}: at this cell_size the {name} shares its cell; pass {name}=, or a smaller size"
+                )
+        for letter, places in held.items():
+            tile, is_kept = tileset.tiles[letter], cells[self._rows][places] == tileset.codes[letter]
+            matters = tile.item or tile.needs or letter in landings or (tile.teleport is not None and not tile.is_pit)
+            if (matters and not is_kept.all()) or (tile.item and (cells == tileset.codes[letter]).sum() < len(is_kept)):
+                raise ValueError(f"{fine.source}: at this cell_size a {letter!r} shares its cell; pass a smaller size")
+        return cells

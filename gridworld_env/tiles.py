@@ -136,7 +136,7 @@ def is_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
 
 
-def legend(goal_reward: float | None, pit_reward: float, coin_reward: float, given: Mapping[Any, Any]) -> Legend:
+def legend(goal_reward: float | None, pit_reward: float, coin_reward: float | None, given: Mapping[Any, Any]) -> Legend:
     """The standard letters, with the user's own laid over them."""
     own, aliases = {}, {}
     for key, meaning in given.items():
@@ -148,13 +148,14 @@ def legend(goal_reward: float | None, pit_reward: float, coin_reward: float, giv
         else:
             own[letter] = _as_tile(letter, meaning)
     pit = Tile(reward=checks.number("pit_reward", pit_reward), terminal=True)
-    if goal_reward is not None:
-        checks.number("goal_reward", goal_reward)
+    for name, reward in (("goal_reward", goal_reward), ("coin_reward", coin_reward)):
+        if reward is not None:
+            checks.number(name, reward)
     landings = {tile.teleport: PLAIN for tile in own.values() if isinstance(tile.teleport, str)}
     tiles = {
         "K": Tile(item="key"),
         "D": Tile(needs="key"),
-        "$": Tile(item="coin", reward=checks.number("coin_reward", coin_reward)),
+        "$": Tile(item="coin", reward=coin_reward),
         **landings,
         **dict.fromkeys(".FS", PLAIN),
         "#": Tile(blocked=True),

@@ -85,7 +85,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         )
         self._copies = np.zeros((3, self.num_envs), np.int64)
         self._seed(self.np_random_seed or 0, np.ones(self.num_envs, bool))
-        self._started = False
+        self._started, self._before = False, self._copies[STATE].copy()
 
     @VectorEnv.np_random.setter  # type: ignore[attr-defined, untyped-decorator]
     def np_random(self, generator: np.random.Generator) -> None:
@@ -125,6 +125,8 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError(f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}")
         reached, rewards = np.empty((2, self.num_envs), np.int64), np.empty(self.num_envs)
         flags = np.ones((5, self.num_envs), bool)
+        if self.render_mode is not None:
+            self._before = self._copies[STATE].copy()
         same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         n_ended = compiled(_step_all, _uniform)(
             *whole_table(env.world)[:4],
@@ -157,9 +159,8 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        return tuple(
-            self._env._view.render(self.render_mode, state, None, fps=0) for state in self._copies[STATE].tolist()
-        )
+        states = np.where(self._copies[STATE] == self._env.world.space.exit, self._before, self._copies[STATE])
+        return tuple(self._env._view.render(self.render_mode, state, None, fps=0) for state in states.tolist())
 
     def _seed(self, seed: int | Sequence[int | None], chosen: Array) -> None:
         if isinstance(seed, int | np.integer):

@@ -48,7 +48,7 @@ class World:
         step_reward: float = -1.0,
         goal_reward: float | Literal["auto"] | None = "auto",
         pit_reward: float | Literal["auto"] = "auto",
-        coin_reward: float = 10.0,
+        coin_reward: float | Literal["auto"] | None = "auto",
         bump_reward: float | None = None,
         costs: Any = None,
         moves: str | int | Sequence[str] = "UDLR",
@@ -79,7 +79,7 @@ class World:
             map_file is not None and max(maps[0].cells.shape) > checks.SMALL_SIDE
         )
         self.is_route = objective == "route" or (objective == "auto" and is_real_map)
-        known = legend(*self._ending_rewards(goal_reward, pit_reward, costs), coin_reward, tiles or {})
+        known = legend(*self._rewards((goal_reward, pit_reward, coin_reward), costs), tiles or {})
         own_tiles = {letter: tile for each in maps for letter, tile in each.tiles.items()}
         self.tileset = tileset = TileSet(own_tiles | known.tiles, maps[0].other_letters)
         terrain = Terrain(walls, speed, costs, radius, clearance, cell_size)
@@ -148,13 +148,14 @@ class World:
         has_pits = any(tile.is_pit for letter, tile in self.tileset.tiles.items() if letter != "G")
         return bool(self.tileset.goals.any()) and not has_pits and self.every_step_costs
 
-    def _ending_rewards(self, goal_reward: Any, pit_reward: Any, costs: Any) -> tuple[float | None, float]:
-        """Those that are given, and for the others the objective's own."""
-        own: tuple[float | None, float] = 100.0, -100.0
+    def _rewards(self, given: tuple[Any, Any, Any], costs: Any) -> tuple[Any, Any, Any]:
+        """Of a goal, a pit and a coin: those that are given, and for the others the objective's own."""
+        own: tuple[float | None, ...] = 100.0, -100.0, 10.0
         if self.is_route:
             each = np.abs(np.array(self.step_reward if costs is None else costs, np.float64))
-            own = None, -PIT_STEPS * (float(each.mean(where=np.isfinite(each))) or 1.0)
-        return own[0] if goal_reward == "auto" else goal_reward, own[1] if pit_reward == "auto" else pit_reward
+            own = None, -PIT_STEPS * (float(each.mean(where=np.isfinite(each))) or 1.0), None
+        goal, pit, coin = (usual if reward == "auto" else reward for reward, usual in zip(given, own, strict=True))
+        return goal, pit, coin
 
     def _checked_wind(self, wind: Sequence[int]) -> Array:
         pushes = np.asarray(wind)

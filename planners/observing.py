@@ -58,6 +58,7 @@ class Observer:
         if not isinstance(space, gym.spaces.Discrete):
             return action
         if not isinstance(action, Integral) and len(self.actions) == space.n:
+            self.actions.check_ordered()
             return int(space.start) + self.actions.number(action)
         if not (isinstance(action, Integral) and space.start <= action < space.start + space.n):
             raise ValueError(

@@ -64,8 +64,10 @@ def for_model(policy: Any, labels: Labels, step: int | None = None) -> Any:
 def _counterparts(wanted: Names, given: Names) -> Callable[[Any], int | None]:
     """From a label of `given` to a number in `wanted`. Plain numbers stand for as many labels of another kind."""
     numbered, other = (wanted, given) if isinstance(wanted.labels, range) else (given, wanted)
-    by_place = isinstance(numbered.labels, range) and len(wanted) == len(given) and not isinstance(other.labels[0], int)
-    return given.find if by_place else wanted.find
+    if not isinstance(numbered.labels, range) or len(wanted) != len(given) or isinstance(other.labels[0], int):
+        return wanted.find
+    other.check_ordered()
+    return given.find
 
 
 def decision_at(decision: Any, state: Any, actions: Names) -> int | Array:

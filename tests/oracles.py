@@ -126,3 +126,15 @@ def distance(values, exact):
 
 def textbook_q(P, values, gamma, state, action):
     return sum(p * (reward + (0 if ends else gamma * values[to])) for p, to, reward, ends in P[state][action])
+
+
+def swept_values(P, gamma, policy=None):
+    """The book's loop in place, for the best actions or a policy's, until the values have all but stopped."""
+    values, change = [0.0] * len(P), 1
+    while change > 1e-13:
+        before = values.copy()
+        for state in P:
+            actions = P[state] if policy is None else [policy[state]]
+            values[state] = max(textbook_q(P, values, gamma, state, action) for action in actions)
+        change = max(abs(new - old) for new, old in zip(values, before, strict=True))
+    return values

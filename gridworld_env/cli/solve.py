@@ -28,7 +28,7 @@ from .options import METHODS, WORLD_OPTIONS
 
 _MOST_STATES_PREPARED = 2**22  # a larger table would raise the peak of memory, which is during the solve
 _LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, whose budget must be spent in one order
-_MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS = 30_000, 2**24
+_MOST_BOOK_STATES, _MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS = 1000, 30_000, 2**24
 _DISCOUNT_ON_RANKS = 1 - 1e-6  # ranks need one, and this sees across a map of a million steps
 
 
@@ -108,7 +108,7 @@ def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answ
     with _meanwhile(lambda: _prepare_outputs(env.unwrapped, options)):
         for name in ("vi", "pi") if method == "both" else (method,):
             solve = partial(getattr(planners, METHODS[name]), mdp, options.gamma, tol=options.tol, progress="auto")
-            is_a_lesson = name in ("vi", "pi") and is_small_grid(env.unwrapped)
+            is_a_lesson = name in ("vi", "pi") and (is_small_grid(env.unwrapped) or mdp.n_states <= _MOST_BOOK_STATES)
             solution = (_as_in_the_book(solve, mdp.n_states) if is_a_lesson else None) or solve()
             assert solution.stats is not None
             answers.append(Answer(METHODS[name], solution, reading + solution.stats.seconds))

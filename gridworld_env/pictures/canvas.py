@@ -1,6 +1,6 @@
 """The map beneath every plot, and the layers that plots share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import product
 from typing import Any
@@ -84,7 +84,8 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
         )
     draw_marks(ax, glyphs.marks(scene), MARKS + 0.1)
     if _has_shades(scene):
-        _draw_key(ax, scene)
+        shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]
+        _draw_key(ax, dict([("wall", palette.KINDS["wall"]), *shades]))
     return ax
 
 
@@ -97,24 +98,25 @@ def _has_shades(scene: Scene) -> bool:
     return scene.board.map.shading is not None and bool(scene.board.map.shading.any())
 
 
-def _draw_key(ax: Axes, scene: Scene) -> None:
-    shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]
-    names, colours = zip(("wall", palette.KINDS["wall"]), *shades, strict=True)
-    below = ax.transAxes + ScaledTranslation(0, -0.35, ax.figure.dpi_scale_trans)
-    patches = [Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5) for colour in colours]
-    key = Legend(
-        ax,
-        patches,
-        names,
-        loc="upper right",
-        bbox_to_anchor=(1, 0),
-        bbox_transform=below,
-        ncols=4,
-        frameon=False,
-        fontsize=8,
-        borderpad=0,
-    )
+def _draw_key(ax: Axes, colours: dict[str, palette.Colour]) -> None:
+    patches = [Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5) for colour in colours.values()]
+    key = Legend(ax, patches, list(colours), loc="upper right", ncols=5, fontsize=8, borderpad=0, **below(ax, 1, 0.35))
+    vars(key)["colours"] = colours
     ax.add_artist(key).set_clip_on(False)  # which leaves the axes' own legend to the user
+
+
+def below(ax: Axes, x: float, inches: float) -> dict[str, Any]:
+    """The arguments that hang a legend beneath the axes, where it covers nothing."""
+    lowered = ax.transAxes + ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
+    return {"bbox_to_anchor": (x, 0), "bbox_transform": lowered, "frameon": False}
+
+
+def draw_legend(ax: Axes, lines: Sequence[Any], labels: Iterable[Any], **placing: Any) -> Legend:
+    """The user's labels stay text, even with a $ or a leading _."""
+    legend = ax.legend(lines, ["label"] * len(lines), **placing)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=str(label), parse_math=False)
+    return legend
 
 
 def _cells_a_pixel(ax: Axes, to_pixels: Transform) -> int:
@@ -156,6 +158,9 @@ def draw_heat(ax: Axes, grid: Array, shown: Array, norm: Normalize) -> None:
     if np.isinf(grid).any():
         grey = np.isinf(grid)[..., None] * np.array([*palette.HOPELESS, 255], np.uint8)
         _show(ax, grey, factor, HEAT, cells(ax)).no_route = no_route
+        for key in [artist for artist in ax.artists if "no route" not in getattr(artist, "colours", ["no route"])]:
+            key.remove()
+            _draw_key(ax, vars(key)["colours"] | {"no route": palette.HOPELESS})
 
 
 def cells_with_no_route(ax: Axes | None) -> Array | None:

@@ -6,12 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import ScaledTranslation
 
 from .. import checks
 from ..arrays import Array, array_of
 from . import palette
-from .canvas import rgb
+from .canvas import below, draw_legend, rgb
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
 
@@ -53,7 +52,7 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     if (every < floor).any():
         ax.axhspan(floor / 3, floor * 3, color="0.92", zorder=0)
         ax.text(0.01, floor, "exact", size=8, color="0.35", va="center", transform=ax.get_yaxis_transform())
-    _legend(ax, lines, runs, rf"$\gamma^k$ bound, $\gamma$ = {gamma:g}")
+    _legend(ax, lines, [*runs, f"the bound, {gamma:g}\N{MODIFIER LETTER SMALL K} times the first error"])
     return ax
 
 
@@ -64,7 +63,9 @@ def plot_learning(
     show: Literal["returns", "regret"] = "returns",
     smooth: int | None = None,
 ) -> Axes:
-    """Learning curves: the mean over each label's seeds, in a band that holds the middle half of them.
+    """Learning curves: the mean return or the median regret of each label's seeds, in a band for their middle half.
+
+    An infinite regret is marked above the axes. Very low returns in the first tenth of the episodes are cut off.
 
     Args:
         runs: From each label to a learner's result, or to a list of them with one for each seed.
@@ -87,22 +88,28 @@ def plot_learning(
     if show not in ("returns", "regret") or (show == "regret" and smooth is not None):
         raise ValueError(f'show must be "returns", or "regret" with no smooth=; not {show!r}')
     curves, ax = [_learning_curves(label, results, show, smooth) for label, results in runs.items()], _axes(ax)
-    lines = []
+    lines, settled = [], []
     for number, (episodes, by_seed) in enumerate(curves):
-        colour, finite = rgb(_COLOURS[number % 5]), np.where(np.isfinite(by_seed).all(axis=0), by_seed, np.nan)
-        lines += ax.plot(episodes, finite.mean(axis=0), color=colour, marker="." if show == "regret" else "")
-        ax.fill_between(episodes, *np.percentile(finite, [25, 75], axis=0), color=colour, alpha=0.2, linewidth=0)
-        if len(endless := episodes[np.isnan(finite[0])]):  # at gamma 1, a policy that never ends
-            ax.plot(
-                endless,
-                np.ones(len(endless)),
-                "^",
-                color=colour,
-                transform=ax.get_xaxis_transform(),
-                clip_on=False,
-                markersize=4,
-            )
-    ax.set(xlabel="episode", ylabel="return" if show == "returns" else "regret of the greedy policy")
+        colour = rgb(_COLOURS[number % 5])
+        low, median, high = np.percentile(by_seed, [25, 50, 75], axis=0, method="nearest")
+        middle = median if show == "regret" else by_seed.mean(axis=0)  # one infinite regret would swamp a mean
+        lines += ax.plot(episodes, middle, color=colour, marker="." if show == "regret" else "")
+        ax.fill_between(episodes, low, high, color=colour, alpha=0.2, linewidth=0)
+        settled.append(np.minimum(low, middle)[len(episodes) // 10 :].min(initial=np.inf))
+        if len(endless := episodes[np.isinf(middle)]):  # at gamma 1, a policy that never ends
+            above: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": colour}
+            for episode in endless:
+                ax.text(episode, 1.005 + 0.03 * number, "\N{INFINITY}", ha="center", **above)
+    if show == "returns":  # the first episodes can be so bad that they would flatten the rest
+        bottom, top = ax.dataLim.intervaly
+        if bottom < min(settled) - (span := top - min(settled)) and span > 0:
+            ax.set_ylim(min(settled) - span, top + span / 10)
+    last = max(episodes.max(initial=1) for episodes, _ in curves)
+    ax.set(
+        xlim=(-last / 50, last * 1.02),
+        xlabel="episode",
+        ylabel="return" if show == "returns" else "regret of the greedy policy",
+    )
     _legend(ax, lines, runs)
     return ax
 
@@ -143,12 +150,5 @@ def _axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _legend(ax: Axes, lines: list[Any], labels: Iterable[Any], *own_labels: str) -> None:
-    """Beneath the axes, where it covers no curve. The user's labels stay text, even with a $ or a leading _."""
-    shown = ["label"] * (len(lines) - len(own_labels)) + list(own_labels)
-    below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
-    legend = ax.legend(
-        lines, shown, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=2, frameon=False
-    )
-    for text, label in zip(legend.get_texts(), labels, strict=False):
-        text.set(text=str(label), parse_math=False)
+def _legend(ax: Axes, lines: list[Any], labels: Iterable[Any]) -> None:
+    draw_legend(ax, lines, labels, loc="upper center", ncols=2, **below(ax, 0.5, 0.45))

@@ -110,9 +110,7 @@ def marks(scene: Scene) -> Iterator[Mark]:
 
     yield from _outlined(starts, DISC * 0.42, palette.START, CORNER)
     yield Mark(starts, _LETTER_S * 0.42 + CORNER, palette.INK)
-    badges = cycle(
-        [_round(3, 0.13), _box(-0.08, -0.08, 0.08, 0.08), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)]
-    )
+    badges = cycle([_round(3, 0.13), _round(4, 0.13), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)])
     for letter, tile in scene.tileset.tiles.items():
         cells, kind = np.argwhere(scene.cells == scene.tileset.codes[letter]), palette.kind(scene.tileset, letter)
         if kind in _FIGURES:
@@ -125,7 +123,7 @@ def marks(scene: Scene) -> Iterator[Mark]:
         elif kind in _SHAPES:  # the middle of the cell is for its own value
             yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], CORNER)
         if kind == "teleport" and scene.board.landings.get(letter, -1) >= 0:
-            yield from _link(scene, cells, scene.board.landings[letter])
+            yield from _link(scene, cells, scene.board.landings[letter], palette.is_solid(tile))
         if kind == "other" and replace(tile, one_way=None) != PLAIN:  # each such letter gets a shape of its own
             yield from _outlined(cells, next(badges), palette.KINDS[kind], CORNER * [-1, 1])
         if tile.one_way:
@@ -138,7 +136,7 @@ def marks(scene: Scene) -> Iterator[Mark]:
                 yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
 
 
-def _link(scene: Scene, cells: Array, landing: int) -> Iterator[Mark]:
+def _link(scene: Scene, cells: Array, landing: int, is_solid: bool) -> Iterator[Mark]:
     """A row of dots from each teleport to where it lands, which bows out so that it misses the marks in between."""
     target, colour = np.array(scene.world.frame.position(landing)), palette.KINDS["teleport"]
     yield Mark(target[None], DISC * 0.3 + CORNER, colour)
@@ -146,4 +144,6 @@ def _link(scene: Scene, cells: Array, landing: int) -> Iterator[Mark]:
         way = target - cell
         along = np.linspace(0, 1, int(7 * np.hypot(*way)) + 2)[1:-1, None]
         bow = np.array([way[1], -way[0]]) / max(np.hypot(*way), 1) * 0.5 * along * (1 - along)
-        yield Mark(cell + along * way + bow, DISC * 0.09 + CORNER, colour)
+        dots = along * way + bow
+        dots = dots[abs(dots + CORNER).max(axis=1) > 0.45] if is_solid else dots  # its own mark fills the cell
+        yield Mark(cell + dots, DISC * 0.09 + CORNER, colour)

@@ -120,10 +120,8 @@ def value_range(values: Array) -> tuple[float, float]:
 def number_labels(values: Array, is_log: bool = False) -> list[str]:
     """Short labels, all with the same number of decimals, or on a log scale of digits. NaN has none."""
     if is_log:
-        return [
-            f"{value:.0f}" if value >= 10 else f"{value:.{2 if value >= 0.1 else 1}g}".replace("0.0", ".0")
-            for value in values.tolist()
-        ]
+        forms = [".0f" if value >= 10 else ".2g" if value >= 0.1 else ".1g" for value in values.tolist()]
+        return [label.removeprefix("0") or "0" for label in map(format, values.tolist(), forms)]
     size = abs(values[np.isfinite(values)]).max(initial=0)
     form = ".2g" if size >= 1e6 or 0 < size < 0.01 else f"z.{0 if size >= 200 else 1 if size >= 2 else 2}f"
     if size >= 2 and np.array_equal(values, values.round(), equal_nan=True) and size < 1e6:

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patheffects import withStroke
-from matplotlib.transforms import ScaledTranslation
 
 from .. import checks
 from ..arrays import Array, array_of
@@ -218,31 +217,15 @@ def plot_trajectory(
     }
     casing = [] if is_small else [withStroke(linewidth=4, foreground="white")]
     line = np.insert(points, jumps, np.nan, axis=0)
-    ax.plot(
-        *line.T,
-        linewidth=3 if is_small else 2.2,
-        solid_capstyle="round",
-        path_effects=casing,
-        label=label and label.replace("$", r"\$"),
-        **style,
-    )
+    (drawn,) = ax.plot(*line.T, linewidth=3 if is_small else 2.2, solid_capstyle="round", path_effects=casing, **style)
     for jump in np.unique(np.stack([points[jumps - 1], points[jumps]], axis=2), axis=0):
         ax.plot(*jump, ":", linewidth=1.2, **style)
     ax.plot(*points[-1:].T, "o", markersize=6 if is_small else 3, **style)
     if label is not None:
-        below = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
-        named = [each for each in ax.lines if not str(each.get_label()).startswith("_child")]
-        legend = ax.legend(
-            named,
-            ["label"] * len(named),
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            bbox_transform=below,
-            ncols=4,
-            frameon=False,
-        )
-        for text, each in zip(legend.get_texts(), named, strict=True):
-            text.set_text(each.get_label())
+        drawn.set(label=label, gid="labelled path")
+        paths = [each for each in ax.lines if each.get_gid() == "labelled path"]
+        labels = [each.get_label() for each in paths]
+        canvas.draw_legend(ax, paths, labels, loc="upper left", ncols=4, **canvas.below(ax, 0, 0.2))
     return ax
 
 

@@ -27,7 +27,7 @@ class View:
 
     def render(self, mode: str, state: int, trail: list[int] | None, fps: float) -> Any:
         space, cell = self._world.space, None
-        if state != space.exit:  # a vector env does not know which exit a copy has left by
+        if state != space.exit:
             self._layer, cell = divmod(state, space.n_cells)
         if mode == "ansi":
             return self._text(cell)

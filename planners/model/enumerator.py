@@ -11,9 +11,10 @@ import numpy as np
 
 from ..progress import Progress, progress_bar
 from .build import BELOW_ZERO, Pairs
-from .labels import Labels, in_order
+from .labels import Labels, Names, in_order
 from .pairs import part_from_rows
 from .part import Part, Transitions
+from .rows import Array
 
 FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated)"
 _FLAGS = {True: -1}  # a look-up, so that a reward in the flag's place is an error
@@ -85,6 +86,18 @@ def _locate(error: Exception, state: Any, action: Any, outcome: Any) -> None:
         ) from None
 
 
+def _as_listed(found: dict[Any, int], action: Array, state_stops: Array) -> tuple[Names, Array]:
+    """The actions, in the order of a state that lists them all if no other contradicts it; and each row's number."""
+    names, new_number = in_order("action", found)
+    lengths = np.diff(state_stops, prepend=0)
+    if not names.is_ordered and lengths.max() == len(names):
+        full = action[: state_stops[lengths.argmax()]][-len(names) :]
+        place = np.argsort(full).astype(np.intc)
+        if np.isin(np.flatnonzero(np.diff(place[action]) <= 0) + 1, state_stops).all():
+            names, new_number = Names("action", tuple(names.labels[number] for number in full)), place
+    return names, action if new_number is None else new_number[action]
+
+
 class _Found:
     """The states so far, and their transitions: the latest in lists, and the rest packed into arrays."""
 
@@ -135,10 +148,9 @@ class _Found:
 
         states, new_state = in_order("state", self.number)
         if self._menu is None:
-            actions, new_action = in_order("action", dict(self._action))
-            action = action if new_action is None else new_action[action]
+            actions, action = _as_listed(dict(self._action), action, state_stops)
         else:
-            actions, width = in_order("action", dict(zip(self._menu, count())), sort=False)[0], len(self._menu)
+            actions, width = in_order("action", dict(zip(self._menu, count())), is_ordered=True)[0], len(self._menu)
             action, state_stops = np.empty(0, np.intc), np.arange(width, len(row_stops) + 1, width)
         first_row = np.pad(np.append(0, state_stops), (0, len(states) - len(state_stops)), "edge")
         successor = successor if new_state is None else new_state[successor]

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -21,6 +21,7 @@ class Names:
 
     kind: str
     labels: Sequence[Any]  # a range where each label is its own number, and otherwise a tuple
+    is_ordered: bool = field(default=True, compare=False)  # by the user, and not by the accident of a search
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,6 +44,14 @@ class Names:
             raise ValueError(f"the model has no {self.kind} {label!r:.200}; {self}")
         return number
 
+    def check_ordered(self) -> None:
+        """Before labels stand for numbers by their places."""
+        if not self.is_ordered:
+            raise ValueError(
+                f"the policy's {self.kind}s have names and this env or model has numbers, and nothing says which is "
+                f"which ({self}, in no order of yours); give the policy as a dict or function over the numbers"
+            )
+
     def name(self, number: Any) -> str:
         return f"{self.kind} {self.labels[number]!r:.200}"
 
@@ -53,7 +62,7 @@ class Names:
         return f"the {self.kind}s are {shown}" + f" and {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"kind": self.kind, "labels": self.labels}
+        return {name: value for name, value in vars(self).items() if name != "_numbers"}
 
     @cached_property
     def _numbers(self) -> dict[Any, int]:
@@ -100,20 +109,20 @@ def hashable(observation: Any) -> Any:
     return tuple(map(hashable, observation)) if isinstance(observation, list | tuple) else observation
 
 
-def in_order(kind: str, found: dict[Any, int], sort: bool = True) -> tuple[Names, Array | None]:
+def in_order(kind: str, found: dict[Any, int], is_ordered: bool = False) -> tuple[Names, Array | None]:
     """The names of the labels that were numbered as they were `found`, and the new numbers if those have changed.
 
-    Whole numbers are sorted, so that where they run from 0 each is its own number.
+    Whole numbers that are in no order yet are sorted, so that where they run from 0 each is its own number.
     """
     if not all(issubclass(each, Integral) and not issubclass(each, bool) for each in set(map(type, found))):
-        names = Names(kind, tuple(found))
+        names = Names(kind, tuple(found), is_ordered)
         vars(names)["_numbers"] = found  # spares making it again
         return names, None
     try:
         numbers = np.fromiter(found, np.int64, len(found))
     except OverflowError:
         numbers = np.fromiter(found, object, len(found))
-    order = np.argsort(numbers, kind="stable") if sort else np.arange(len(found))
+    order = np.arange(len(found)) if is_ordered else np.argsort(numbers, kind="stable")
     labels, number = numbers[order], np.empty(len(order), np.int32)
     number[order] = np.arange(len(order))
     names = Names(kind, range(len(found)) if (labels == np.arange(len(found))).all() else tuple(labels.tolist()))

@@ -67,9 +67,8 @@ class MDP:
         owner = unwrap(env)
         mdp = owner.as_mdp() if hasattr(owner, "as_mdp") else cls(*read_env(owner))
         chances = own_start(owner, mdp.n_states) if start is None else None
-        if isinstance(chances, np.ndarray) and chances.shape == (
-            mdp.n_states,
-        ):  # it is checked where it is used, as a model may be solved without it
+        # An array is checked where it is used, since a model may be solved without it.
+        if isinstance(chances, np.ndarray) and chances.shape == (mdp.n_states,):
             mdp, chances = replace(mdp, initial_state_distrib=_sparse_copy(chances)), None
         return replace(mdp, gamma=getattr(owner, "gamma", None))._with(gamma, chances if start is None else start)
 
@@ -133,7 +132,7 @@ class MDP:
         if not chances or (isinstance(start, np.ndarray) and start.dtype.kind == "f"):
             raise ValueError(f"start must be a hashable state, a list of them or a dict of chances, not {start!r:.200}")
         chances = chances if chances is start else dict.fromkeys(chances, 1 / len(chances))
-        menu = actions if callable(actions) else _distinct(actions)
+        menu = actions if callable(actions) and not np.iterable(actions) else _distinct(actions)  # an Enum is both
         found = explore(transitions, chances, menu, count("max_states", max_states, least=1), progress)
         return cls(*found)._with(gamma, chances)
 

@@ -18,7 +18,7 @@ def start_chances(states: Names, start: Any) -> Array:
             chances[_start_number(states, state)] = chance
     elif states.find(start) is not None or not _is_a_collection(start, states):
         chances[_start_number(states, start)] = 1
-    elif _are_chances(start := start if isinstance(start, np.ndarray) else list(start), states):
+    elif _are_chances(start := start if isinstance(start, np.ndarray | range) else list(start), states):
         chances = np.array(start, np.float64)
     elif len(start):
         chances[[_start_number(states, state) for state in start]] = 1
@@ -37,10 +37,17 @@ def _is_a_collection(start: Any, states: Names) -> bool:
 
 def _are_chances(start: Any, states: Names) -> bool:
     """Whole numbers are states, unless there is one for each state and they are all 0 or 1."""
+    if isinstance(start, range):
+        return False
     if not isinstance(start, np.ndarray) and not all(isinstance(each, int | float | np.number) for each in start):
         return False
     numbers = np.asarray(start)
     if numbers.shape == (len(states),) and numbers.dtype.kind in "biuf" and abs(numbers).max() <= 1:
+        if numbers.dtype.kind in "iu" and sorted(start) == [0, 1] and None not in map(states.find, (0, 1)):
+            raise ValueError(
+                f"start={numbers.tolist()} may list both states or give a chance for each; "
+                f"pass range(2) for the first, or {(1.0 * numbers).tolist()} for the second"
+            )
         return numbers.dtype.kind == "f" or numbers.sum() == 1 or len(states) > 2
     return numbers.dtype.kind == "f" and isinstance(states.labels, range)
 

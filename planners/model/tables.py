@@ -1,5 +1,6 @@
 """Reads `P[s][a]` as people write it."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,13 +26,8 @@ def part_from_table(table: Any, first_state: int = 0, first_action: int = 0) -> 
     if not table:
         raise ValueError("P has no states")
     table = {state: _as_dict(actions, f"P[{state!r}]", "actions") for state, actions in table.items()}
+    table = _as_before_json(table)
     actions = set[Any]().union(*table.values())
-    if all(map(_is_digits, actions)) and actions:  # JSON turns keys into text, and leaves successors as they are
-        table = {state: {int(action): row for action, row in rows.items()} for state, rows in table.items()}
-        actions = set(map(int, actions))
-    if all(map(_is_digits, table)) and not _has_text_successors(table):
-        table = {int(state): rows for state, rows in table.items()}
-
     for kind, keys, first in (("observation", table, first_state), ("action", actions, first_action)):
         if first > 0 and 0 in keys:
             raise ValueError(
@@ -57,15 +53,24 @@ def _as_dict(items: Any, name: str, kind: str) -> Mapping[Any, Any]:
     return {number: item for number, item in enumerate(() if items is None else items) if item is not None}
 
 
+def _as_before_json(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """JSON turns keys into text, and leaves successors as they are."""
+    if any(isinstance(state, str) for state in table):
+        try:
+            successors = {entry[1] for rows in table.values() for row in rows.values() for entry in row or ()}
+        except (TypeError, LookupError):  # the reader names the fault
+            return table
+        before = {json.dumps(each): each for each in successors - table.keys() if isinstance(each, int | float)}
+        if all(map(_is_digits, table)) and not any(isinstance(each, str) for each in successors):
+            before = {state: int(state) for state in table}
+        table = {before.get(state, state): rows for state, rows in table.items()}
+    if all(isinstance(state, Integral) for state in table) and all(map(_is_digits, set[Any]().union(*table.values()))):
+        return {state: {int(action): row for action, row in rows.items()} for state, rows in table.items()}
+    return table
+
+
 def _is_digits(key: Any) -> bool:
     return isinstance(key, str) and key.isdecimal()
-
-
-def _has_text_successors(table: Mapping[Any, Any]) -> bool:
-    try:
-        return isinstance(next(entry[1] for rows in table.values() for row in rows.values() for entry in row), str)
-    except (TypeError, LookupError, StopIteration):  # the reader names the fault
-        return False
 
 
 def _read_named(table: Mapping[Any, Any]) -> tuple[Part, Labels]:
@@ -81,7 +86,7 @@ def _read_named(table: Mapping[Any, Any]) -> tuple[Part, Labels]:
         return table[state]
 
     part, labels = explore(lambda state, action: table[state][action] or (), table, actions_of, math.inf, False)
-    return part, replace(labels, is_open=False)
+    return part, replace(labels, states=replace(labels.states, is_ordered=True), is_open=False)
 
 
 def _read_numbered(states: list[Mapping[int, Any]], n_actions: int) -> tuple[Part, Labels]:

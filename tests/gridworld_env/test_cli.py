@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import planners
 from gridworld_env import PRESETS
+from gridworld_env.pictures import palette
 from tests.conftest import ROOT
-from tests.worlds import newest
+from tests.worlds import make, newest
 
 
 def test_the_default_world(gridworld):
@@ -148,3 +150,19 @@ def test_keys_coins_and_a_heading(gridworld):
     )
     assert (result["states"], result["start_value"], result["reached_goal"]) == (9 * 4 * 4, pytest.approx(104), True)
     assert "→ → ↷ ↓ ↓" in gridworld("solve map.txt --heading")
+
+
+def test_a_small_world_gets_the_books_iterations(gridworld):
+    counts = [method["iterations"] for method in gridworld("solve --json")["methods"]]
+    assert counts[0] == 7  # a sweep for each step of the longest way, and one that changes nothing
+    assert counts[1] == planners.policy_iteration(make(), initial_policy=[0] * 16).iterations > 2
+    sweeps = planners.value_iteration(make(preset="frozen-lake-4x4"), sweep="synchronous").iterations
+    assert gridworld("solve --env FrozenLake-v1 --method vi --json")["methods"][0]["iterations"] == sweeps
+
+
+@pytest.mark.parametrize("name", ["FrozenLake", "CliffWalking"])
+def test_plots_of_gymnasiums_own_grids(gridworld, name, tmp_path):
+    gridworld(f"solve --env {newest(name)} --plot plot.png")
+    with Image.open(tmp_path / "plot.png") as image:
+        colours = set(map(tuple, np.asarray(image.convert("RGB")).reshape(-1, 3).tolist()))
+    assert {palette.KINDS["goal"], palette.KINDS["pit"], palette.TRAIL} <= colours

@@ -12,7 +12,9 @@ from PIL import Image
 import gridworld_env as gw
 import planners
 from gridworld_env.pictures import palette
+from gridworld_env.pictures.animation import shown_iterations
 from gridworld_env.pictures.arrows import policy_marks
+from gridworld_env.pictures.glyphs import marks
 from tests.worlds import make, newest
 
 
@@ -114,7 +116,8 @@ def test_convergence_shows_errors_beside_the_bound():
     ax = gw.plot_convergence({label: [[0.0], [1.0], [1.5]]}, gamma=0.6, exact=[2.0])
     np.testing.assert_allclose([line.get_ydata() for line in ax.lines], [[2, 1, 0.5], [2, 1.2, 0.72]])
     assert (ax.get_yscale(), ax.get_legend().get_texts()[0].get_text()) == ("log", label)
-    assert pixels(ax).any()
+    ax.figure.canvas.draw()  # as mathematics, the label would raise here
+    assert ax.get_legend().get_window_extent().y1 < ax.get_window_extent().y0
 
 
 def test_animations(tmp_path, monkeypatch):
@@ -235,3 +238,80 @@ def test_text_frames_with_a_heading():
     env = make(layout=["SKDG"], heading=True, render_mode="ansi")
     env.reset()
     assert [env.render() for action in (2, 0) if env.step(action)] == ["S>/G\n", "S^/G\n"]
+
+
+def texts(ax):
+    return [text.get_text() for text in ax.texts]
+
+
+def test_an_exact_run_shows_in_the_convergence_plot():
+    ax = gw.plot_convergence({"at once": [[5.0], [2.0], [2.0]], "from the start": [[2.0]]}, gamma=0.5, exact=[2.0])
+    bottom, top = ax.get_ylim()
+    assert all(bottom < error < top for line in ax.lines[:2] for error in line.get_ydata())
+    assert texts(ax) == ["exact"]
+
+
+def test_learning_curves():
+    env = make(preset="cliff")
+    runs = [planners.q_learning(env, episodes=400, alpha=0.5, seed=seed, checkpoints=[0, 400]) for seed in range(3)]
+    (returns,) = (ax := gw.plot_learning({"Q": runs}, smooth=2)).lines
+    mean = np.mean([run.returns for run in runs], axis=0)
+    np.testing.assert_allclose(returns.get_ydata(), [mean[0], *(mean[1:] + mean[:-1]) / 2])
+    assert mean[0] < ax.get_ylim()[0] < returns.get_ydata()[40:].min()
+    (regret,) = (ax := gw.plot_learning({"Q": runs}, show="regret")).lines
+    assert (regret.get_xydata().tolist(), texts(ax)) == ([[0, np.inf], [400, 0]], ["\N{INFINITY}"])
+    with pytest.raises(ValueError, match="same episodes and checkpoints"):
+        gw.plot_learning({"Q": [*runs, planners.sarsa(env, episodes=5)]})
+    with pytest.raises(ValueError, match="must be a learner's result"):
+        gw.plot_learning({"VI": planners.solve(env)})
+
+
+@pytest.mark.parametrize(
+    ("ends", "scale"), [({"vmin": -5, "vmax": 5}, (-5, 5)), ({"vmin": 0}, (0, 2)), ({"vmax": 0}, (-1, 0))]
+)
+def test_the_ends_of_the_colour_scale(ends, scale):
+    ax = gw.plot_values(make(layout=["S.G"]), [1, 2, 0], **ends)
+    assert [image.get_clim() for image in ax.images if image.get_array().ndim == 2] == [scale]
+
+
+def test_numbers_in_cells():
+    env = make(layout=["S...G"])
+    assert texts(gw.plot_values(env, [1, np.nan, 3, 4, 0])) == ["1", "", "3", "4"]
+    assert texts(gw.plot_occupancy(env, [12.3, 0.456, 0.0123, 0.004, 0])) == ["12", ".46", ".01", ".004"]
+
+
+def test_a_trajectory_shows_the_fall_before_the_restart():
+    env, actions = gym.make(newest("CliffWalking")), iter([0, 1, 1, 2])
+    ax = gw.plot_trajectory(env, planners.rollout(env, lambda state: next(actions), max_steps=4), color="red")
+    walk, jump = (line.get_xydata().tolist() for line in ax.lines[:2])
+    assert (walk[:5], jump) == ([[0, 3], [0, 2], [1, 2], [2, 2], [2, 3]], [[2, 3], [0, 3]])
+    assert {line.get_color() for line in ax.lines} == {"red"}
+    for label in ("_first $", "second"):
+        gw.plot_trajectory(env, [36, 24], ax, label=label)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_first $", "second"]
+
+
+@pytest.mark.parametrize("count", [1, 60, 61, 5000])
+def test_an_animation_keeps_the_first_sweeps_and_the_last(count):
+    shown = shown_iterations(count)
+    assert (shown[:20], shown[-1], len(shown) <= 60) == (list(range(min(count, 20))), count - 1, True)
+
+
+def test_each_kind_of_tile_has_a_mark_and_a_teleport_a_link():
+    tiles = {"~": gw.Tile(step_reward=-3), "i": gw.Tile(slip=0.5), "A": gw.Tile(teleport="a")}
+    drawn = [mark for mark in marks(make(layout=["~iA..a"], tiles=tiles)._scene()) if len(mark.cells)]
+    shapes = [[mark.polygon.tobytes() for mark in drawn if mark.cells.tolist() == [[0, col]]] for col in (0, 1)]
+    assert [] != shapes[0] != shapes[1] != []
+    columns = np.concatenate([mark.cells[:, 1] for mark in drawn if mark.colour == palette.KINDS["teleport"]])
+    assert set(columns.round()) == {3, 4, 5}
+
+
+def test_the_last_frame_shows_the_agent_on_the_exit_that_it_took():
+    env = make(preset="aima-4x3", slip=0, render_mode="rgb_array")
+    assert tuple(planners.rollout(env, planners.solve(env)).frames[-1][32, 3 * 64 + 32]) == palette.AGENT
+
+
+def test_the_key_names_cells_with_no_route():
+    env = make(layout=["S....#...", "G....#..."], radius=0.8, gamma=1)
+    (key,) = gw.plot_values(env, planners.solve(env)).artists
+    assert [text.get_text() for text in key.get_texts()] == ["wall", "within the radius", "no route"]

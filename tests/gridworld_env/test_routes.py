@@ -243,7 +243,7 @@ def test_coarser_cells_keep_the_letters():
     [
         ({"radius": -1}, "radius must be at least 0"),
         ({"cell_size": 0.5}, "at least the map's own"),
-        ({"cell_size": 4}, "at this cell_size covers the goal"),
+        ({"layout": ["S.#G"], "cell_size": 2}, "at this cell_size covers the goal"),
         ({"speed": np.full((4, 4), 50)}, r"speed\[0, 0\] is 50"),
         ({"speed": np.ones((2, 2))}, r"speed has shape \(2, 2\)"),
         ({"walls": np.ones((3, 3), bool)}, r"walls has shape \(3, 3\)"),
@@ -356,3 +356,39 @@ def test_a_thin_wall_on_a_huge_map_stays_whole(row):
     plot = rendered(gw.plot_values(env, np.zeros(env.nS), Figure().subplots()))[100:250, 200:400, 1]
     for green in (plot, env.render()[:, 100:-100, 1]):
         assert green.min(axis=0).max() < 0.75 * np.median(green)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"layout": ["S.DG##K.", "..DD##.."], "cell_size": 2}, "a 'D' shares its cell"),
+        ({"layout": ["S.$$...G", "........"], "cell_size": 2}, r"a '\$' shares its cell"),
+        ({"layout": ["S.AX.a.G"], "tiles": {"A": Tile(teleport="a")}, "cell_size": 2}, "a 'A' shares its cell"),
+        ({"layout": ["S...", "..#K", "D...", "...G"], "radius": 0.8}, r"the radius covers the item 'key' at \(1, 3\)"),
+        ({"layout": ["S.$.G"], "walls": [(0, 2)]}, "walls= covers the item 'coin'"),
+    ],
+)
+def test_no_item_door_or_teleport_vanishes(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        make(**arguments)
+
+
+def test_items_and_doors_that_have_a_coarse_cell_to_themselves():
+    assert make(layout=["K.S.D.G.", "....D..."], cell_size=2).desc.tobytes() == b"KSDG"
+
+
+def test_a_route_makes_no_detour_for_a_coin_unless_it_is_told_to():
+    lengths = [
+        len(planners.rollout(env, planners.solve(env)).actions)
+        for env in (make(layout=["$.S...G"], objective="route", **coin) for coin in ({}, {"coin_reward": 10}))
+    ]
+    assert lengths == [4, 8]
+
+
+def test_a_saved_plan_can_be_followed_with_a_heading_and_items(gridworld):
+    gridworld("solve map.txt --heading --out plan.npz", "K.S.DG")
+    env, plan = make(layout=["K.S.DG"], heading=True), load_plan("plan.npz")
+    assert len(planners.rollout(env, lambda state: plan.action_at(*env.decode(state)[:3])).actions) == 11
+    for given, message in [({"items": []}, "heading must be 'R' or"), ({"heading": "U"}, r"lie at \[\(0, 0\)\]")]:
+        with pytest.raises(ValueError, match=message):
+            plan.action_at((0, 2), **given)

@@ -61,11 +61,13 @@ def test_any_printable_letter():
     tiles = {"█": Tile(blocked=True), " ": Tile(), "←": Tile(one_way="L"), "é": {"teleport": "ü"}}
     env = make(layout=[" S←█ü", "é █ G"], tiles=tiles, render_mode="ansi")
     plain = make(layout=[".S<#u", "e.#.G"], tiles={"<": "left", "e": Tile(teleport="u")})
+    worlds = (env, tiles), (plain, {"<": "left", "e": Tile(teleport="u")})
     assert env.P == plain.P
     assert rows(make(layout=["S%G"], tiles={"%": "wall"})) == ["S#G"]
     assert env.render() == " @←█ü\né █ G\n"
     assert make(layout=env.desc, tiles=tiles).P == env.P
-    assert make(layout=env.desc, tiles=tiles, observation="image").reset()[0].any()
+    images = (make(layout=each.desc, tiles=own, observation="image").reset()[0] for each, own in worlds)
+    assert np.array_equal(*images)
 
 
 def test_numbers_among_letters_are_exits():

@@ -16,7 +16,7 @@ POSITIONS = np.column_stack(np.divmod(np.arange(144), 12))
 
 
 def true_error(solution):
-    return abs(solution.values - planners.solve(ENV).values).max()
+    return abs(solution.values - oracles.swept_values(ENV.P, solution.gamma)).max()
 
 
 @pytest.mark.parametrize("seed", range(30))

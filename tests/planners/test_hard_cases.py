@@ -11,6 +11,7 @@ from scipy import sparse
 import planners
 from gridworld_env import scatter
 from planners import MDP, ConvergenceError
+from tests import oracles
 from tests.worlds import make, newest
 
 NAMES = ["value_iteration", "policy_iteration", "modified_policy_iteration", "solve"]
@@ -208,7 +209,7 @@ def test_episodes_too_long_for_float64_raise(name, length):
 def test_wild_first_values(solver, first_value):
     env = make(slip=0.2)
     assert solver(env, 1, initial_values=np.full(16, first_value)).values == pytest.approx(
-        planners.solve(env, 1).values
+        oracles.swept_values(env.P, 1)
     )
 
 

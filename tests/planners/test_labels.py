@@ -1,6 +1,8 @@
 """Labels travel with results, policies and episodes; and any model plays as an env."""
 
 import copy
+import enum
+import json
 import pickle
 from collections import Counter
 
@@ -157,3 +159,67 @@ def test_an_envs_episodes_end_and_its_P_can_be_edited():
     env.P[0][1] = [(1.0, 0, 99.0, True)]
     solution = planners.solve(env)
     assert (solution.action(0), planners.rollout(env, solution).rewards) == ("cut", [99])
+
+
+MOVES = ["left", "down", "right", "up"]
+
+
+def named_lake(actions):
+    lake = gym.make("FrozenLake-v1", is_slippery=False)
+    P = lake.unwrapped.P
+    return lake, MDP.from_function(lambda state, move: P[state][MOVES.index(move)], 0, actions, gamma=0.9)
+
+
+def test_names_stand_for_an_envs_actions_in_the_order_that_the_user_lists_them():
+    lake, mdp = named_lake(lambda state: MOVES[1:] if state == 0 else MOVES)
+    solution = planners.solve(mdp)
+    assert mdp.actions == tuple(MOVES)
+    assert planners.rollout(lake, solution).total_reward == 1
+    assert planners.regret(lake, solution, 0.9, start=0) == 0
+
+
+@pytest.mark.parametrize(
+    "actions", [lambda state: MOVES[1:] if state == 0 else MOVES[:3], lambda state: MOVES[:: 1 if state else -1]]
+)
+def test_names_in_no_order_of_the_users_stand_for_no_numbers(actions):
+    lake, mdp = named_lake(actions)
+    solution = pickle.loads(pickle.dumps(planners.solve(mdp)))
+    for use in (planners.rollout, planners.regret):
+        with pytest.raises(ValueError, match="as a dict or function over the numbers"):
+            use(lake, solution)
+    assert planners.regret(lake, lambda state: MOVES.index(solution.action(state)), 0.9, start=0) == 0
+
+
+def test_states_in_the_order_of_a_search_stand_for_no_numbers():
+    def step(position, action):
+        ((_, successor, reward, terminated),) = env.P[env.to_state(position)][action]
+        yield 1, env.to_position(successor), reward, terminated
+
+    env = make(shape=(3, 3))
+    with pytest.raises(ValueError, match="states have names"):
+        planners.regret(env, planners.solve(MDP.from_function(step, (2, 0), range(4))))
+
+
+def test_an_enum_is_a_list_of_actions():
+    Stride = enum.Enum("Stride", {"SHORT": 1, "LONG": 2})
+    mdp = MDP.from_function(lambda place, stride: [(1, place, stride.value)], 0, Stride)
+    assert planners.solve(mdp).action(0) is Stride.LONG
+
+
+def test_two_whole_numbers_may_be_both_states_or_their_chances():
+    P = {0: {0: [(1, 0, 0.5)]}, 1: {0: [(1, 1, 5)]}}
+    with pytest.raises(ValueError, match=r"pass range\(2\) for the first, or \[0.0, 1.0\]"):
+        MDP.from_P(P, start=[0, 1])
+    starts = [planners.solve(MDP.from_P(P, gamma=0.5, start=start)).start_value for start in (range(2), [0.0, 1.0])]
+    assert starts == pytest.approx([5.5, 10])
+
+
+@pytest.mark.parametrize(("first", "last"), [(0.5, 1.5), ("a", 1), (False, True), ("1", "2")])
+def test_any_successor_survives_json(first, last):
+    mdp = MDP.from_P(json.loads(json.dumps({first: {"go": [(1, last, 3)]}, last: {}})))
+    assert mdp.states[1] == last
+    assert planners.solve(mdp).values.tolist() == [3, 0]
+
+
+def test_digits_stay_text_among_other_names():
+    assert MDP.from_P({"x": {"1": [(1, "x", 1)], "2": [(1, "x", 2)]}}).actions == ("1", "2")

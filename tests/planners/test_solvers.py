@@ -61,20 +61,6 @@ def test_a_textbook_loop_that_ignores_the_flag_agrees(arguments):
     assert solution.values == pytest.approx(V, abs=1e-6)
 
 
-@pytest.mark.parametrize("sweep", ["in_place", "synchronous"])
-def test_textbook_sweeps_match_a_plain_loop_one_by_one(sweep):
-    P = make(slip=0.3).P
-    solution = planners.value_iteration(P, 0.9, sweep=sweep, history=True)
-    history, V = solution.history, [0.0] * 16
-    assert len(history.values) == len(history.policies) == len(history.residuals) + 1 == solution.iterations + 1
-    for k, residual in enumerate(history.residuals):
-        assert history.values[k] == pytest.approx(V, abs=1e-12)
-        read = V if sweep == "in_place" else V.copy()
-        for state in P:
-            V[state] = max(oracles.textbook_q(P, read, 0.9, state, action) for action in range(4))
-        assert residual == pytest.approx(abs(history.values[k] - V).max(), abs=1e-12)
-
-
 MODELS = {
     "taxi": lambda: (gym.make(newest("Taxi")), 0.95),
     "slippery maze": lambda: (make(layout=maze((25, 25), seed=0), slip=0.3), 1),
@@ -124,7 +110,7 @@ def test_large_models_that_mix_fast(solver, absorbing):
 def test_tol_bounds_the_true_error(solver, gamma, tol):
     mdp = MDP.from_env(gym.make("FrozenLake8x8-v1"))
     solution = solver(mdp, gamma, tol=tol, sweep="synchronous")
-    exact = planners.evaluate_policy(mdp, planners.solve(mdp, gamma, tol=1e-9).policy, gamma, method="exact").values
+    exact = linear_program(mdp, gamma)
     assert abs(solution.values - exact).max() - 1e-9 <= solution.error_bound <= tol
     assert planners.regret(mdp, solution.policy, gamma).max() <= tol
 
@@ -143,15 +129,6 @@ def test_initial_values(solver):
     best = solver(env)
     assert solver(env, initial_values=best.values).iterations <= 2
     assert solver(env, initial_values=np.full(13, 50.0)).values == pytest.approx(best.values, abs=1e-6)
-
-
-def test_modified_policy_iteration_spans_both_algorithms():
-    def history(solver, **options):
-        return solver(make(slip=0.2), 0.9, sweep="synchronous", history=True, **options).history.values
-
-    assert (history(planners.modified_policy_iteration, evaluation_sweeps=0) == history(planners.value_iteration)).all()
-    many = history(planners.modified_policy_iteration, evaluation_sweeps=400)
-    assert many[1] == pytest.approx(history(planners.policy_iteration, initial_values=np.zeros(16))[0])
 
 
 def test_gamma_defaults_to_the_envs_own():

@@ -284,9 +284,12 @@ def test_an_lu_that_runs_out_of_memory(monkeypatch):
         raise MemoryError
 
     mdp = world(layout=rooms((20, 20), seed=0), slip=0.1)
-    expected = planners.solve(mdp)
+    policy = planners.solve(mdp).policy
+    T, R = mdp.to_arrays()
+    rows = np.arange(400) * 4 + policy
+    expected = np.linalg.solve(np.eye(400) - 0.99 * T[rows].toarray(), R.ravel()[rows])
     monkeypatch.setattr("scipy.sparse.linalg.splu", splu)
-    assert planners.evaluate_policy(mdp, expected.policy, method="exact").values == pytest.approx(expected.values)
+    assert planners.evaluate_policy(mdp, policy, 0.99, method="exact").values == pytest.approx(expected, abs=1e-6)
 
 
 def test_an_unavailable_action_takes_no_row():
