@@ -48,7 +48,7 @@ class Learning(Result):
     gamma: float
     """The discount that was used."""
     seconds: float
-    """The time spent learning, without reading the model or grading."""
+    """The time spent learning, without reading the model or grading. A first call also loads compiled code."""
 
     @property
     def values(self) -> Array:
@@ -215,7 +215,7 @@ def _learn(
 
     def greedy() -> Array:
         bare = part.rows._replace(reward=Q, first_entry=np.zeros(len(Q) + 1, Index))
-        return part.actions(bellman_operator(bare, 0.0, np.zeros(0)).choice)
+        return part.actions(bellman_operator(bare, 0.0, np.zeros(bare.n_states)).choice)
 
     done, seconds = 0, 0.0
     regrets: list[float] = []

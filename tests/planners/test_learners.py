@@ -143,6 +143,15 @@ def test_a_cliff_leads_to_any_of_many_starts():
     assert falls.max() <= -100
 
 
+def test_no_kernel_of_a_learner_reads_out_of_bounds(python):
+    code = """
+        import gymnasium as gym, planners
+        learned = planners.dyna_q(gym.make("FrozenLake-v1"), episodes=50, seed=0, checkpoints=[0, 50])
+        print(f"{learned.regret[0]:.4f}")
+    """
+    assert python(code, NUMBA_DISABLE_JIT="1").strip() == "0.5420"  # always left never arrives
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [
