@@ -5,6 +5,7 @@ from pathlib import Path
 
 import environments
 import layers
+import learners
 import others
 import readers
 import scaling
@@ -18,6 +19,7 @@ SECTIONS = {
     "by-name": solving.by_name,
     "special": solving.special,
     "readers": readers.readers,
+    "learners": learners.learners,
     "envs": environments.envs,
     "layers": layers.layers,
     "processes": environments.processes,
