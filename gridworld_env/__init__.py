@@ -54,13 +54,8 @@ def __getattr__(name: str) -> Any:
     """Loads matplotlib only when a picture is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {
-        "animate": "animation",
-        "Animation": "animation",
-        "plot_convergence": "curves",
-        "plot_learning": "curves",
-    }.get(name, "plots")
-    return getattr(import_module(f".pictures.{module}", __name__), name)
+    modules = (import_module(f".pictures.{module}", __name__) for module in ("plots", "curves", "animation"))
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
 
 
 def __dir__() -> list[str]:

@@ -197,10 +197,8 @@ class Coordinates:
             >>> gym.make("GridWorld-v0").waypoints([12, 8, 4, 0, 1, 2, 3]).tolist()
             [[3, 0], [0, 0], [0, 3]]
         """
-        frame, positions = (
-            self.world.frame,
-            self.world.space.positions(self._checked_states(getattr(states, "states", states))),
-        )
+        frame = self.world.frame
+        positions = self.world.space.positions(self._checked_states(getattr(states, "states", states)))
         corners = corners_of(positions) if len(positions) else positions
         return corners if frame.placement is None else frame.to_metres(corners)
 

@@ -127,11 +127,9 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         """Part of `P` as arrays, without building it; None once `P` is out, since it may have been edited."""
         if self._P is not None:
             return None
-        return (
-            junctions(self.world)
-            if states.start >= self.nS and states
-            else transitions(self.world, states, self.n_junctions > 0)
-        )
+        if states and states.start >= self.nS:
+            return junctions(self.world)
+        return transitions(self.world, states, self.n_junctions > 0)
 
     @cached_property
     def n_junctions(self) -> int:

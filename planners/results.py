@@ -67,7 +67,7 @@ class History(ReadOnly):
     residuals: Array
     """(iterations,): the largest change in a value that each iteration made."""
     seconds: Array | None = None
-    """(iterations + 1,): the time from the call to each row, without that of recording. Release 0.1 stored none."""
+    """(iterations + 1,): the time from the call to each row, without that of recording; None in old pickles."""
 
 
 @dataclass(frozen=True)
@@ -192,9 +192,7 @@ class Evaluation(Result):
     @cached_property
     def _action_values(self) -> _ActionValues:
         part = self._mdp._part
-        values = (
-            self.values if self._later is None else self._later
-        ).copy()  # numba compiles anew for a read-only array
+        values = np.array(self.values if self._later is None else self._later)  # read-only would compile anew
         real = slice(part.rows.first_row[part.n_states])
         q = row_values(part.rows, self.gamma, with_junctions(part, values))[real]
         return _ActionValues(q, None if part.is_complete else part.pairs()[real], part.rounding())

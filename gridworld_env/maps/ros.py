@@ -76,10 +76,8 @@ def read_occupancy(path: Path) -> Occupancy:
         occupancy, known = grey / 100, grey <= 100
     else:  # in float32 as nav2 has it, which decides a level that lies on a threshold
         shade = grey / np.float32(255)
-        occupancy, known = (
-            (shade if negate else 1 - shade).astype(np.float64),
-            np.asarray(pixels.getchannel("A")) == 255,
-        )
+        occupancy = (shade if negate else 1 - shade).astype(np.float64)
+        known = np.asarray(pixels.getchannel("A")) == 255
     free = known & (occupancy <= free_up_to)
     occupied = known & (occupancy >= occupied_from) & ~free
     if mode == "raw":

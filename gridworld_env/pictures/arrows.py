@@ -30,10 +30,7 @@ def policy_marks(
         return list(_arrows(scene, _weights(scene.grid(policy), len(scene.offsets), choosing), around_numbers)), []
     # A line needs one action that is taken more often than not, or that is among the ties.
     actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
-    lines, size = (
-        list(streamlines(scene, actions.astype(np.int64, copy=False), choosing)),
-        scene.side / 170,
-    )
+    lines, size = list(streamlines(scene, actions.astype(np.int64, copy=False), choosing)), scene.side / 170
     heads = (arrowhead_on(line, 1 + int(size)) for line in lines)
     return [Mark(place[None], turned(_HEAD * size, direction), palette.STREAM) for place, direction in heads], lines
 

@@ -54,11 +54,12 @@ def plot_values(
     grid, shown = per_cell(scene, array_of(values, "values"), "values"), acting_cells(scene)
     low, high = palette.value_range(grid[shown])
     span = high - low
-    low = min(low, checks.number("vmax", vmax) - span) if vmin is None and vmax is not None and vmax <= low else low
     low = low if vmin is None else checks.number("vmin", vmin)
-    high = (high if high > low else low + span) if vmax is None else checks.number("vmax", vmax)
-    if low >= high:
-        raise ValueError(f"vmin must be below vmax, not {vmin} and {vmax}")
+    high = high if vmax is None else checks.number("vmax", vmax)
+    if low >= high:  # an end that was not given makes way
+        if vmin is not None and vmax is not None:
+            raise ValueError(f"vmin must be below vmax, not {vmin} and {vmax}")
+        low, high = (high - span, high) if vmin is None else (low, low + span)
     return _heat_map(scene, grid, shown, Normalize(low, high), "value", ax)
 
 

@@ -116,9 +116,8 @@ def relative_value_iteration(
             gain = 0.0 if can_end else (least + most) / 2
             residuals.append((most - least) / 2)
             yield Attempt(values, residuals[-1], len(part.action), backup=backup)
-            _refuse_unequal_gains(
-                part, mdp._labels.states, states, values, backup, max(budget.tolerance, 4 * roundoff(values, backup))
-            )
+            margin = max(budget.tolerance, 4 * roundoff(values, backup))
+            _refuse_unequal_gains(part, mdp._labels.states, states, values, backup, margin)
 
     def certify(attempt: Attempt, tol: float) -> Certificate:
         backup = attempt.backup or problem.backup(attempt.values)
@@ -135,10 +134,8 @@ def relative_value_iteration(
     values, policy = np.full(mdp.n_states, np.nan), mdp._part.actions(np.zeros(len(inside), Index))
     values[states] = outcome.values[: len(states)] - outcome.values[0]
     policy[states] = part.actions(outcome.certificate.choice())
-    gain, error = (
-        float(sum(gains(outcome.values, problem.backup(outcome.values))) / 2),
-        float(outcome.certificate.error),
-    )
+    least, most = gains(outcome.values, problem.backup(outcome.values))
+    gain, error = float(least + most) / 2, float(outcome.certificate.error)
     return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats(), _mdp=mdp), outcome)
 
 

@@ -21,7 +21,7 @@ from ..results import ConvergenceError, Solution, Stats
 from ..stopping import Stopping
 from .recorder import Recorder
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class Run:
@@ -89,7 +89,7 @@ class Run:
         return Stats(self._method, time.perf_counter() - self._began, backups, tuple(self.work.rungs))
 
 
-def finished(result: Result, outcome: Outcome) -> Result:
+def finished(result: T, outcome: Outcome) -> T:
     if outcome.failure:
         raise ConvergenceError(outcome.failure, result)
     return result

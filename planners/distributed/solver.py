@@ -42,7 +42,9 @@ class BlockSolution(ReadOnly):
     error_bound: float
     """For the whole model, and the same on every rank."""
     gamma: float
+    """The discount that was used."""
     iterations: int
+    """The sweeps or rounds that were run."""
     bytes_per_exchange: int
     """What this rank sends in each exchange."""
 

@@ -1,1 +1,1 @@
-"""What the algorithms share: kernels, sweep orders, error bounds and the loop."""
+"""What the algorithms share: posing a problem, the ladder of methods, the certificate and the tie rule."""

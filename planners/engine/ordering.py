@@ -79,9 +79,8 @@ def search_from_rewards(
     (least, most), repeatable = steps, rows
     in_stages = team.size == 1 and (most > 0 or _has_islands(rows))
     components = components or (strong_components(rows) if in_stages else None)
-    if (
-        components is not None and in_stages and most > 0 and gamma < 1
-    ):  # a gain on the way out of a component comes once
+    if components is not None and in_stages and most > 0 and gamma < 1:
+        # A gain on the way out of a component comes only once.
         once = (gaining := (rows.reward > 0) & ~rows.ends) & ~stays_within(rows, gaining, components.label)
         repeatable = rows._replace(reward=np.where(once, -np.inf, rows.reward))
     worth = if_repeated(repeatable, gamma)
@@ -110,10 +109,8 @@ def along_the_flow(chain: Rows) -> Ordering | None:
 
 def _has_islands(rows: Rows) -> bool:
     """Whether states can reach only a small share of the others. One search would mix all the islands together."""
-    seen, ball = (
-        np.zeros(rows.n_states, np.uint8),
-        np.empty(min(rows.n_states // tuning.ISLANDS, tuning.ISLAND_STATES), Index),
-    )
+    seen = np.zeros(rows.n_states, np.uint8)
+    ball = np.empty(min(rows.n_states // tuning.ISLANDS, tuning.ISLAND_STATES), Index)
     for centre in _centres(rows.n_states, tuning.ISLAND_SAMPLES if len(ball) > tuning.POCKET_STATES else 0):
         size, _ = explore_ball(rows, centre, _MOST_STEPS, 0.0, seen, ball)
         if size > tuning.POCKET_STATES:

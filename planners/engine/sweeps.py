@@ -77,9 +77,8 @@ def _uncollapsed(rung: Rung, problem: Problem, start: Attempt, budget: Budget) -
     assert collapse is not None
     lost = None if problem.lost is None else problem.expand(problem.lost)
     original = replace(problem, rows=collapse.original, ended=problem.expand(problem.ended), lost=lost, collapse=None)
-    for attempt in rung(
-        original, Attempt(problem.expand(start.values) if start.shown is None else start.shown), budget
-    ):
+    first = Attempt(problem.expand(start.values) if start.shown is None else start.shown)
+    for attempt in rung(original, first, budget):
         values, residual = collapse.collapse(attempt.values), attempt.residual
         has_settled = residual <= max(budget.tolerance, problem.roundoff(values))
         residual = max(residual, problem.backup(values).residual) if has_settled else residual

@@ -102,12 +102,8 @@ def _refuse(idle: Array, labels: Labels, first: int) -> None:
 
 def _build(raw: Raw, labels: Labels, first: int, entry_reward: Array | None) -> tuple[Part, Array]:
     """The part, and the states that had no action. Each of those gets one, which ends at once."""
-    n_states, n_entries, n_actions, total = (
-        len(raw.first_row) - 1,
-        len(raw.successor),
-        len(labels.actions),
-        len(labels.states),
-    )
+    n_states, n_entries = len(raw.first_row) - 1, len(raw.successor)
+    n_actions, total = len(labels.actions), len(labels.states)
     check_size(len(raw.reward), n_entries)
     ended, first_row = np.zeros(n_states, bool), np.zeros(n_states + 1, Index)
     idle = _survey(raw, first, ended, first_row, np.empty(n_states, np.int64))

@@ -35,11 +35,8 @@ def part_from_matrices(T: Any, R: Any, available: Any, first: int = 0, total: in
     if available is not None and np.shape(available) != cube[:2]:
         raise ValueError(f"available must have shape {cube[:2]}, not {np.shape(available)}")
     is_available = None if available is None else np.asarray(available, bool).ravel()
-    matrix, pairs, labels = (
-        _as_csr(T.reshape(flat)),
-        Pairs.all(n_states, n_actions),
-        Labels.numbered(n_columns, n_actions),
-    )
+    matrix = _as_csr(T.reshape(flat))
+    pairs, labels = Pairs.all(n_states, n_actions), Labels.numbered(n_columns, n_actions)
     if R.shape not in (cube[:1], cube[:2]):
         return _paid_by_outcome(matrix, R.reshape(flat), is_available, pairs, labels)
     reward = R.repeat(n_actions) if R.ndim == 1 else _dense(R).ravel()
