@@ -72,10 +72,10 @@ figure.savefig(options.out / "layers.png", dpi=90)
 env, solution = solved(preset="dyna-maze", slip=0.2)
 env.set_overlay(values=solution.values, policy=solution.policy)
 planners.rollout(env, solution.policy, seed=0).save(options.out / "rollout.gif")
-history = planners.value_iteration(gym.make("GridWorld-v0"), sweep="synchronous", history=True).history
+history = planners.value_iteration(gym.make("GridWorld-v0"), history=True).history
 gw.animate(gym.make("GridWorld-v0"), history.values, history.policies, titles="sweep").save(options.out / "sweeps.gif")
 
-for example in ("vi_beside_pi", "discount_and_policy", "approximation"):
+for example in ("vi_beside_pi", "discount_and_policy", "approximation", "assignment"):
     run_example(example)
 if find_spec("stable_baselines3"):
     run_example("dqn_regret")

@@ -13,5 +13,5 @@ if __name__ == "__main__":
     settings = list(product([0.0, 0.1, 0.3], [0.9, 0.99, 0.999]))
     envs = [gym.make("GridWorld-v0", layout=layout, slip=slip, gamma=gamma) for slip, gamma in settings]
     with ProcessPoolExecutor() as executor:
-        for (slip, gamma), env, solution in zip(settings, envs, executor.map(solve, envs), strict=True):
-            print(f"slip {slip}, gamma {gamma}: the start is worth {solution.values @ env.initial_state_distrib:.3f}")
+        for (slip, gamma), solution in zip(settings, executor.map(solve, envs), strict=True):
+            print(f"slip {slip}, gamma {gamma}: the start is worth {solution.start_value:.3f}")

@@ -1,4 +1,4 @@
-"""Tabular Q-learning on the vector env, graded by its exact regret."""
+"""A learner of your own: tabular Q-learning on the vector env, graded by its exact regret."""
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +14,7 @@ states, _ = envs.reset(seed=0)
 resetting = np.zeros(copies, bool)
 for step in range(1001):
     if step % 100 == 0:
-        at_start = regret(model, Q.argmax(axis=1), gamma) @ env.initial_state_distrib
+        at_start = regret(model, Q.argmax(axis=1), gamma, start=env.initial_state_distrib)
         print(f"{step * copies:>7,} steps: regret at the start {at_start:.4f}")
     greedy = (Q[states] + 1e-12 * rng.random((copies, env.nA))).argmax(axis=1)
     actions = np.where(rng.random(copies) < epsilon, rng.integers(env.nA, size=copies), greedy)

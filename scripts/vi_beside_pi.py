@@ -16,8 +16,8 @@ options = parser.parse_args()
 
 env = gym.make("GridWorld-v0", slip=options.slip, gamma=options.gamma)
 solutions = {
-    "value iteration": value_iteration(env, sweep="synchronous", history=True),
-    "policy iteration": policy_iteration(env, sweep="synchronous", history=True),
+    "value iteration": value_iteration(env, history=True),
+    "policy iteration": policy_iteration(env, history=True),
 }
 
 figure = Figure((13, 3.8), layout="constrained")
@@ -26,5 +26,5 @@ for ax, (name, solution) in zip(map_axes, solutions.items(), strict=True):
     print(f"{name}: {solution}")
     plot_values(env, solution.values, ax)
     plot_policy(env, solution.optimal_actions, ax).set_title(f"{name}: {solution.iterations} iterations")
-plot_convergence({name: solution.history.values for name, solution in solutions.items()}, env.gamma, ax=error_ax)
+plot_convergence(solutions, env.gamma, solutions["policy iteration"], error_ax)
 figure.savefig(options.out, dpi=80)

@@ -14,7 +14,7 @@ from gridworld_env.cli import main
 from tests.conftest import ROOT
 from tests.worlds import make
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def run_script(folder, name, *arguments):
@@ -58,6 +58,16 @@ def test_a_page(page, tmp_path, monkeypatch):
 )
 def test_a_script(tmp_path, name, expected):
     assert expected in run_script(tmp_path, name)
+
+
+def test_the_assignment(tmp_path):
+    lines = [line.split() for line in run_script(tmp_path, "assignment").splitlines()]
+    iterations, regrets = ([float(line[-3]) for line in lines if word in line] for word in ("iterations:", "regret:"))
+    assert all(1 < rounds < sweeps for sweeps, rounds in zip(iterations[::2], iterations[1::2], strict=True))
+    assert (len(iterations), len(regrets)) == (8, 4)
+    assert max(regrets) < 0.05
+    assert (tmp_path / "assignment.png").exists()
+    assert len((ROOT / "scripts/assignment.py").read_text(encoding="utf-8").splitlines()) < 60
 
 
 @pytest.mark.parametrize("name", PRESETS)

@@ -51,7 +51,7 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     ax.set(yscale="log", ylim=(floor / 3, 3 * highest), xlabel="iteration k", ylabel="largest error")
     if (every < floor).any():
         ax.axhspan(floor / 3, floor * 3, color="0.92", zorder=0)
-        ax.text(0.01, floor, "exact", size=8, color="0.35", va="center", transform=ax.get_yaxis_transform())
+        ax.text(1.01, floor, "exact", size=8, color="0.35", va="center", transform=ax.get_yaxis_transform())
     _legend(ax, lines, [*runs, f"the bound, {gamma:g}\N{MODIFIER LETTER SMALL K} times the first error"])
     return ax
 
@@ -104,6 +104,9 @@ def plot_learning(
         bottom, top = ax.dataLim.intervaly
         if bottom < min(settled) - (span := top - min(settled)) and span > 0:
             ax.set_ylim(min(settled) - span, top + span / 10)
+    else:
+        top = max(ax.dataLim.y1, 0.0) or 1.0
+        ax.set_ylim(-top / 25, top * 1.05)
     last = max(episodes.max(initial=1) for episodes, _ in curves)
     ax.set(
         xlim=(-last / 50, last * 1.02),
