@@ -33,6 +33,7 @@ plugins:
             show_bases: false
             show_root_heading: true
             show_source: false
+            summary: {functions: true, classes: true}
 
 nav:
   - Overview: index.md
