@@ -64,7 +64,7 @@ def regret(
         horizon: Count only so many steps. The best policy may then depend on the steps that are left.
 
     Returns:
-        (S,): V* minus the policy's value. With `start`, one number: the mean over the states that can start.
+        (S,): V* minus the policy's value. With `start`, one number: the mean under that start distribution.
 
     Examples:
         >>> import planners

@@ -93,7 +93,7 @@ def backward_induction(
     ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])
     later, now = Arrivals.unknown(rows.n_states), Arrivals.unknown(rows.n_states)
     tied, choice = np.empty(len(rows.reward), bool), np.empty(rows.n_states, Index)
-    error, rounding, size = 0.0, part.rounding(), magnitude(values[horizon])
+    errors, rounding, size = np.zeros(horizon + 1), part.rounding(), magnitude(values[horizon])
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
             margin, steps = 2 * rounding * size, ((values[t + 1], later), (values[t], now))
@@ -101,6 +101,6 @@ def backward_induction(
             in_parallel(sweep, rows.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
             values[t], policy[t], later, now = with_junctions(part, values[t]), part.actions(choice), now, later
             size, size_before = magnitude(values[t]), size
-            error = gamma * error + step_error(part, rounding, size, size_before)
+            errors[t] = gamma * errors[t + 1] + step_error(part, rounding, size, size_before)
             report(horizon - t, "")
-    return Plan(values[:, : mdp.n_states], policy, error, gamma, _mdp=mdp)
+    return Plan(values[:, : mdp.n_states], policy, float(errors.max()), gamma, _mdp=mdp)

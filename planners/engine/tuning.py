@@ -1,4 +1,4 @@
-"""Every number that steers the engine. They change its speed, and never whether a bound is true."""
+"""The heuristic numbers that steer the engine. They change its speed, and never whether a bound is true."""
 
 # Inspecting a model
 

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -13,6 +15,15 @@ def test_a_time_limit_lowers_the_lakes_value():
     plan = planners.backward_induction(gym.make("FrozenLake-v1"), 100)
     assert plan.values[0, 0] == pytest.approx(0.744190288, abs=1e-9)
     assert (plan.values.shape, plan.policy.shape, plan.error_bound < 1e-12) == ((101, 16), (100, 16), True)
+
+
+@pytest.mark.parametrize(("gamma", "horizon", "final"), [(0.1, 30, 1e12 / 3), (0.9, 100, 1000 / 3), (1, 50, 0)])
+def test_the_bound_of_backward_induction_covers_every_step(gamma, horizon, final):
+    plan = planners.backward_induction({0: {0: [(1.0, 0, 0.1, False)]}}, horizon, gamma, final_values=[final])
+    exact = Fraction(final)
+    for t in reversed(range(horizon)):
+        exact = Fraction(0.1) + Fraction(gamma) * exact
+        assert abs(Fraction(plan.values[t, 0]) - exact) <= plan.error_bound <= 1e-12 * max(final, 1)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -41,7 +41,7 @@ def check_solvers(seed):
         assert oracles.distance(solution.values, exact) <= solution.error_bound
         if gamma < 0.999:
             assert solution.error_bound <= 1e-6
-        assert solution.error_bound <= max(1e-6, 1e-6 * size) or gamma == 1
+        assert solution.error_bound <= (1e-6 if gamma < 1 else 1e-3) * size
         own = oracles.policy_values(table, solution.policy.tolist(), gamma)
         assert oracles.distance(own, exact) <= max(1e-6, solution.error_bound)
         for state, actions in table.items():
@@ -98,9 +98,7 @@ def check_gain(seed):
     except ValueError:
         assert len(set(gains + [0] * can_end)) > 1
         return
-    except planners.ConvergenceError as error:  # one-in-1024 moves can mix slowly; the bound must hold anyway
-        solution = error.partial
-    assert oracles.distance([solution.gain] * len(gains), gains) <= solution.error_bound
+    assert oracles.distance([solution.gain] * len(gains), gains) <= solution.error_bound <= 1e-6
     assert oracles.distance(oracles.policy_gains(table, solution.policy.tolist()), gains) <= 2 * solution.error_bound
 
 
