@@ -63,7 +63,8 @@ class History(ReadOnly):
     values: Array
     """(iterations + 1, S): the values after k iterations."""
     policies: Array
-    """(iterations + 1, S): the policy that policy iteration evaluated, and otherwise the greedy one."""
+    """(iterations + 1, S): the policy that policy iteration evaluated, with -1 where it chooses at random. For the
+    other algorithms, the greedy policy."""
     residuals: Array
     """(iterations,): the largest change in a value that each iteration made."""
     seconds: Array | None = None

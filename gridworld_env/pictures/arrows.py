@@ -36,7 +36,7 @@ def policy_marks(
 
 
 def _check(policy: Array, n_actions: int, choosing: Array) -> None:
-    if policy.ndim == 2 and np.isin(policy, np.arange(n_actions)).all():
+    if policy.ndim == 2 and np.isin(policy, np.arange(-1, n_actions)).all():  # -1 is for no arrow
         return
     if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing]):
         raise ValueError(

@@ -95,7 +95,8 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
 
     Args:
         env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
-        policy: (S,) actions, an (S, A) mask of ties, (S, A) probabilities, a dict or function, or a result.
+        policy: (S,) actions, where -1 draws nothing; an (S, A) mask of ties; (S, A) probabilities; a dict or
+            function; or a result.
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
         layer: In a world with layers, the one to draw; by default the one that the episode starts in.
 

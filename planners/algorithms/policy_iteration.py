@@ -1,25 +1,31 @@
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.attempt import Attempt, Budget
+from ..engine.attempt import Attempt, Budget, Original
 from ..engine.direct import direct
 from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..engine.sweeps import Sweep, sweeps
-from ..model.mdp import Model
+from ..model.mdp import MDP, Model
 from ..model.rows import Array, Index
-from ..operators import greedy_policy
+from ..operators import bellman_backup, greedy_policy
 from ..policies import Policy, as_choice, as_table
 from ..progress import Progress
-from ..results import Evaluation, Solution
+from ..results import ConvergenceError, Evaluation, Solution
 from ..stopping import Stopping
-from .policy_evaluation import evaluate_policy
+from . import policy_evaluation
 from .run import Run, chosen_sweep
+
+Evaluate = Callable[[Problem, Array, Array, float], Array | None]
+_FINEST = Stopping(default_tol=1e-11)  # an error in the values would hide small gains
 
 
 def policy_iteration(
@@ -36,7 +42,7 @@ def policy_iteration(
 ) -> Solution:
     """Evaluates a policy in full and makes it greedy, until no action gains. A tie keeps the action that it has.
 
-    At gamma 1, where the first policy would never end, it is first pointed toward an ending.
+    At gamma 1, in the states where a deterministic first policy would lose forever, it gets an action toward an ending.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
@@ -45,7 +51,8 @@ def policy_iteration(
             certify where that is coarser.
         sweep: Evaluate each policy by "in_place" or "synchronous" sweeps. By default, in the fastest way.
         initial_policy: The first policy. A stochastic one is evaluated as it is. With a history or a textbook `sweep`,
-            the default is the first available action in every state, and otherwise a good guess.
+            the default is the first available action in every state, or the uniform policy if that would lose forever.
+            Otherwise it is a good guess.
         initial_values: (S,) values to start evaluating from. With no `initial_policy`, the first is greedy for them.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         history: Keep the values and the policy after every iteration, and run as the textbook does.
@@ -67,42 +74,21 @@ def policy_iteration(
     """
     run = Run("policy_iteration", model, Stopping(tol, max_iterations, progress))
     problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
-    start = run.start(problem, kind, initial_values).values
-    if initial_policy is not None:
-        choice = _choice_of(run, problem, as_table(run.mdp, initial_policy), history)
-    elif initial_values is not None:
-        choice = problem.backup(start).choice
-    elif kind != "ordered":
-        choice = _choice_of(run, problem, run.mdp._part.actions(np.zeros(len(run.mdp._part.ended), Index)), history)
-    else:
-        optimistic = problem.ordering().optimistic
-        choice = problem.backup(start if optimistic is None else optimistic).choice
-    choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
     evaluate = partial(_evaluate, run.work, sweep or "ordered")
-    values = evaluate(problem, choice, start, tolerance)
-    if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
-        lower = run.work.lower_bound(problem)
-        choice = problem.proper(problem.backup(lower).choice)
-        values = evaluate(problem, choice, lower, tolerance)
-    first = Attempt(problem.start() if values is None else values, choice=choice)
-    return run.solution(problem, (partial(howard, evaluate=evaluate), direct), first, history)
+    start = run.start(problem, kind, initial_values).values
+    begin_with = partial(_begin_with_policy, run, problem, evaluate, start)
+    if initial_policy is not None:
+        first = begin_with(as_table(run.mdp, initial_policy))
+    elif initial_values is None and kind != "ordered":
+        first = begin_with(_books_first_policy(run.mdp, problem))
+    else:
+        guess = problem.ordering().optimistic if initial_values is None else None
+        first = _begin(run, problem, evaluate, start, problem.backup(start if guess is None else guess).choice)
+    ladder = partial(howard_as_given, run=run, begin_with=begin_with), partial(howard, evaluate=evaluate), direct
+    return run.solution(problem, ladder, first, history)
 
 
-def _choice_of(run: Run, problem: Problem, table: Array, history: bool) -> Array:
-    """A stochastic policy takes a round of its own: it is evaluated as it is, and gives way to the greedy one."""
-    if table.ndim == 2:
-        values, likeliest = evaluate_policy(run.mdp, table, run.gamma).values.copy(), table.argmax(axis=1)
-        if history:
-            with run.recorder.off_the_clock():
-                run.recorder.keep(values, likeliest)
-        table, run.done = greedy_policy(run.mdp, values, run.gamma), 1
-    choice = as_choice(run.mdp, table)
-    return choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
-
-
-def howard(
-    problem: Problem, start: Attempt, budget: Budget, evaluate: Callable[..., Array | None]
-) -> Iterator[Attempt]:
+def howard(problem: Problem, start: Attempt, budget: Budget, evaluate: Evaluate) -> Iterator[Attempt]:
     """Howard's policy iteration, until no action changes."""
     assert start.choice is not None
     values, choice = start.values, start.choice
@@ -118,6 +104,67 @@ def howard(
             return
         values = evaluated
         yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
+
+
+def howard_as_given(
+    problem: Problem, start: Attempt, budget: Budget, run: Run, begin_with: Callable[[Array], Attempt]
+) -> Iterator[Attempt]:
+    """The same on the user's own model, for as long as the posed problem cannot hold the policy.
+
+    These rounds know nothing of end components. They can come to rest short of the optimum, and then return.
+    """
+    attempt, mdp = start, run.mdp
+    while attempt.original is not None:
+        values, policy, error = attempt.original
+        assert policy is not None
+        greedy = greedy_policy(mdp, values, run.gamma)
+        if policy.ndim == 1:
+            gains = bellman_backup(mdp, values, run.gamma) > values + max(budget.tolerance / 2, 2 * error)
+            greedy = np.where(gains, greedy, policy)
+        if np.array_equal(greedy, policy):
+            backup = problem.backup(attempt.values)
+            yield attempt._replace(residual=backup.residual, backup=backup)
+            return
+        yield (attempt := begin_with(greedy))
+
+
+def _books_first_policy(mdp: MDP, problem: Problem) -> Array:
+    """The first available action. Where that would lose forever, the uniform policy of Sutton and Barto's 4.1."""
+    first = mdp._part.actions(np.zeros(len(mdp._part.ended), Index))
+    choice = _posed(mdp, problem, first)
+    if np.array_equal(problem.proper(choice), choice):
+        return first
+    return mdp.available / mdp.available.sum(axis=1, keepdims=True)
+
+
+def _begin_with_policy(run: Run, problem: Problem, evaluate: Evaluate, start: Array, policy: Array) -> Attempt:
+    """The posed problem has no stochastic policies, and none that tell merged states apart. So those stay as given."""
+    is_stochastic = policy.ndim == 2
+    choice = _posed(run.mdp, problem, policy.argmax(axis=1) if is_stochastic else policy)
+    if is_stochastic or (problem.collapse is not None and problem.collapse.merges):
+        with suppress(ConvergenceError):  # its episodes are too long for float64
+            own = policy_evaluation.evaluate(side := Run("evaluate_policy", run.mdp, _FINEST), policy, run.gamma)
+            run.work.backups += side.work.backups
+            values = problem.start(problem.from_real(run.mdp._part, own.values.copy()))
+            if is_stochastic or problem.is_finite(values):
+                return Attempt(values, choice=choice, original=Original(own.values, policy, own.error_bound))
+    return _begin(run, problem, evaluate, start, choice)
+
+
+def _begin(run: Run, problem: Problem, evaluate: Evaluate, start: Array, choice: Array) -> Attempt:
+    """Evaluates `choice`, once it is sure to end."""
+    choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
+    values = evaluate(problem, choice, start, tolerance)
+    if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
+        lower = run.work.lower_bound(problem)
+        choice = problem.proper(problem.backup(lower).choice)
+        values = evaluate(problem, choice, lower, tolerance)
+    return Attempt(problem.start() if values is None else values, choice=choice)
+
+
+def _posed(mdp: MDP, problem: Problem, actions: Array) -> Array:
+    choice = as_choice(mdp, actions)
+    return choice if problem.collapse is None else problem.collapse.collapse_choice(choice)
 
 
 def _evaluate(work: Work, sweep: str, problem: Problem, choice: Array, values: Array, tolerance: float) -> Array | None:

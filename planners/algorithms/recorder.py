@@ -11,6 +11,7 @@ from ..model.rows import Array
 from ..results import History
 
 MAX_HISTORY_BYTES = 2**31
+AT_RANDOM = -1
 
 
 class Recorder:
@@ -27,6 +28,8 @@ class Recorder:
         self._began += time.perf_counter() - self._paused
 
     def keep(self, values: Array, policy: Array) -> None:
+        if policy.ndim == 2:
+            policy = np.where(np.count_nonzero(policy, axis=1) == 1, policy.argmax(axis=1), AT_RANDOM)
         rounds = len(self._values) // values.nbytes
         if (rounds + 1) * (values.nbytes + policy.nbytes + 16) > MAX_HISTORY_BYTES:
             raise ValueError(
@@ -34,7 +37,7 @@ class Recorder:
                 f"{rounds:,} iterations; leave it off, or set max_iterations or a larger tol"
             )
         self._values += values.tobytes()
-        self._policies += policy.tobytes()
+        self._policies += policy.astype(np.int64, copy=False).tobytes()
         self._seconds += np.float64(self._paused - self._began).tobytes()
 
     def history(self) -> History:

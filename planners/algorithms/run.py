@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import arguments
-from ..engine.attempt import Attempt, Rung
+from ..engine.attempt import Attempt, Original, Rung
 from ..engine.certificate import certify
 from ..engine.driver import Outcome, drive
 from ..engine.ladder import Work
@@ -32,7 +32,7 @@ class Run:
     def __init__(self, method: str, model: Model, stopping: Stopping) -> None:
         self._method, self._began = method, time.perf_counter()
         self.mdp, self.stopping, self.work = as_mdp(model), stopping, Work()
-        self.recorder, self.done = Recorder(self._began), 0  # the iterations made before the ladder
+        self._recorder = Recorder(self._began)
 
     def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
         self.gamma = arguments.discount(self.mdp, gamma)
@@ -55,27 +55,23 @@ class Run:
         """The outcome, and the fields that all results share. `mdp` is what was posed, if not the user's model."""
 
         def keep(attempt: Attempt) -> None:
-            with self.recorder.off_the_clock():
-                values = problem.expand(attempt.values) if attempt.shown is None else attempt.shown
+            with self._recorder.off_the_clock():
+                values, policy, _ = attempt.original or Original(problem.expand(attempt.values))
                 values = values[: self.mdp.n_states]
-                if start.choice is None or attempt.choice is None:
-                    policy = greedy(self.mdp, self.gamma, values)
-                else:
+                if policy is None and start.choice is not None and attempt.choice is not None:
                     policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
-                self.recorder.keep(values, policy)
+                self._recorder.keep(values, greedy(self.mdp, self.gamma, values) if policy is None else policy)
 
         if history:
             keep(start)
         proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
-        outcome = drive(
-            problem, ladder, start, proof, self.stopping, self.work, keep if history else None, done=self.done
-        )
+        outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
         return outcome, {
             "values": problem.expand(outcome.values)[: self.mdp.n_states],
             "error_bound": float(outcome.certificate.error),
             "gamma": self.gamma,
             "iterations": outcome.iterations,
-            "history": self.recorder.history() if history else None,
+            "history": self._recorder.history() if history else None,
             "_mdp": self.mdp,
         }
 

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ..engine.ladder import fastest

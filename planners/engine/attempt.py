@@ -9,6 +9,14 @@ from ..model.rows import Array
 from .problem import Problem
 
 
+class Original(NamedTuple):
+    """A textbook iteration on the user's own model, which the posed problem may be unable to hold."""
+
+    values: Array
+    policy: Array | None = None  # (S,) actions or (S, A) probabilities, if the values are a policy's
+    error_bound: float = 0.0  # of the values, as that policy's
+
+
 class Attempt(NamedTuple):
     values: Array
     residual: float = math.inf  # about how far a backup would move them
@@ -16,7 +24,7 @@ class Attempt(NamedTuple):
     iterations: int = 1  # likewise
     backup: SweepResult | None = None  # of these very values, if the rung has one to spare the certificate
     choice: Array | None = None  # the policy that they belong to, if the rung keeps one
-    shown: Array | None = None  # the values that the rung worked on, if those are of the uncollapsed states
+    original: Original | None = None  # if that is what the rung worked on
 
 
 class Budget(NamedTuple):

@@ -31,14 +31,12 @@ def drive(
     work: Work,
     watch: Callable[[Attempt], None] | None = None,
     horizon: float | None = None,
-    done: int = 0,
 ) -> Outcome:
     """Climbs from `attempt` until `certify` proves the answer within tol, or nothing is left that could help.
 
-    `watch` sees every iteration. `horizon` is the likely ratio of the error to the residual. `done` counts the
-    iterations that led to `attempt`.
+    `watch` sees every iteration. `horizon` is the likely ratio of the error to the residual.
     """
-    tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, done
+    tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
     tolerance = first_tolerance(problem, stopping, horizon)
     first_try: Outcome | None = None
     with progress_bar(stopping.progress) as report:

@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.bellman import sweep
 from ..model.rows import Array, Index, Rows
 from . import tuning
-from .attempt import Attempt, Budget, Rung
+from .attempt import Attempt, Budget, Original, Rung
 from .problem import Problem
 from .window import laid_out
 
@@ -57,7 +57,7 @@ def sweeps(
         limit = int(min(batch, budget.iterations - iterations))
         values, done, residual = run(rows, values, choice, limit, tolerance)  # V(s) <- max over a of Q(s, a)
         backups, iterations = done * len(rows.reward), iterations + done
-        if evaluation_sweeps and residual > tolerance:
+        if evaluation_sweeps and (residual > tolerance or budget.is_watched):
             chain = rows.select(rows.chosen(choice))._replace(lanes=rows.lanes)
             for first in range(0, evaluation_sweeps, longest):  # V(s) <- Q(s, policy(s))
                 values, made, _ = run(chain, values, unused, min(longest, evaluation_sweeps - first), 0.0)
@@ -77,12 +77,12 @@ def _uncollapsed(rung: Rung, problem: Problem, start: Attempt, budget: Budget) -
     assert collapse is not None
     lost = None if problem.lost is None else problem.expand(problem.lost)
     original = replace(problem, rows=collapse.original, ended=problem.expand(problem.ended), lost=lost, collapse=None)
-    first = Attempt(problem.expand(start.values) if start.shown is None else start.shown)
+    first = Attempt(problem.expand(start.values) if start.original is None else start.original.values)
     for attempt in rung(original, first, budget):
         values, residual = collapse.collapse(attempt.values), attempt.residual
         has_settled = residual <= max(budget.tolerance, problem.roundoff(values))
         residual = max(residual, problem.backup(values).residual) if has_settled else residual
-        yield attempt._replace(values=values, residual=residual, shown=attempt.values)
+        yield attempt._replace(values=values, residual=residual, original=Original(attempt.values))
         if attempt.residual <= problem.roundoff(values):
             return
 

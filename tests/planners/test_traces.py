@@ -56,6 +56,45 @@ def test_policy_iteration_matches_a_plain_loop_round_by_round(name):
         assert np.array_equal(improved == policy, q[states, policy] > q.max(axis=1) - 1e-9)  # a tie keeps its action
 
 
+@pytest.mark.parametrize("first", [0, 1, 2, 3])
+@pytest.mark.parametrize("world", [{"preset": "frozen-lake-4x4"}, {"layout": ["S..", ".X.", "..G"], "step_reward": 0}])
+def test_policy_iteration_keeps_to_the_book_where_steps_are_free(world, first):
+    P = make(**world).P
+    history = planners.policy_iteration(P, 1, initial_policy=[first] * len(P), history=True).history
+    assert (history.policies[0] == first).all()
+    assert [np.array_equal(*pair) for pair in pairwise(history.policies)].index(True) == len(history.values) - 2
+    for values, policy, improved in zip(history.values, history.policies, history.policies[1:], strict=False):
+        exact = [float(value) for value in oracles.policy_values(P, policy.tolist(), 1)]
+        q, states = q_table(P, exact, 1), range(len(P))
+        assert values == pytest.approx(exact, abs=1e-9)
+        assert q[states, improved] == pytest.approx(q.max(axis=1), abs=1e-9)
+        assert np.array_equal(improved == policy, q[states, policy] > q.max(axis=1) - 1e-9)
+
+
+def test_policy_iteration_finds_a_free_loop_that_the_book_would_miss():
+    """Leaving costs 1, so under the policy that leaves, the loop ties with it."""
+    P = {state: {0: [(1.0, state, -1.0, True)], 1: [(1.0, 1 - state, 0.0, False)]} for state in (0, 1)}
+    solution = planners.policy_iteration(P, 1, history=True)
+    assert (solution.history.values[0].tolist(), solution.values.tolist()) == ([-1, -1], [0, 0])
+    assert solution.policy.tolist() == [1, 1]
+
+
+def test_the_first_policy_is_uniform_where_the_first_action_would_lose_forever():
+    history = planners.policy_iteration(make(preset="corners-4x4"), history=True).history
+    assert history.values[0, :4] == pytest.approx([0, -14, -20, -22])
+    assert (history.policies[0] == -1).all()
+
+
+def test_modified_policy_iteration_makes_all_its_sweeps_in_every_row():
+    P = make(preset="frozen-lake-4x4").P
+    history = planners.modified_policy_iteration(P, 1, history=True).history
+    for before, policy, after in zip(history.values, history.policies, history.values[1:], strict=False):
+        V = before
+        for _ in range(11):
+            V = q_table(P, V, 1)[range(16), policy]
+        assert abs(after - V).max() <= 1e-13
+
+
 def test_a_stochastic_first_policy_is_evaluated_as_it_is():
     """Sutton and Barto, Figure 4.1."""
     env, uniform = make(preset="corners-4x4"), np.full((16, 4), 0.25)
