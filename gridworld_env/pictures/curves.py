@@ -13,6 +13,7 @@ from . import palette
 from .canvas import below, draw_legend, rgb
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
+_SHOWN = {"returns": "return", "steps": "steps in the episode", "regret": "regret of the greedy policy"}
 
 
 def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, ax: Axes | None = None) -> Axes:
@@ -23,7 +24,8 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     Args:
         runs: From each label to a result with a history, or to (iterations + 1, S) values.
         gamma: The discount, for the bound.
-        exact: (S,) values or a result to measure against; by default each run's own last values.
+        exact: (S,) values or a result to measure against. Without it, each run is measured against its own last
+            values, and its last iteration is left out.
         ax: The axes to draw on; by default new ones.
 
     Returns:
@@ -37,18 +39,20 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError("runs must map labels to values by iteration, such as {'VI': solution.history.values}")
-    errors, ax = [_errors(label, run, array_of(exact, "values")) for label, run in runs.items()], _axes(ax)
+    gamma, exact = checks.fraction("gamma", gamma), array_of(exact, "values")
+    errors, ax = [_errors(label, run, exact) for label, run in runs.items()], _axes(ax)
     every = np.concatenate(errors)
-    highest = every.max() or 1.0
+    highest = every.max(initial=0, where=every > 0) or 1.0
     floor = max(every.min(initial=highest, where=every > 0), 1e-16 * highest) / 30
 
     lines = []
     for number, error in enumerate(errors):
         marker = "os^Dv"[number % 5] if len(error) <= 60 else ""
-        lines += ax.plot(error.clip(floor), marker=marker, markersize=4, color=rgb(_COLOURS[number % 5]))
-    bound = max(error[0] for error in errors) * float(gamma) ** np.arange(max(map(len, errors)))
+        lines += ax.plot(error.clip(floor), marker=marker, markersize=4, **_style(number))
+    bound = np.fmax.reduce([error[0] for error in errors]) * gamma ** np.arange(max(map(len, errors)))
     lines += ax.plot(np.where(bound >= floor, bound, np.nan), "--", color="0.35")
-    ax.set(yscale="log", ylim=(floor / 3, 3 * highest), xlabel="iteration k", ylabel="largest error")
+    ax.set(yscale="log", ylim=(floor / 3, 3 * highest), xlabel="iteration k")
+    ax.set_ylabel("largest distance from the last values" if exact is None else "largest error")
     if (every < floor).any():
         ax.axhspan(floor / 3, floor * 3, color="0.92", zorder=0)
         ax.text(1.01, floor, "exact", size=8, color="0.35", va="center", transform=ax.get_yaxis_transform())
@@ -60,18 +64,19 @@ def plot_learning(
     runs: Mapping[str, Any],
     ax: Axes | None = None,
     *,
-    show: Literal["returns", "regret"] = "returns",
+    show: Literal["returns", "steps", "regret"] = "returns",
     smooth: int | None = None,
 ) -> Axes:
-    """Learning curves: the mean return or the median regret of each label's seeds, in a band for their middle half.
+    """Learning curves: the mean over each label's seeds, or for regret the median, in a band for their middle half.
 
-    An infinite regret is marked above the axes. Very low returns in the first tenth of the episodes are cut off.
+    An infinite regret is marked at the top. Very low returns in the first tenth of the episodes are cut off.
 
     Args:
         runs: From each label to a learner's result, or to a list of them with one for each seed.
         ax: The axes to draw on; by default new ones.
-        show: "returns" is what each episode earned while exploring. "regret" is the greedy policy's exact regret.
-        smooth: The returns are averaged over so many episodes; by default a fiftieth of them.
+        show: "returns" is what each episode earned while exploring, and "steps" its length. "regret" is the greedy
+            policy's exact regret.
+        smooth: Returns and steps are averaged over so many episodes; by default a fiftieth of them.
 
     Returns:
         The axes.
@@ -85,45 +90,47 @@ def plot_learning(
     """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError("runs must map labels to learners' results, such as {'SARSA': [result, ...]}")
-    if show not in ("returns", "regret") or (show == "regret" and smooth is not None):
-        raise ValueError(f'show must be "returns", or "regret" with no smooth=; not {show!r}')
+    if show not in _SHOWN or (show == "regret" and smooth is not None):
+        raise ValueError(f'show must be "returns", "steps", or "regret" with no smooth=; not {show!r}')
     curves, ax = [_learning_curves(label, results, show, smooth) for label, results in runs.items()], _axes(ax)
     lines, settled = [], []
     for number, (episodes, by_seed) in enumerate(curves):
-        colour = rgb(_COLOURS[number % 5])
+        colour = _style(number)["color"]
         low, median, high = np.percentile(by_seed, [25, 50, 75], axis=0, method="nearest")
         middle = median if show == "regret" else by_seed.mean(axis=0)  # one infinite regret would swamp a mean
-        lines += ax.plot(episodes, middle, color=colour, marker="." if show == "regret" else "")
+        lines += ax.plot(
+            episodes, middle, marker="." if show == "regret" or len(episodes) == 1 else "", **_style(number)
+        )
         ax.fill_between(episodes, low, high, color=colour, alpha=0.2, linewidth=0)
         settled.append(np.minimum(low, middle)[len(episodes) // 10 :].min(initial=np.inf))
-        if len(endless := episodes[np.isinf(middle)]):  # at gamma 1, a policy that never ends
-            above: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": colour}
-            for episode in endless:
-                ax.text(episode, 1.005 + 0.03 * number, "\N{INFINITY}", ha="center", **above)
+        for episode in episodes[np.isinf(middle)]:  # at gamma 1, a policy that never ends
+            place = episode, 0.95 - 0.03 * number
+            ax.text(*place, "\N{INFINITY}", ha="center", color=colour, transform=ax.get_xaxis_transform())
     if show == "returns":  # the first episodes can be so bad that they would flatten the rest
         bottom, top = ax.dataLim.intervaly
         if bottom < min(settled) - (span := top - min(settled)) and span > 0:
             ax.set_ylim(min(settled) - span, top + span / 10)
     else:
         top = max(ax.dataLim.y1, 0.0) or 1.0
-        ax.set_ylim(-top / 25, top * 1.05)
+        ax.set_ylim(-top / 25, top * (1.05 + 0.05 * len(runs) * bool(ax.texts)))
     last = max(episodes.max(initial=1) for episodes, _ in curves)
-    ax.set(
-        xlim=(-last / 50, last * 1.02),
-        xlabel="episode",
-        ylabel="return" if show == "returns" else "regret of the greedy policy",
-    )
+    ax.set(xlim=(-last / 50, last * 1.02), xlabel="episode", ylabel=_SHOWN[show])
     _legend(ax, lines, runs)
     return ax
 
 
 def _errors(label: str, run: Any, exact: Any) -> Array:
     values = getattr(getattr(run, "history", run), "values", run)
-    if np.ndim(values) != 2 or (exact is not None and np.shape(exact) != np.shape(values)[1:]):
+    if np.ndim(values) != 2:
         raise ValueError(f"run {label!r} must be (iterations + 1, S) values, or a result of history=True")
     values = np.asarray(values, float)
-    target = values[-1] if exact is None else np.asarray(exact, float)
-    return abs(values[:, np.isfinite(target)] - target[np.isfinite(target)]).max(axis=1, initial=0)
+    if exact is None:  # the last row's distance from itself would look like an exact answer
+        values, exact = values[: max(len(values) - 1, 1)], values[-1]
+    if np.shape(exact) != values.shape[1:]:
+        raise ValueError(f"exact must be a result or {values.shape[1]} values, as run {label!r} has, not {exact!r:.60}")
+    finite = np.isfinite(exact)
+    errors = abs(values[:, finite] - np.asarray(exact, float)[finite]).max(axis=1, initial=0)
+    return np.where(errors < np.inf, errors, np.nan)  # a first policy may lose forever
 
 
 def _learning_curves(label: str, results: Any, show: str, smooth: int | None) -> tuple[Array, Array]:
@@ -134,13 +141,20 @@ def _learning_curves(label: str, results: Any, show: str, smooth: int | None) ->
     if len({(len(result.returns), tuple(result.checkpoints)) for result in results}) > 1:
         raise ValueError(f"the seeds of run {label!r} must have the same episodes and checkpoints")
     if show == "regret":
+        if not len(results[0].checkpoints):
+            raise ValueError(f"run {label!r} has no regret to show; learn it with checkpoints above 0")
         return results[0].checkpoints, np.array([result.regret for result in results])
     n_episodes = len(results[0].returns)
     window = max(1, n_episodes // 50) if smooth is None else checks.count("smooth", smooth)
-    totals = np.pad(np.cumsum([result.returns for result in results], axis=1), [(0, 0), (1, 0)])
+    totals = np.pad(np.cumsum([getattr(result, show) for result in results], axis=1), [(0, 0), (1, 0)])
     episodes = np.unique(np.linspace(1, n_episodes, 2000).round().astype(int))
     before = (episodes - window).clip(min=0)
     return episodes, (totals[:, episodes] - totals[:, before]) / (episodes - before)
+
+
+def _style(number: int) -> dict[str, Any]:
+    round_, place = divmod(number, len(_COLOURS))
+    return {"color": rgb(_COLOURS[place]), "linestyle": ("-", "-.", ":")[round_ % 3]}
 
 
 def _axes(ax: Axes | None) -> Axes:

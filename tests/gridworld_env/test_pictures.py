@@ -251,6 +251,22 @@ def test_an_exact_run_shows_in_the_convergence_plot():
     assert texts(ax) == ["exact"]
 
 
+def test_no_run_is_called_exact_for_equalling_itself():
+    ax = gw.plot_convergence({"cut short": [[-np.inf], [0.0], [1.0], [1.5]]}, gamma=0.5)
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), [np.nan, 1.5, 0.5])
+    assert (texts(ax), ax.get_ylabel()) == ([], "largest distance from the last values")
+    with pytest.raises(ValueError, match="exact must be a result or 1 values"):
+        gw.plot_convergence({"run": [[0.0], [1.0]]}, 0.5, ax)
+
+
+def test_a_choice_at_random_gets_no_arrow():
+    env = make(preset="corners-4x4")
+    policies = planners.policy_iteration(env, history=True).history.policies
+    bare = pixels(gw.plot_policy(env, np.zeros((16, 4), bool)))
+    assert np.array_equal(pixels(gw.plot_policy(env, policies[0])), bare)
+    assert not np.array_equal(pixels(gw.plot_policy(env, policies[1])), bare)
+
+
 def test_learning_curves():
     env = make(preset="cliff")
     runs = [planners.q_learning(env, episodes=400, alpha=0.5, seed=seed, checkpoints=[0, 400]) for seed in range(3)]
@@ -260,6 +276,10 @@ def test_learning_curves():
     assert mean[0] < ax.get_ylim()[0] < returns.get_ydata()[40:].min()
     (regret,) = (ax := gw.plot_learning({"Q": runs}, show="regret")).lines
     assert (regret.get_xydata().tolist(), texts(ax)) == ([[0, np.inf], [400, 0]], ["\N{INFINITY}"])
+    (steps,) = gw.plot_learning({"Q": runs}, show="steps", smooth=1).lines
+    np.testing.assert_allclose(steps.get_ydata(), np.mean([run.steps for run in runs], axis=0))
+    with pytest.raises(ValueError, match="no regret to show"):
+        gw.plot_learning({"Q": planners.sarsa(env, episodes=5, checkpoints=0)}, show="regret")
     with pytest.raises(ValueError, match="same episodes and checkpoints"):
         gw.plot_learning({"Q": [*runs, planners.sarsa(env, episodes=5)]})
     with pytest.raises(ValueError, match="must be a learner's result"):
