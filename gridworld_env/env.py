@@ -1,5 +1,7 @@
 """The Gymnasium environment."""
 
+from __future__ import annotations
+
 import inspect
 import operator
 from bisect import bisect_right

@@ -1,5 +1,7 @@
 """A world: its maps together with its rules, checked."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Mapping, Sequence

@@ -1,5 +1,7 @@
 """Exact questions about any policy, answered from the model with no sampling."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce

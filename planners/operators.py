@@ -1,5 +1,7 @@
 """The Bellman operators, for people who write their own loop. Convert the model to an `MDP` once, first."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

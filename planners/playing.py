@@ -1,5 +1,7 @@
 """Plays a policy in an env."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from numbers import Integral

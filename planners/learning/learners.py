@@ -1,5 +1,7 @@
 """Q-learning, SARSA and Dyna-Q on any model, graded by their exact regret."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from gymnasium import Wrapper, wrappers
 from numpy.typing import ArrayLike
 
 from .. import arguments
@@ -44,7 +47,7 @@ class Learning(Result):
     checkpoints: Array
     """(C,): the numbers of episodes after which the greedy policy was graded."""
     regret: Array
-    """(C,): its exact regret then, as a mean over the starts. At gamma 1, a policy that may never end has inf."""
+    """(C,): its exact regret then, as a mean over the starts. It is inf for a policy that may lose forever."""
     gamma: float
     """The discount that was used."""
     seconds: float
@@ -54,6 +57,10 @@ class Learning(Result):
     def values(self) -> Array:
         """(S,): the best `q` of each state. These are estimates, with no error bound."""
         return self.q.max(axis=1)
+
+    def value(self, state: Any) -> float:
+        """The best `q` of the state with this label."""
+        return float(self.q[self._labels.states.number(state)].max())
 
     def action(self, state: Any) -> Any:
         """The label of the greedy action in the state with this label."""
@@ -89,7 +96,7 @@ def q_learning(
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
             least 1000.
-        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
 
     Returns:
@@ -130,7 +137,7 @@ def sarsa(
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
             least 1000.
-        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
 
     Returns:
@@ -171,7 +178,7 @@ def dyna_q(
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
             least 1000.
-        checkpoints: After which numbers of episodes to grade the greedy policy, or how many evenly spaced ones.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
         planning_steps: The replays after each real step. With 0 it is `q_learning`.
 
@@ -249,12 +256,15 @@ def _regret(grader: Grader, policy: Array, start: Array) -> float:
 
 
 def _own_limit(model: Any) -> int | None:
-    """A `TimeLimit`'s, or else the env's own `max_steps`."""
-    limits = (
-        getattr(getattr(model, "spec", None), "max_episode_steps", None),
-        getattr(getattr(model, "unwrapped", None), "max_steps", None),
-    )
-    return next((int(limit) for limit in limits if isinstance(limit, Integral)), None)
+    """The tightest of an env's time limits. Its own default `max_steps` gives way to a `TimeLimit`."""
+    limits: list[Any] = []
+    while isinstance(model, Wrapper):
+        if isinstance(model, wrappers.TimeLimit):
+            limits.append(model._max_episode_steps)
+        model = model.env
+    given = getattr(getattr(model, "spec", None), "kwargs", {}).get("max_steps")
+    limits.append(given if limits else getattr(model, "max_steps", None))
+    return min((int(limit) for limit in limits if isinstance(limit, Integral)), default=None)
 
 
 def _schedule(name: str, given: Any, episodes: int) -> Array:
@@ -271,6 +281,8 @@ def _marks(checkpoints: Any, episodes: int) -> Array:
     if isinstance(checkpoints, Integral):
         spread = np.linspace(0, episodes, min(arguments.count("checkpoints", checkpoints), episodes) + 1)
         return np.unique(spread[1:].round().astype(np.int64))
+    if not np.iterable(checkpoints):
+        raise ValueError(f"checkpoints must be a count or a list of episode numbers, not {checkpoints!r}")
     marks = np.unique([arguments.count("a checkpoint", mark) for mark in checkpoints]).astype(np.int64)
     if len(marks) and marks[-1] > episodes:
         raise ValueError(f"a checkpoint is at episode {marks[-1]:,}, but there are only {episodes:,}")

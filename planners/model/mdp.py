@@ -1,5 +1,7 @@
 """The validated model, and the ways to make one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -50,7 +52,7 @@ class MDP:
     _substitutes: bool = False  # whether an unavailable action acts as the first available one, as in `to_env`
 
     @classmethod
-    def from_env(cls, env: gym.Env[Any, Any], *, gamma: float | None = None, start: Any = None) -> "MDP":
+    def from_env(cls, env: gym.Env[Any, Any], *, gamma: float | None = None, start: Any = None) -> MDP:
         """Reads the outermost `P` among an env and its wrappers.
 
         Args:
@@ -73,7 +75,7 @@ class MDP:
         return replace(mdp, gamma=getattr(owner, "gamma", None))._with(gamma, chances if start is None else start)
 
     @classmethod
-    def from_P(cls, P: Any, *, gamma: float | None = None, start: Any = None) -> "MDP":
+    def from_P(cls, P: Any, *, gamma: float | None = None, start: Any = None) -> MDP:
         """Reads a table of dicts or lists, whose states and actions are numbers or any hashable labels.
 
         Args:
@@ -101,7 +103,7 @@ class MDP:
         gamma: float | None = None,
         max_states: int = 5_000_000,
         progress: Progress = "auto",
-    ) -> "MDP":
+    ) -> MDP:
         """Finds every state that can be reached from `start`.
 
         States are numbered in the order in which they are found, or by size if they are all whole numbers.
@@ -147,7 +149,7 @@ class MDP:
         gamma: float | None = None,
         max_states: int = 100_000,
         progress: Progress = "auto",
-    ) -> "MDP":
+    ) -> MDP:
         """Explores a deterministic env that has no `P`, by trying each action on a `copy.deepcopy` of it.
 
         Spot checks then walk through the env, and refuse it if it is random or if `key` misses a part of its state.
@@ -189,7 +191,7 @@ class MDP:
         *,
         gamma: float | None = None,
         start: Any = None,
-    ) -> "MDP":
+    ) -> MDP:
         """The empirical model of N logged transitions: each outcome has its share of the tries, and its mean reward.
 
         An action that was never tried in a state is unavailable there, and a state that was never left is an ending.
@@ -215,7 +217,7 @@ class MDP:
     @classmethod
     def from_arrays(
         cls, T: Any, R: Any, available: ArrayLike | None = None, *, gamma: float | None = None, start: Any = None
-    ) -> "MDP":
+    ) -> MDP:
         """Reads arrays that are indexed by the state first, as in quantecon's product form.
 
         Args:
@@ -236,7 +238,7 @@ class MDP:
         return cls._numbered(part_from_matrices(T, R, available))._with(gamma, start)
 
     @classmethod
-    def from_mdptoolbox(cls, P: Any, R: Any, *, gamma: float | None = None, start: Any = None) -> "MDP":
+    def from_mdptoolbox(cls, P: Any, R: Any, *, gamma: float | None = None, start: Any = None) -> MDP:
         """Reads arrays that are indexed by the action first, as in pymdptoolbox.
 
         Args:
@@ -265,7 +267,7 @@ class MDP:
         *,
         gamma: float | None = None,
         start: Any = None,
-    ) -> "MDP":
+    ) -> MDP:
         """Reads one row for each of L available pairs, in any order, as quantecon and Storm have them.
 
         Time and memory follow L and the entries of T, however large S times A is.
@@ -325,7 +327,7 @@ class MDP:
         """
         return self._labels.states.number(state)
 
-    def to_arrays(self) -> tuple["csr_array", Array]:
+    def to_arrays(self) -> tuple[csr_array, Array]:
         """The model as `from_arrays` takes it.
 
         Returns:
@@ -366,7 +368,7 @@ class MDP:
     def __repr__(self) -> str:
         return f"MDP({self.n_states:,} states, {self.n_actions:,} actions)"
 
-    def __deepcopy__(self, memo: Any) -> "MDP":
+    def __deepcopy__(self, memo: Any) -> MDP:
         return self  # it never changes, and Gymnasium copies an env's arguments freely
 
     @property
@@ -374,10 +376,10 @@ class MDP:
         return self._part.ended[: self.n_states]
 
     @classmethod
-    def _numbered(cls, part: Part) -> "MDP":
+    def _numbered(cls, part: Part) -> MDP:
         return cls(part, Labels.numbered(part.n_states, part.n_actions))
 
-    def _with(self, gamma: float | None, start: Any) -> "MDP":
+    def _with(self, gamma: float | None, start: Any) -> MDP:
         """With each that is given in place of the model's own."""
         return replace(
             self,

@@ -143,6 +143,12 @@ def test_a_cliff_leads_to_any_of_many_starts():
     assert falls.max() <= -100
 
 
+@pytest.mark.parametrize(("inner", "outer", "own"), [(7, 30, "auto"), (30, 7, "auto"), (30, 20, 7)])
+def test_the_tightest_time_limit_holds(inner, outer, own):
+    env = gym.make("GridWorld-v0", layout=["S.#G"], max_episode_steps=inner, max_steps=own)
+    assert set(q_learning(gym.wrappers.TimeLimit(env, outer), episodes=3, seed=0).steps) == {7}
+
+
 def test_no_kernel_of_a_learner_reads_out_of_bounds(python):
     code = """
         import gymnasium as gym, planners
@@ -161,6 +167,7 @@ def test_no_kernel_of_a_learner_reads_out_of_bounds(python):
         ({"episodes": 0}, "episodes must be a whole number"),
         ({"checkpoints": [2000]}, "there are only 1,000"),
         ({"planning_steps": -1}, "planning_steps must be"),
+        ({"checkpoints": None}, "a count or a list of episode numbers"),
         ({"seed": 0.5}, "seed must be"),
     ],
 )
