@@ -15,7 +15,8 @@ T = TypeVar("T")
 
 _TOY_SIZE = 1000  # array elements
 _LONG_SIZE = 10_000_000
-_interpreter_elements_left = 100_000  # a count and not a clock, so that every run takes the same path
+# About as long as loading numba takes. It is a count and not a clock, so that every run takes the same path.
+_interpreter_elements_left = 300_000
 _unregistered: list[Callable[..., Any]] = []
 _loading = threading.Lock()
 
@@ -44,7 +45,7 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compiles `function` on first use; it then runs without the GIL.
 
     Loading numba takes far longer than solving a classroom example, so until something else has loaded it,
-    toy inputs run through the same code in the interpreter, for a few tenths of a second in all.
+    toy inputs run through the same code in the interpreter, for about half a second in all.
     A parameter named `limit` says how many times a call may go over its input.
     """
     compiled = functools.cache(lambda: _compile(function))
