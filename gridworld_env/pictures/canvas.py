@@ -62,7 +62,7 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
     to_pixels = to_data + ax.transData
     colours, factor = palette.cell_colours(scene), _cells_a_pixel(ax, to_pixels)
     solid = palette.shrunk(scene, colours, scene.where(palette.is_solid), factor)
-    _show(ax, solid, factor, SOLID, to_pixels).set_gid("map")
+    _show(ax, _with_colours_bled(solid), factor, SOLID, to_pixels).set_gid("map")
     ax.fill(
         *(np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[cols], [rows]] - 0.5),
         color=rgb(palette.KINDS["floor"]),
@@ -122,6 +122,15 @@ def draw_legend(ax: Axes, lines: Sequence[Any], labels: Iterable[Any], **placing
 def _cells_a_pixel(ax: Axes, to_pixels: Transform) -> int:
     """How many cells along a side are drawn as one, since there are no pixels for more."""
     return max(1, round(1 / _cell_pixels(ax, to_pixels).min()))
+
+
+def _with_colours_bled(picture: Array) -> Array:
+    """Clear pixels take a solid neighbour's colour. Older matplotlib smooths theirs in, which would fade thin walls."""
+    padded, bled = np.pad(picture, [(1, 1), (1, 1), (0, 0)]), picture.copy()
+    for beside in (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]):
+        takes = (picture[..., 3] == 0) & (beside[..., 3] > 0)
+        bled[takes, :3] = beside[takes, :3]
+    return bled
 
 
 def _show(ax: Axes, picture: Array, factor: int, zorder: float, transform: Transform, **style: Any) -> Any:

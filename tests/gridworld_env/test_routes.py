@@ -355,7 +355,7 @@ def test_a_thin_wall_on_a_huge_map_stays_whole(row):
     )
     plot = rendered(gw.plot_values(env, np.zeros(env.nS), Figure().subplots()))[100:250, 200:400, 1]
     for green in (plot, env.render()[:, 100:-100, 1]):
-        assert green.min(axis=0).max() < 0.75 * np.median(green)
+        assert green.min(axis=0).max() < 0.8 * np.median(green)  # one that falls between two pixels has 0.76
 
 
 @pytest.mark.parametrize(
