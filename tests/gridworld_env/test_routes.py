@@ -354,8 +354,9 @@ def test_a_thin_wall_on_a_huge_map_stays_whole(row):
         render_mode="rgb_array",
     )
     plot = rendered(gw.plot_values(env, np.zeros(env.nS), Figure().subplots()))[100:250, 200:400, 1]
-    for green in (plot, env.render()[:, 100:-100, 1]):
-        assert green.min(axis=0).max() < 0.8 * np.median(green)  # one that falls between two pixels has 0.76
+    # A plot is smoothed, so a wall that falls between two pixels has 0.76 of the floor's lightness.
+    for green, share in ((plot, 0.8), (env.render()[:, 100:-100, 1], 0.75)):
+        assert green.min(axis=0).max() < share * np.median(green)
 
 
 @pytest.mark.parametrize(
