@@ -142,7 +142,7 @@ def as_table(mdp: MDP, policy: Policy, step: int | None = None) -> Array:
 def _only_available(mdp: MDP, table: Array) -> Array:
     """In an ended state, and in a model's own env, an unavailable action becomes the first available one."""
     part, is_free = mdp._part, mdp._ended | mdp._substitutes
-    first = part.action[part.rows.first_row[: mdp.n_states]]
+    first = part.first_actions()
     if table.ndim == 1:
         matches = part.action == part.rows.per_row(part.padded(table, 0))
         is_wrong = ~np.logical_or.reduceat(matches, part.rows.first_row[:-1].astype(int))[: mdp.n_states]

@@ -14,9 +14,9 @@ from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..engine.sweeps import Sweep, sweeps
+from ..kernels.bellman import bellman_operator, with_junctions
 from ..model.mdp import MDP, Model
-from ..model.rows import Array, Index
-from ..operators import bellman_backup, greedy_policy
+from ..model.rows import Array
 from ..policies import Policy, as_choice, as_table
 from ..progress import Progress
 from ..results import ConvergenceError, Evaluation, Solution
@@ -113,13 +113,14 @@ def howard_as_given(
 
     These rounds know nothing of end components. They can come to rest short of the optimum, and then return.
     """
-    attempt, mdp = start, run.mdp
+    attempt, part = start, run.mdp._part
     while attempt.original is not None:
         values, policy, error = attempt.original
         assert policy is not None
-        greedy = greedy_policy(mdp, values, run.gamma)
+        best = bellman_operator(part.rows, run.gamma, with_junctions(part, values))
+        greedy = part.actions(best.choice)
         if policy.ndim == 1:
-            gains = bellman_backup(mdp, values, run.gamma) > values + max(budget.tolerance / 2, 2 * error)
+            gains = best.values[: part.n_states] > values + max(budget.tolerance / 2, 2 * error)
             greedy = np.where(gains, greedy, policy)
         if np.array_equal(greedy, policy):
             backup = problem.backup(attempt.values)
@@ -130,7 +131,7 @@ def howard_as_given(
 
 def _books_first_policy(mdp: MDP, problem: Problem) -> Array:
     """The first available action. Where that would lose forever, the uniform policy of Sutton and Barto's 4.1."""
-    first = mdp._part.actions(np.zeros(len(mdp._part.ended), Index))
+    first = mdp._part.first_actions()
     choice = _posed(mdp, problem, first)
     if np.array_equal(problem.proper(choice), choice):
         return first
@@ -145,9 +146,10 @@ def _begin_with_policy(run: Run, problem: Problem, evaluate: Evaluate, start: Ar
         with suppress(ConvergenceError):  # its episodes are too long for float64
             own = policy_evaluation.evaluate(side := Run("evaluate_policy", run.mdp, _FINEST), policy, run.gamma)
             run.work.backups += side.work.backups
-            values = problem.start(problem.from_real(run.mdp._part, own.values.copy()))
+            original = Original(own.values.copy(), policy, own.error_bound)  # read-only would compile anew
+            values = problem.start(problem.from_real(run.mdp._part, original.values))
             if is_stochastic or problem.is_finite(values):
-                return Attempt(values, choice=choice, original=Original(own.values, policy, own.error_bound))
+                return Attempt(values, choice=choice, original=original)
     return _begin(run, problem, evaluate, start, choice)
 
 

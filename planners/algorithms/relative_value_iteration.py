@@ -18,7 +18,7 @@ from ..kernels.graph import reachable, reverse, search
 from ..model.labels import Names
 from ..model.mdp import Model
 from ..model.part import Part
-from ..model.rows import EPSILON, Array, Index
+from ..model.rows import EPSILON, Array
 from ..progress import Progress
 from ..results import Result, Stats
 from ..stopping import Stopping
@@ -131,7 +131,7 @@ def relative_value_iteration(
 
     first = Attempt(np.zeros(len(part.ended)))
     outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)
-    values, policy = np.full(mdp.n_states, np.nan), mdp._part.actions(np.zeros(len(inside), Index))
+    values, policy = np.full(mdp.n_states, np.nan), mdp._part.first_actions()
     values[states] = outcome.values[: len(states)] - outcome.values[0]
     policy[states] = part.actions(outcome.certificate.choice())
     least, most = gains(outcome.values, problem.backup(outcome.values))

@@ -57,6 +57,7 @@ def sweeps(
         limit = int(min(batch, budget.iterations - iterations))
         values, done, residual = run(rows, values, choice, limit, tolerance)  # V(s) <- max over a of Q(s, a)
         backups, iterations = done * len(rows.reward), iterations + done
+        # The last iteration needs no evaluation, but a history must show the same sweeps in every row.
         if evaluation_sweeps and (residual > tolerance or budget.is_watched):
             chain = rows.select(rows.chosen(choice))._replace(lanes=rows.lanes)
             for first in range(0, evaluation_sweeps, longest):  # V(s) <- Q(s, policy(s))

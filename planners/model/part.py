@@ -99,6 +99,10 @@ class Part(NamedTuple):
         pays[: len(self.endings.row)] = self.endings.reward
         return self._replace(rows=rows, endings=Endings(row, state, chance, pays))
 
+    def first_actions(self) -> Array:
+        """The first available action of each real state."""
+        return self.action[self.rows.first_row[: self.n_states]].astype(np.int64)
+
     def actions(self, choice: Array) -> Array:
         """From the place of a row among each state's own, to its action."""
         return (choice if self.is_complete else self.action[self.rows.chosen(choice)])[: self.n_states].astype(np.int64)
