@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array, Position
 from .frame import Metres, is_point
+from .labelled import is_labelled, read_path, read_values
 from .routes import corners_of
 from .scene import Scene
 from .space import State
@@ -118,7 +119,7 @@ class Coordinates:
         """Lays one layer's share of an array out like the map.
 
         Args:
-            values: (S, ...), with an entry for each state.
+            values: (S, ...), with an entry for each state; or values by label, as `plot_values` takes them.
             layer: Its number, a decoded state that lies in it, or a dict of `encode`'s keywords. By default, the
                 one that the episode starts in.
 
@@ -130,6 +131,8 @@ class Coordinates:
             >>> gym.make("GridWorld-v0", layout=["SKG"]).to_grid(range(6), {"items": "key"}).tolist()
             [[3, 4, 5]]
         """
+        if is_labelled(values):
+            values = read_values(self.world, values)
         return self.world.space.grid(values, self._layer(layer))
 
     def to_metres(self, position: Any) -> Any:
@@ -198,7 +201,7 @@ class Coordinates:
             [[3, 0], [0, 0], [0, 3]]
         """
         frame = self.world.frame
-        positions = self.world.space.positions(self._checked_states(getattr(states, "states", states)))
+        positions = self.world.space.positions(read_path(self.world, states))
         corners = corners_of(positions) if len(positions) else positions
         return corners if frame.placement is None else frame.to_metres(corners)
 

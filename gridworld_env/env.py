@@ -12,14 +12,15 @@ import gymnasium as gym
 import numpy as np
 
 from . import checks
-from .arrays import Array, array_of
+from .arrays import Array
+from .labelled import read_policy
 from .model import Model, Transitions, as_dict, count_junctions, junctions, transitions
 from .moves import arrow_keys
 from .observations import make_encoder
 from .presets import with_preset
 from .rendering import Rendering
 from .routes import straightest
-from .starts import OPTIONS, starts_of
+from .starts import OPTIONS, draw_starts
 from .table import Table, whole_table
 from .tileset import GOES_ON, SUCCEEDS
 from .world import World
@@ -96,9 +97,9 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         checks.none_overridden(world, self.world.tileset.tiles)
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
         self.nS, self.nA = self.world.n_states, len(self.moves)
-        self._limit_is_default = max_steps == "auto"
+        self.default_max_steps = None
         if max_steps == "auto":
-            max_steps = max(1000, 10 * self.world.n_open_cells)
+            max_steps = self.default_max_steps = max(1000, 10 * self.world.n_open_cells)
         self.max_steps = None if max_steps is None else checks.count("max_steps", max_steps)
         self._observe = make_encoder(self.world, observation, view_radius)
         self._observes_index = observation == "index"
@@ -154,6 +155,12 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     def initial_state_distrib(self, chances: Any) -> None:
         self._start_distribution = np.array(chances, np.float64)
 
+    def start_chances(self) -> Array:
+        """The same, only to be read. Once `initial_state_distrib` is out, each `reset` must search it for edits."""
+        if self._start_distribution is None:
+            return self.world.starts.distribution(self.nS)
+        return self._start_distribution
+
     @property
     def s(self) -> int:
         """The current state."""
@@ -188,14 +195,16 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         is_chosen = options is not None and any(
             checks.reset_options(options, *OPTIONS).get(name) is not None for name in OPTIONS
         )
-        starts = starts_of(self.world.space, options or {}) if is_chosen else self.world.starts
         if seed is not None:
             super().reset(seed=seed)
             self._draws = []
         draw = (self._draws or self._draw_more()).pop()
-        if not is_chosen and self._start_distribution is not None:
+        if is_chosen:
+            self._state = draw_starts(self.world.space, options or {}, np.array([draw])).item()
+        elif self._start_distribution is not None:
             self._state = self._draw_start(self._start_distribution, draw)
         else:
+            starts = self.world.starts
             self._state = starts.state.item(bisect_right(starts.cumulative.data, draw))
         self._steps, self._first_state = 0, self._state
         if self._trail is not None:
@@ -247,7 +256,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             self._last_before_exit = state
         self._steps += 1
         truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
-        if truncated and self._limit_is_default:
+        if truncated and self.max_steps == self.default_max_steps:
             truncated = not self._has_a_time_limit_wrapper()
         if self._trail is not None:
             self._trail.append(successor)
@@ -305,7 +314,11 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         are_lengths = (
             getattr(solution, "gamma", None) == 1 and self.table.way.shape[1] == 1 and self.world.every_step_costs
         )
-        given = np.asarray(array_of(solution, *["optimal_actions"] * are_lengths, "policy"))
+        given = (
+            solution.optimal_actions
+            if are_lengths and hasattr(solution, "optimal_actions") and isinstance(solution.states, range)
+            else read_policy(self.world, solution, range(self.nS))
+        )
         allowed = given if given.ndim == 2 and given.dtype == bool else given[..., None] == np.arange(self.nA)
         if allowed.shape != (self.nS, self.nA):
             raise ValueError(f"expected a solution of this world, or {self.nS} actions, not shape {given.shape}")
@@ -328,7 +341,8 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         """`gym.make` never tells an env of `max_episode_steps`, so its TimeLimit shows only among the callers."""
         frame = inspect.currentframe()
         while frame is not None:
-            if frame.f_code is gym.wrappers.TimeLimit.step.__code__ and frame.f_locals["self"].unwrapped is self:
+            caller = frame.f_locals.get("self") if frame.f_code.co_name == "step" else None
+            if isinstance(caller, gym.wrappers.TimeLimit) and caller.unwrapped is self:
                 return True
             frame = frame.f_back
         return False

@@ -26,7 +26,8 @@ class Metres:
     y: float
 
     def __post_init__(self) -> None:
-        checks.number("x", self.x), checks.number("y", self.y)
+        for name in ("x", "y"):  # as plain floats, since JSON takes none of numpy's
+            object.__setattr__(self, name, checks.number(name, getattr(self, name)))
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.x, self.y))

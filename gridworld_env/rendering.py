@@ -3,10 +3,8 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .arrays import array_of
 from .coordinates import Coordinates
+from .labelled import read_policy, read_values
 
 if TYPE_CHECKING:
     from .pictures.view import View
@@ -24,8 +22,8 @@ class Rendering(Coordinates):
         Each frame shows those of the layer that the agent is in.
 
         Args:
-            values: (S,) values, or a planner's result.
-            policy: (S,) actions, (S, A) ties or probabilities, or a planner's result.
+            values: In any form that `plot_values` takes.
+            policy: In any form that `plot_policy` takes.
             trail: Whether to draw where the agent has been.
 
         Examples:
@@ -37,11 +35,10 @@ class Rendering(Coordinates):
         """
         if self.render_mode == "ansi":
             raise ValueError('an overlay shows only in pictures; make the env with render_mode="rgb_array" or "human"')
-        given = array_of(values, "values"), array_of(policy, "probabilities", "policy")
-        values, policy = (None if array is None else np.array(array) for array in given)
-        if values is not None and self.to_grid(values).ndim != 2:
-            raise ValueError("values must have one number for each state")
+        if values is not None:
+            values = read_values(self.world, values).copy()
         if policy is not None:
+            policy = read_policy(self.world, policy, range(self.world.n_states)).copy()
             self.to_grid(policy)
         self._view.set_overlay(values, policy, self._present_layer())
         self._trail = [self._state] if trail else None

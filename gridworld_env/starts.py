@@ -1,6 +1,8 @@
 """Where episodes begin, and where a cliff sends the agent."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,29 +37,55 @@ class Restarts(NamedTuple):
     ending: Array
 
 
-def starts_of(space: StateSpace, options: Mapping[str, Any]) -> Starts:
-    """A layout is drawn, then one of its goals, then a start. Each of reset's `options` narrows its own draw."""
-    start, goal, layout = (options.get(name) for name in OPTIONS)
-    for name, is_dropped in (("goal", not space.has_goals), ("layout", not space.has_layouts)):
-        if is_dropped and options.get(name) is not None:
+def starts_of(space: StateSpace) -> Starts:
+    """A layout is drawn, then one of its goals, then a start."""
+    by_layout = [_starts_in(space, layout) for layout in range(len(space.boards))]
+    states = np.concatenate([starts.state for starts in by_layout])
+    chances = np.concatenate([starts.chance for starts in by_layout])
+    return _with_cumulative(states, chances / len(by_layout))
+
+
+def draw_starts(space: StateSpace, options: Mapping[str, Any], uniform: Array) -> Array:
+    """The same draws, one for each `uniform` number, where each of reset's `options` narrows its own.
+
+    Only the layouts that are drawn are looked at. One with no room at the given start or goal gives way to another.
+    """
+    for name, is_random in (("goal", space.has_goals), ("layout", space.has_layouts)):
+        if not is_random and options.get(name) is not None:
             raise ValueError(f"reset takes the option {name!r} only in a world with random_{name}=; any takes 'start'")
-    layouts = range(len(space.boards)) if layout is None else [space.checked_layout(layout)]
-    states, chances, refusals = [], [], []
-    for number in layouts:
-        board = space.boards[number]
-        try:
-            cells = board.starts if start is None else board.open_cells("start", start)
-            goals = _goal_places(board, goal, cells)
-        except ValueError as refusal:  # another layout may have room there
-            refusals.append(refusal)
-            continue
-        allowed, scenes = _apart(board, goals, cells), space.first_scene[number] + (goals << len(board.items))
-        states.append((scenes[:, None] * space.n_headings * space.n_cells + cells)[allowed])
-        chances.append((allowed / allowed.sum(axis=1, keepdims=True))[allowed] / len(goals))
-    if not states:
-        raise refusals[0]
-    chance = np.concatenate(chances) / len(states)
-    return Starts(np.concatenate(states), chance, (cumulative := chance.cumsum()) / cumulative[-1])
+    starts_in = cache(partial(_starts_in, space, start=options.get("start"), goal=options.get("goal")))
+    if options.get("layout") is not None:
+        return starts_in(space.checked_layout(options["layout"])).draw(uniform)
+    if len(space.boards) == 1:
+        return starts_in(0).draw(uniform)
+    return np.array([_draw_start(starts_in, len(space.boards), draw) for draw in uniform.tolist()], np.int64)
+
+
+def _draw_start(starts_in: Callable[[int], Starts], n_layouts: int, uniform: float) -> int:
+    layout, rest = divmod(uniform * n_layouts, 1)
+    try:
+        return int(starts_in(int(layout)).draw(rest))
+    except ValueError:
+        for other in np.random.default_rng(int(uniform * 2**53)).permutation(n_layouts):
+            with suppress(ValueError):
+                return int(starts_in(int(other)).draw(rest))
+        raise
+
+
+def _starts_in(space: StateSpace, layout: int, start: Any = None, goal: Any = None) -> Starts:
+    board = space.boards[layout]
+    cells = board.starts if start is None else board.open_cells("start", start)
+    goals = _goal_places(board, goal, cells)
+    allowed = _apart(board, goals, cells)
+    scenes = space.first_scene[layout] + (goals << len(board.items))
+    states = (scenes[:, None] * space.n_headings * space.n_cells + cells)[allowed]
+    chances = (allowed / allowed.sum(axis=1, keepdims=True))[allowed] / len(goals)
+    return _with_cumulative(states, chances)
+
+
+def _with_cumulative(states: Array, chances: Array) -> Starts:
+    cumulative = chances.cumsum()
+    return Starts(states, chances, cumulative / cumulative[-1])
 
 
 def restarts_of(space: StateSpace) -> Restarts:

@@ -1,6 +1,7 @@
 """Many copies of one world, stepped in a single compiled call."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +13,7 @@ from . import checks
 from .arrays import Array
 from .compiled import compiled
 from .env import GridWorldEnv
-from .starts import OPTIONS, starts_of
+from .starts import OPTIONS, draw_starts
 from .table import whole_table
 from .tileset import GOES_ON, SUCCEEDS
 
@@ -69,10 +70,10 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
 
-        never = time_limit = np.iinfo(np.int64).max
+        never = time_limit = int(np.iinfo(np.int64).max)
         if max_episode_steps not in (None, -1):
-            time_limit = checks.count("max_episode_steps", max_episode_steps)
-            env.max_steps = None if env._limit_is_default else env.max_steps
+            time_limit = min(checks.count("max_episode_steps", max_episode_steps), never)
+            env.max_steps = None if env.max_steps == env.default_max_steps else env.max_steps
         limits = min(env.max_steps or never, time_limit), time_limit
         thresholds, world = env.table.chance.cumsum(axis=2), env.world
         self._rules = (
@@ -103,12 +104,12 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         if not (self._started or chosen.all()):
             raise gym.error.ResetNeeded("reset every copy before using a reset_mask")
         world = self._env.world
-        starts = starts_of(world.space, given) if given.keys() & OPTIONS else world.starts
+        draw = partial(draw_starts, world.space, given) if given.keys() & OPTIONS else world.starts.draw
         if seed is not None:
             self._seed(seed, chosen)
         streams = self._copies[STREAM].view(np.uint64)
         streams[chosen] += _INCREMENT
-        self._copies[STATE, chosen] = starts.draw(_uniform(streams[chosen]))
+        self._copies[STATE, chosen] = draw(_uniform(streams[chosen]))
         self._copies[STEPS, chosen], self._started = 0, True
         return self._env._observe(self._copies[STATE]), {
             "is_success": np.zeros(self.num_envs, bool),

@@ -108,7 +108,7 @@ class World:
 
     @cached_property
     def starts(self) -> Starts:
-        return starts_of(self.space, {})
+        return starts_of(self.space)
 
     @cached_property
     def restarts(self) -> Restarts:

@@ -20,9 +20,9 @@ from .approximate.fitted import FittedSolution, fitted_value_iteration
 from .episode import Episode
 from .learning.learners import Learning, dyna_q, q_learning, sarsa
 from .model.mdp import MDP, Model
+from .model.policy import Policy
 from .operators import bellman_backup, greedy_policy, q_values
 from .playing import rollout
-from .policies import Policy
 from .results import ConvergenceError, Evaluation, History, Solution, Stats
 
 __all__ = [

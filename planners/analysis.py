@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from .algorithms.finite_horizon import Totals, chain_by_step, totals
+from .algorithms.finite_horizon import Totals, totals
 from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run, finished
-from .arguments import count, discount, start_distribution
+from .arguments import count, discount
+from .engine import tuning
 from .engine.ladder import LADDER, Work
-from .engine.ordering import along_the_flow
 from .engine.problem import pose, pose_discounted
 from .engine.ssp import end_components
-from .kernels.bellman import row_values
+from .engine.visits import expected_visits
+from .kernels.bellman import magnitude, row_values
 from .kernels.graph import reachable
+from .model.chains import chains_by_step, tables_by_step, under_policy
 from .model.mdp import MDP, Model, as_mdp
 from .model.part import Part
+from .model.policy import Policy
 from .model.rows import EPSILON, Array, Rows
-from .policies import Policy, under_policy
+from .model.starts import Starts
 from .results import ConvergenceError, Evaluation, ReadOnly
 from .stopping import Stopping
 
 _FINE = Stopping(default_tol=1e-8)
+_CHANCE_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +65,8 @@ def regret(
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
         policy: In any form that `evaluate_policy` takes.
-        gamma: By default the model's own, or else 0.99.
-        start: A state, a list of states, a dict of chances, or (S,) chances.
+        gamma: By default that of a result given as the policy, or else the model's own, or else 0.99.
+        start: A state, a list of states, (S,) chances, or chances by label as a dict or a pandas Series.
         horizon: Count only so many steps. The best policy may then depend on the steps that are left.
 
     Returns:
@@ -75,8 +79,9 @@ def regret(
         0.4
     """
     mdp = as_mdp(model)
-    chances, grader = None if start is None else start_distribution(mdp, start), Grader(mdp, gamma, horizon)
-    return grader.by_state(policy) if chances is None else grader.at_start(policy, chances)
+    starts = None if start is None else mdp._starts(start)
+    grader = Grader(mdp, discount(mdp, gamma, policy), horizon)
+    return grader.by_state(policy) if starts is None else grader.at_start(policy, starts)
 
 
 class Grader:
@@ -99,10 +104,19 @@ class Grader:
             else evaluate_within(run, policy, self._gamma, self._horizon)
         )
         gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
-        return np.where(gap > best.error_bound + own.error_bound, gap, 0.0)
+        return np.where(gap > _doubt(best) + _doubt(own), gap, 0.0)
 
-    def at_start(self, policy: Policy, chances: Array) -> float:
-        return float(self.by_state(policy)[chances > 0] @ chances[chances > 0])
+    def at_start(self, policy: Policy, starts: Starts) -> float:
+        return float(self.by_state(policy)[starts.states] @ starts.chances)
+
+
+def _doubt(result: Evaluation | Totals) -> Array | float:
+    """A coarse bound is that of the largest value. Each state is solved to its own scale, so takes its share."""
+    largest = magnitude(result.values)
+    if result.error_bound <= _FINE.aim or not largest:
+        return result.error_bound
+    size = np.where(result.values > -np.inf, abs(result.values), 0.0)
+    return np.maximum(result.error_bound * size / largest, _FINE.aim)
 
 
 def occupancy(
@@ -113,7 +127,7 @@ def occupancy(
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
         policy: In any form that `evaluate_policy` takes.
-        gamma: By default the model's own, or else 0.99.
+        gamma: By default that of a result given as the policy, or else the model's own, or else 0.99.
         start: As for `regret`; by default the model's own.
         horizon: Count only so many steps.
 
@@ -127,9 +141,10 @@ def occupancy(
         [1.1, 0.9, 0.0]
     """
     mdp = as_mdp(model)
-    gamma, begins = discount(mdp, gamma), mdp._part.padded(start_distribution(mdp, start), 0)
+    gamma = discount(mdp, gamma, policy)
+    begins = mdp._starts(start).distribution(len(mdp._part.ended))
     if horizon is not None:
-        steps = _flow(chain_by_step(mdp, policy, horizon), begins, horizon)
+        steps = _flow(mdp, policy, begins, horizon)
         return sum(gamma**t * present for t, (_, present, _) in enumerate(steps))[: mdp.n_states]  # type: ignore[index]
     chain = under_policy(mdp, policy)._part
     rows, gamma = (chain.rows, gamma) if gamma == 1 else ((posed := pose_discounted(chain, gamma)).rows, posed.gamma)
@@ -156,7 +171,7 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
         0.740165
     """
     mdp = as_mdp(model)
-    begins = start_distribution(mdp, start)
+    begins = mdp._starts(start).distribution(mdp.n_states)
     already_over = np.where(mdp._ended, begins, 0.0)
     begins, endings, ended_from = mdp._part.padded(begins - already_over, 0), already_over, already_over
     if horizon is None:
@@ -164,7 +179,7 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
         visits, never = _visits(chain.rows, 1.0, begins)
         by_chain: Iterable[tuple[Part, Array, float]] = [(chain, visits, never)]
     else:
-        by_chain = _by_chain(_flow(chain_by_step(mdp, policy, horizon), begins, horizon))
+        by_chain = _by_chain(_flow(mdp, policy, begins, horizon))
     steps = 0.0
     for chain, visits, never in by_chain:  # noqa: B007
         last_state, end_state, chance, _ = chain.endings
@@ -182,8 +197,9 @@ def _chance_of_ending(chain: Part) -> Array:
     return row_values(chain.rows._replace(reward=chance), 1.0, at_junctions)[: chain.n_states]
 
 
-def _flow(chain_at: Callable[[int], Part], present: Array, horizon: int) -> Iterator[tuple[Part, Array, float]]:
+def _flow(mdp: MDP, policy: Policy, present: Array, horizon: int) -> Iterator[tuple[Part, Array, float]]:
     """For each step: its chain, the chance of taking it from each state, and the chance of going on after it."""
+    chain_at = chains_by_step(mdp, tables_by_step(mdp, policy, count("horizon", horizon, least=1)))
     chain = None
     for step in range(horizon):
         if chain is not (chain := chain_at(step)):
@@ -214,14 +230,25 @@ def _visits(chain: Rows, gamma: float, begins: Array) -> tuple[Array, float]:
     visits, passing = np.zeros(chain.n_states), reached & ~endless
     if passing.any():
         forward = chain.restricted(passing, passing)
-        within = forward.matrix()
-        backward = pose(Rows.from_matrix(within.T.tocsr(), begins[passing]), gamma)
-        if (downstream := along_the_flow(forward)) is not None:
-            backward = replace(backward, ordering=lambda: downstream)
-        visits[passing] = Work().settle(backward, start=np.zeros(backward.rows.n_states)).values.clip(min=0)
-        leaving = ((1 - gamma * within.sum(axis=1)) * visits[passing]).sum()
-        if not (abs(leaving - begins[passing].sum()) <= 1e-6 and visits.sum() * EPSILON <= 1e-6):
-            raise ConvergenceError("episodes under this policy last too long for float64 to count their steps")
+        visits[passing] = expected_visits(forward, gamma, begins[passing], Work())
+        _check_visits(forward, gamma, begins[passing], visits[passing])
     never = float((begins + chain.matrix().T @ visits)[endless].sum()) if endless.any() else 0.0
     visits[endless] = np.inf
     return visits, min(never, 1.0)
+
+
+def _check_visits(chain: Rows, gamma: float, begins: Array, visits: Array) -> None:
+    """All that begins must leave again, by an ending or by the discount."""
+    going_on = row_values(chain._replace(reward=np.zeros(chain.n_states)), gamma, np.ones(chain.n_states))
+    leaving = ((1 - going_on) * visits).sum()
+    if abs(leaving - begins.sum()) <= _CHANCE_TOLERANCE and visits.sum() * EPSILON <= _CHANCE_TOLERANCE:
+        return
+    steps = Work().least_steps(pose(chain, gamma))
+    if steps * EPSILON > _CHANCE_TOLERANCE / tuning.LIKELY_HORIZON:
+        raise ConvergenceError(
+            f"episodes under this policy last too long for float64 to count their steps: at least {steps:.2g} from "
+            "some states; pass horizon=, or a smaller gamma"
+        )
+    raise ConvergenceError(
+        f"the linear solve failed: the chances add up to {leaving / begins.sum():.9g}; pass horizon="
+    )

@@ -10,10 +10,11 @@ from gymnasium.envs.registration import EnvSpec
 
 from . import arguments
 from .model.export import MAX_WRITTEN_OUT, outcomes_of
+from .model.limits import short_limit
 from .model.mdp import MDP
 from .model.part import Transitions
 from .model.rows import Array
-from .model.starts import start_chances
+from .model.starts import Starts, starts_from_chances
 from .model.tables import part_from_table
 
 Outcome = tuple[float, int, float, bool]
@@ -26,13 +27,26 @@ class ModelEnv(gym.Env[int, int]):
         if render_mode is not None:
             raise ValueError("a model has no pictures, so render_mode must be None")
         self.mdp, self.nS, self.nA, self.gamma = mdp, mdp.n_states, mdp.n_actions, mdp.gamma
-        self.spec = EnvSpec("planners/Model-v0", ModelEnv, kwargs={"mdp": mdp, "max_steps": max_steps})  # type: ignore[arg-type]
-        max_steps = default_step_limit(mdp) if max_steps == "auto" else max_steps
+        entry_point = f"{__name__}:ModelEnv"  # as text, since Gymnasium and Minari refuse to store a callable
+        self.spec = EnvSpec("planners/Model-v0", entry_point, kwargs={"mdp": mdp, "max_steps": max_steps})
+        self.default_max_steps = short_limit(self.nS) if max_steps == "auto" else None
+        max_steps = self.default_max_steps if max_steps == "auto" else max_steps
         self.max_steps = None if max_steps is None else arguments.count("max_steps", max_steps, least=1)
         self.observation_space = gym.spaces.Discrete(self.nS)  # type: ignore[assignment]
         self.action_space = gym.spaces.Discrete(self.nA)  # type: ignore[assignment]
-        self.initial_state_distrib = own_or_uniform_start(mdp)
+        self._begin_at(own_or_uniform_starts(mdp))
         self.s, self._steps = 0, -1
+
+    @property
+    def initial_state_distrib(self) -> Array:
+        """The chance of starting in each state. It is read-only; assign a new array to change it."""
+        chances = self._starts.distribution(self.nS)
+        chances.flags.writeable = False
+        return chances
+
+    @initial_state_distrib.setter
+    def initial_state_distrib(self, chances: Any) -> None:
+        self._begin_at(starts_from_chances(np.array(chances, np.float64), self.nS))
 
     @cached_property
     def P(self) -> dict[int, dict[int, list[Outcome]]]:
@@ -49,7 +63,9 @@ class ModelEnv(gym.Env[int, int]):
         if "P" not in vars(self):
             return mdp
         table = [{a: self.P[s][a] for a in self._actions(s).tolist()} for s in range(self.nS)]
-        return replace(mdp, _part=part_from_table(table)[0]._replace(n_actions=self.nA))
+        edited = part_from_table(table)[0]
+        idle = mdp._part.idle[edited.ended[mdp._part.idle]]
+        return replace(mdp, _part=edited._replace(n_actions=self.nA, idle=idle))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """`options={"start": state}` begins at the state with that label."""
@@ -57,8 +73,12 @@ class ModelEnv(gym.Env[int, int]):
             raise ValueError(f"reset has no option {name!r}; it takes 'start'")
         super().reset(seed=seed)
         start = (options or {}).get("start")
-        chances = self.initial_state_distrib if start is None else start_chances(self.mdp._labels.states, start)
-        self.s, self._steps = draw(np.asarray(chances), self.np_random), 0
+        if start is None:
+            self.s = self._starts.states.item(_pick(self._start_thresholds, self.np_random))
+        else:
+            starts = self.mdp._starts(start)
+            self.s = starts.states.item(draw(starts.chances, self.np_random))
+        self._steps = 0
         return self.s, self._info()
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
@@ -77,6 +97,10 @@ class ModelEnv(gym.Env[int, int]):
         self._steps += 1
         truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
         return self.s, float(reward), bool(terminated), truncated, self._info()
+
+    def _begin_at(self, starts: Starts) -> None:
+        self._starts = starts
+        self._start_thresholds = starts.chances.cumsum()
 
     @cached_property
     def _listed(self) -> Transitions:
@@ -110,18 +134,17 @@ class ModelEnv(gym.Env[int, int]):
         return outcomes
 
 
-def default_step_limit(mdp: MDP) -> int:
-    return max(1000, 10 * mdp.n_states)
-
-
-def own_or_uniform_start(mdp: MDP) -> Array:
+def own_or_uniform_starts(mdp: MDP) -> Starts:
     """The model's start distribution, or else equal chances for the states where the episode is not over."""
     if mdp.initial_state_distrib is not None:
-        return arguments.start_distribution(mdp, None)
-    can_start = ~mdp._ended | mdp._ended.all()
-    return can_start / can_start.sum()
+        return mdp._starts()
+    states = np.flatnonzero(~mdp._ended | mdp._ended.all())
+    return Starts(states, np.full(len(states), 1 / len(states)))
 
 
 def draw(chances: Array, rng: np.random.Generator) -> int:
-    cumulative = chances.cumsum()
-    return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
+    return _pick(chances.cumsum(), rng)
+
+
+def _pick(thresholds: Array, rng: np.random.Generator) -> int:
+    return int(thresholds.searchsorted(rng.random() * thresholds[-1], side="right"))

@@ -1,7 +1,6 @@
 """Writing a file whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {target.parent} does not exist")
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        yield Path(folder, target.name)
-        Path(folder, target.name).replace(target)
+    # On Windows, a file from a temporary folder would keep that folder's private permissions.
+    scratch = target.with_name(f".{os.urandom(8).hex()}{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ import gymnasium as gym
 from .environment import ModelEnv
 from .model.envs import first_number, model_owner
 from .model.labels import Labels, Names, hashable
+from .model.rows import Array
 
 
 class _Tap(gym.ObservationWrapper[Any, Any, Any]):
@@ -23,6 +24,7 @@ class _Tap(gym.ObservationWrapper[Any, Any, Any]):
 class Observer:
     states: Names | None  # those that `state` gives, where they are known
     actions: Names  # those that `env_action` takes
+    ended: Array | None = None  # marks those of `states` where the episode is over, if that is known
 
     def __init__(self, env: Any, own: Labels | None, key: Callable[[Any], Hashable] | None) -> None:
         """`own` are the labels of the result that is played, if it is one."""
@@ -32,6 +34,7 @@ class Observer:
         self._read: Callable[[Any], Any] | None = None
         if isinstance(owner, ModelEnv):
             self.states, self.actions = owner.mdp._labels.states, owner.mdp._labels.actions
+            self.ended = owner.mdp._ended
             self._read = lambda _: owner.mdp.states[owner.s]
             return
         if key := key or (own.key_function() if own else None):
@@ -66,6 +69,16 @@ class Observer:
                 f"and stop at {space.start + space.n - 1}"
             )
         return action
+
+    def action_label(self, env_action: Any, state: Any) -> Any:
+        """The other way round, for what an agent gives. A network's 0-d array or tensor stands for its number."""
+        number = env_action.item() if getattr(env_action, "ndim", None) == 0 else env_action
+        space = self._space
+        if not (isinstance(number, Integral) and space.start <= number < space.start + space.n):
+            raise ValueError(
+                f"the agent must give one action of {space}, but in state {state!r} gave {env_action!r:.80}"
+            )
+        return self.actions.labels[int(number)] if isinstance(self.owner, ModelEnv) else number
 
     def _choose_reading(self, first: Any) -> Callable[[Any], Any]:
         """Wrappers may disguise a state, so the reading is the first of these that gives one of the policy's."""

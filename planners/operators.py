@@ -8,18 +8,22 @@ import numpy as np
 
 from . import arguments
 from .kernels.bellman import bellman_operator, row_values, with_junctions
+from .model.chains import as_table, under
 from .model.mdp import MDP, Model, as_mdp
+from .model.policy import Policy
 from .model.rows import Array
-from .policies import Policy, under_policy
+from .model.values import Values, read_values
 
 
-def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
-    """r(s, a) + gamma * E[values(s')], where an ending is worth 0. To call it often, make an `MDP` of the model once.
+def q_values(model: Model, values: Values, gamma: float | None = None) -> Array:
+    """r(s, a) + gamma * E[values(s')], where a stated ending is worth 0.
+
+    To call it often, make an `MDP` of the model once.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        values: (S,) values, or a result that has them.
-        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        values: (S,) values; or by label, a result, a dict, a pandas Series or a function.
+        gamma: From 0 to 1. By default that of a result that is passed, or else the model's own, or else 0.99.
 
     Returns:
         (S, A), with -inf for an unavailable action.
@@ -35,13 +39,13 @@ def q_values(model: Model, values: Any, gamma: float | None = None) -> Array:
     return mdp._part.by_action(row_values(mdp._part.rows, gamma, with_junctions(mdp._part, values)), -np.inf)
 
 
-def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy: Policy | None = None) -> Array:
+def bellman_backup(model: Model, values: Values, gamma: float | None = None, policy: Policy | None = None) -> Array:
     """One synchronous sweep. To call it often, make an `MDP` of the model once.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        values: (S,) values, or a result that has them.
-        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        values: (S,) values; or by label, a result, a dict, a pandas Series or a function.
+        gamma: From 0 to 1. By default that of a result that is passed, or else the model's own, or else 0.99.
         policy: In any form that `evaluate_policy` takes.
 
     Returns:
@@ -54,18 +58,19 @@ def bellman_backup(model: Model, values: Any, gamma: float | None = None, policy
         >>> bellman_backup(env, [0, 0, 0]).tolist()
         [-1.0, 100.0, 0.0]
     """
-    mdp, gamma, values = _checked(model, gamma, values)
-    part = (mdp if policy is None else under_policy(mdp, policy))._part
+    given = as_mdp(model)
+    mdp, gamma, values = _checked(given, gamma, values, policy)
+    part = (mdp if policy is None else under(mdp, as_table(given, policy)))._part
     return bellman_operator(part.rows, gamma, with_junctions(part, values)).values[: mdp.n_states]
 
 
-def greedy_policy(model: Model, values: Any, gamma: float | None = None) -> Array:
+def greedy_policy(model: Model, values: Values, gamma: float | None = None) -> Array:
     """The first action with the best q in each state. Unlike the planners, it does not look into ties.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        values: (S,) values, or a result that has them.
-        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        values: (S,) values; or by label, a result, a dict, a pandas Series or a function.
+        gamma: From 0 to 1. By default that of a result that is passed, or else the model's own, or else 0.99.
 
     Returns:
         (S,) action numbers.
@@ -84,7 +89,8 @@ def greedy(mdp: MDP, gamma: float, values: Array) -> Array:
     return mdp._part.actions(bellman_operator(mdp._part.rows, gamma, with_junctions(mdp._part, values)).choice)
 
 
-def _checked(model: Model, gamma: float | None, values: Any) -> tuple[MDP, float, Array]:
+def _checked(model: Model, gamma: float | None, values: Values, policy: Any = None) -> tuple[MDP, float, Array]:
     mdp = as_mdp(model)
-    gamma, values = arguments.discount(mdp, gamma), arguments.state_values(mdp, values)
-    return mdp, gamma, values if gamma else np.zeros_like(values)  # 0 * -inf must not make NaN
+    gamma = arguments.discount(mdp, gamma, values, policy)
+    numbers = read_values(mdp, values)
+    return mdp._as_stated, gamma, numbers if gamma else np.zeros_like(numbers)  # 0 * -inf must not make NaN

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
-from functools import lru_cache
-from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,33 +12,36 @@ import numpy as np
 from . import arguments
 from .environment import draw
 from .episode import Episode
-from .model.labels import Labels
+from .model import stepping
+from .model.labelled import labels_of
+from .model.limits import long_limit, time_limit
 from .model.mdp import MDP
+from .model.policy import Policy, read_policy
 from .model.rows import Array
 from .observing import Observer, observing
-from .policies import Policy, checked_table, decision_at, for_model, is_schedule, table_of
 
-STEP_LIMIT = 100_000
 MAX_FRAME_BYTES = 2**28
 MAX_FRAMES = 1000
 
 
 def rollout(
     env: gym.Env[Any, Any] | MDP,
-    policy: Policy,
+    policy: Policy | None = None,
     *,
+    agent: Callable[[Any], Any] | None = None,
     seed: int | None = None,
     max_steps: int | None = None,
     options: dict[str, Any] | None = None,
     key: Callable[[Any], Hashable] | None = None,
 ) -> Episode:
-    """Resets the env and follows the policy until the episode ends.
+    """Resets the env and follows a policy or an agent until the episode ends.
 
     A policy over labels plays in any env whose observations are those labels, or whose `key` made them.
 
     Args:
         env: A single Gymnasium env, under any wrappers; or an `MDP`, which plays as its `to_env`.
-        policy: As for `evaluate_policy`; or (horizon, S) actions, one row for each step.
+        policy: As for `evaluate_policy`; or (horizon, S) actions, one row for each step. A function gets the state.
+        agent: In place of a policy, a function from the env's observation to its action, such as a trained network.
         seed: Seeds the env and the draws of a stochastic policy. For a solution of `MDP.from_simulator`, the
             default is the seed that it was made for.
         max_steps: The most steps to take. The env may truncate sooner. Where it has no limit, the default is
@@ -61,34 +63,41 @@ def rollout(
         env = env.to_env("auto" if max_steps is None else None)
     if not isinstance(env, gym.Env):
         raise ValueError(f"rollout needs a single Gymnasium env or an MDP, not {env!r:.80}")
-    own: Labels | None = getattr(policy, "_labels", None)
-    seed = own.seed if seed is None and own is not None else seed
-    # The env draws from `seed` itself; the same stream here would tie each action to its slip.
-    rng = np.random.default_rng(None if seed is None else [arguments.count("seed", seed), 1])
+    if (policy is None) == (agent is None):
+        raise ValueError("rollout needs either a policy over the states, or agent=, a function of the observation")
+    own = labels_of(policy)
+    if seed is None and own is not None:
+        seed = own.seed
+    seed = None if seed is None else arguments.count("seed", seed)
 
     with observing(env, own, key) as observer:
-        observation, _ = env.reset(seed=None if seed is None else int(seed), options=options)
-        states, actions, rewards, film = [observer.state(observation)], list[Any](), list[float](), _Film(env)
-        act, horizon = _actor(policy, observer, rng)
-        limit = min(_step_limit(env, observer, max_steps), horizon)
+        observation = stepping.reset(env, seed, options)
+        states = [observer.state(observation)]
+        actions: list[Any] = []
+        rewards: list[float] = []
+        film = _Film(env)
+        player = _policy_player(policy, observer, seed) if agent is None else _agent_player(agent, observer)
+        limit = min(_step_limit(env, observer, max_steps), player.n_steps)
         terminated = truncated = False
         while not (terminated or truncated) and len(actions) < limit:
             if len(actions) % film.stride == 0:
                 film.shoot()
-            actions.append(act(len(actions), states[-1]))
-            observation, reward, terminated, truncated, _ = env.step(observer.env_action(actions[-1], states[-1]))
+            action = player.act(len(actions), states[-1], observation)
+            observation, reward, terminated, truncated = stepping.step(env, observer.env_action(action, states[-1]))
+            actions.append(action)
             states.append(observer.state(observation))
-            rewards.append(float(reward))
+            rewards.append(reward)
     film.shoot(last=True)
-    return Episode(states, actions, rewards, bool(terminated), bool(truncated) or not terminated, film.frames)
+    return Episode(states, actions, rewards, terminated, truncated or not terminated, film.frames)
 
 
-def _step_limit(env: gym.Env[Any, Any], observer: Observer, max_steps: int | None) -> int:
+def _step_limit(env: gym.Env[Any, Any], observer: Observer, max_steps: int | None) -> float:
+    """The env truncates its own episodes, so by default a rollout need only wait for that, if it will ever come."""
     if max_steps is not None:
         return arguments.count("max_steps", max_steps)
-    own_limits = getattr(observer.owner, "max_steps", None), getattr(env.spec, "max_episode_steps", None)
-    n_states = 0 if observer.states is None else len(observer.states)
-    return max(STEP_LIMIT, 10 * n_states, *(int(limit) for limit in own_limits if isinstance(limit, Integral)))
+    default = long_limit(0 if observer.states is None else len(observer.states))
+    own = time_limit(env)
+    return default if own is None or own == math.inf else max(default, own)
 
 
 class _Film:
@@ -107,28 +116,24 @@ class _Film:
             self.frames, self.stride = self.frames[::2], 2 * self.stride
 
 
-def _actor(policy: Policy, observer: Observer, rng: np.random.Generator) -> tuple[Callable[[int, Any], Any], float]:
-    """A function from the step and the state to an action's label, and the number of steps that it covers."""
-    states, actions = observer.states, observer.actions
-    labels = Labels(states or actions, actions)  # without states, only a dict or function gets as far as using it
-    by_step = is_schedule(policy, labels)
+class _Player(NamedTuple):
+    act: Callable[[int, Any, Any], Any]  # from the step, the state and the observation, to an action's label
+    n_steps: float = math.inf  # that it covers
 
-    @lru_cache(1)
-    def rule_at(step: int | None) -> Any:
-        rule = for_model(policy, labels, step)
-        if states is None and not callable(rule):
-            raise ValueError(
-                f"an array needs numbered states, and {observer.owner} has neither nS nor Discrete observations"
-            )
-        return rule if callable(rule) or (by_step and len(rule) == len(labels.states)) else checked_table(rule, labels)
 
-    def act(step: int, state: Any) -> Any:
-        rule = rule_at(step if by_step else None)
-        decision = decision_at(rule(state), state, actions) if callable(rule) else rule[labels.states.number(state)]
-        if by_step and not 0 <= decision < len(actions):
-            raise ValueError(f"the policy's action at step {step} in state {state!r} is {decision}; {actions}")
-        return actions.labels[draw(decision, rng) if isinstance(decision, np.ndarray) else decision]
+def _policy_player(policy: Policy, observer: Observer, seed: int | None) -> _Player:
+    decisions = read_policy(policy, observer.states, observer.actions, observer.ended)
+    # The env draws from `seed` itself; the same stream here would tie each action to its slip.
+    rng = np.random.default_rng(None if seed is None else [seed, 1])
 
-    if not by_step:
-        rule_at(None)  # so that a bad policy is refused even if no step is taken
-    return act, len(table_of(policy)) if by_step else np.inf
+    def act(step: int, state: Any, observation: Any) -> Any:
+        decision = decisions.decide(state, step)
+        return observer.actions.labels[decision if isinstance(decision, int) else draw(decision, rng)]
+
+    return _Player(act, math.inf if decisions.n_steps is None else decisions.n_steps)
+
+
+def _agent_player(agent: Callable[[Any], Any], observer: Observer) -> _Player:
+    if not callable(agent):
+        raise ValueError(f"agent must be a function of the observation, not {agent!r:.80}")
+    return _Player(lambda step, state, observation: observer.action_label(agent(observation), state))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arguments import start_distribution
 from .kernels.bellman import magnitude, row_values, with_junctions
 from .model.labels import Labels
 from .model.rows import Array
+from .model.starts import Starts
 
 
 class ConvergenceError(RuntimeError):
@@ -93,11 +93,11 @@ class Stats:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result(ReadOnly):
-    """What the results for a whole model share: they can be read by label, and they pickle without the model."""
+    """What all results share: they are read by label, they bring their `gamma`, and they pickle without the model."""
 
     _mdp: Any = field(default=None, repr=False)  # an MDP, until the result is pickled
 
-    @property
+    @cached_property
     def states(self) -> Sequence[Any]:
         """The label of each state, in the order of the arrays."""
         return self._labels.states.labels
@@ -106,6 +106,53 @@ class Result(ReadOnly):
     def actions(self) -> Sequence[Any]:
         """The label of each action, likewise."""
         return self._labels.actions.labels
+
+    @property
+    def start_value(self) -> float:
+        """The mean value over the model's start distribution. States that cannot start do not count."""
+        return self._mean_at_start(self._values)
+
+    def value(self, state: Any) -> float:
+        """The value of one state.
+
+        Args:
+            state: Its label.
+
+        Examples:
+            >>> import planners
+            >>> round(planners.solve(planners.problems.gambler()).value(25), 6)
+            0.16
+        """
+        return self._values.item(self._labels.states.number(state))
+
+    def action(self, state: Any) -> Any:
+        """The label of the policy's action in one state, or of its likeliest. None if the state has no actions.
+
+        Args:
+            state: Its label.
+
+        Examples:
+            >>> import planners
+            >>> planners.solve(planners.problems.gambler()).action(50)
+            50
+        """
+        return self._action_among(self._likeliest_actions, state)
+
+    @property
+    def _values(self) -> Array:
+        """(S,): what `value` and `start_value` read."""
+        return vars(self)["values"]
+
+    @property
+    def _likeliest_actions(self) -> Array:
+        """(S,): what `action` reads."""
+        return vars(self)["policy"]
+
+    def _action_among(self, actions: Array, state: Any) -> Any:
+        number = self._labels.states.number(state)
+        place = self._idle.searchsorted(number)
+        is_idle = place < len(self._idle) and self._idle[place] == number
+        return None if is_idle else self.actions[actions[number]]
 
     @cached_property
     def _labels(self) -> Labels:
@@ -117,21 +164,27 @@ class Result(ReadOnly):
         )
 
     @cached_property
+    def _idle(self) -> Array:
+        """The states that have no action, in rising order."""
+        return read_only(np.empty(0, np.int64) if self._mdp is None else self._mdp._part.idle.view())
+
+    @cached_property
     def _starts(self) -> tuple[Array, Array] | None:
-        """The states that can start, and their chances."""
+        """The fields of `Starts`, as the plain tuple that stored results hold."""
         if self._mdp is None or self._mdp.initial_state_distrib is None:
             return None
-        chances = start_distribution(self._mdp, None)
-        return np.flatnonzero(chances), chances[chances > 0]
+        starts = self._mdp._starts()
+        return starts.states, starts.chances
 
     def _mean_at_start(self, values: Array) -> float:
         if self._starts is None:
             raise ValueError("the model has no start distribution; make it with start=, or read one state's value")
-        return float(values[self._starts[0]] @ self._starts[1])
+        starts = Starts(*self._starts)
+        return float(values[starts.states] @ starts.chances)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles what was left for first use, in place of the far larger model that it comes from."""
-        return {**vars(self), "_labels": self._labels, "_starts": self._starts, "_mdp": None}
+        return {**vars(self), "_labels": self._labels, "_idle": self._idle, "_starts": self._starts, "_mdp": None}
 
 
 class _ActionValues(NamedTuple):
@@ -166,24 +219,13 @@ class Evaluation(Result):
     stats: Stats | None = None
     """What the call took."""
     _later: Array | None = field(default=None, repr=False)  # the values a step on, if a horizon makes them differ
+    _evaluated: Array | None = field(default=None, repr=False)  # the policy's likeliest action in each state
 
     @property
-    def start_value(self) -> float:
-        """The mean value over the model's start distribution. States that cannot start do not count."""
-        return self._mean_at_start(self.values)
-
-    def value(self, state: Any) -> float:
-        """The value of one state.
-
-        Args:
-            state: Its label.
-
-        Examples:
-            >>> import planners
-            >>> round(planners.solve(planners.problems.gambler()).value(25), 6)
-            0.16
-        """
-        return self.values.item(self._labels.states.number(state))
+    def _likeliest_actions(self) -> Array:
+        if self._evaluated is None:
+            raise ValueError("this Evaluation was stored by a release that did not keep its policy")
+        return self._evaluated
 
     @cached_property
     def q(self) -> Array:
@@ -237,18 +279,9 @@ class Solution(Evaluation):
     policy: Array
     """(S,): the number of an action for each state."""
 
-    def action(self, state: Any) -> Any:
-        """The label of the action that the policy takes in one state.
-
-        Args:
-            state: Its label.
-
-        Examples:
-            >>> import planners
-            >>> planners.solve(planners.problems.gambler()).action(50)
-            50
-        """
-        return self.actions[self.policy[self._labels.states.number(state)]]
+    @property
+    def _likeliest_actions(self) -> Array:
+        return self.policy
 
     @cached_property
     def optimal_actions(self) -> Array:

@@ -60,7 +60,10 @@ def die_of_interrupt() -> None:
 def thread_limit() -> int:
     """NUMBA_NUM_THREADS, or else the cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(os.environ.get("NUMBA_NUM_THREADS", min(cores, _cpu_quota()))))
+    asked = os.environ.get("NUMBA_NUM_THREADS", "").strip()
+    if asked and not asked.isdecimal():
+        raise ValueError(f"the environment variable NUMBA_NUM_THREADS must be a whole number, not {asked!r}")
+    return max(1, int(asked or min(cores, _cpu_quota())))
 
 
 @functools.cache

@@ -150,6 +150,70 @@ def mixing(rng, n):
     return assemble(rng, rng.integers(n, size=(n, 3, pick(rng, 1, 2, 5, 80))), pick(rng, np.arange(n // 50), []))
 
 
+def cube(rng, n):
+    """A 3-D grid, where each of six moves mostly goes its own way."""
+    side = round(n ** (1 / 3))
+    places = np.indices((side,) * 3).reshape(3, -1).T
+    moves = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    successors = (places[:, None] + moves).clip(0, side - 1) @ [side**2, side, 1]
+    chances = np.ones((6, 6)) + pick(rng, 0.1, 3, 30) * np.eye(6)
+    return assemble(rng, successors[:, None].repeat(6, axis=1), pick(rng, [0], [0, side**3 // 2], []), chances)
+
+
+def sparse_graph(rng, n):
+    """So few successors that it mixes slowly enough for a linear solve, and so scattered that an LU fills in."""
+    return assemble(rng, rng.integers(n, size=(n, 2, pick(rng, 2, 2, 3))), pick(rng, [0], [0, 1, 2], []))
+
+
+def walk_and_graph(rng, n, drift=0.01):
+    """A walk to the ending, and a random graph with one way into the walk's far end."""
+    half = n // 2
+    successors = rng.integers(half, n, (n, 2, 2))
+    successors[:half] = (_states(half) + np.array([-1, 1])).clip(0, half - 1)
+    successors[half, :, 0] = half - 1
+    chances = np.full((n, 2, 2), 0.5)
+    chances[:half] += drift * np.array([[1, -1], [-1, 1]])
+    return from_outcomes(successors, chances, -rng.random((n, 2)), [0])
+
+
+def mixture(rng, n):
+    """Two families side by side. A few moves of the second lead into the first, and maybe a few lead back."""
+    if rng.random() < 0.25:
+        return walk_and_graph(rng, n, drift=pick(rng, 0.01, 0.1))
+    kinds = chain, ring, tree, acyclic, retries, cube, sparse_graph
+    (T1, R1), (T2, R2) = (pick(rng, *kinds)(rng, n // 2).to_arrays() for _ in range(2))
+    n_actions = min(R1.shape[1], R2.shape[1])
+    blocks = [T[np.arange(R.size) % R.shape[1] < n_actions] for T, R in ((T1, R1), (T2, R2))]
+    T, R = sparse.block_diag(blocks, format="lil"), np.concatenate([R1[:, :n_actions], R2[:, :n_actions]])
+    bridges = [(len(R1) + rng.integers(2, len(R2)), rng.integers(len(R1))) for _ in range(pick(rng, 1, 5))]
+    bridges += [(rng.integers(2, len(R1)), len(R1) + rng.integers(len(R2))) for _ in range(pick(rng, 0, 2))]
+    for state, target in bridges:
+        for row in range(state * n_actions, (state + 1) * n_actions):
+            T.data[row] = [chance / 2 for chance in T.data[row]]
+            T[row, target] += 0.5
+    return MDP.from_arrays(T.tocsr(), -abs(R))
+
+
+def with_costs_of_every_size(rng, mdp):
+    """Some states or actions cost up to 1e20 times as much as the others."""
+    T, R = mdp.to_arrays()
+    is_dear = rng.random(pick(rng, R.shape, (len(R), 1))) < pick(rng, 0.002, 0.02, 0.3)
+    factor = 10 ** pick(rng, 20.0, 12.0, rng.uniform(0, 20, R.shape))
+    return MDP.from_arrays(T, -abs(R) * np.where(is_dear, factor, 1.0))
+
+
+def several_classes(rng, n):
+    """Small blocks whose actions mostly stay within them, and otherwise lead on to earlier blocks."""
+    size = pick(rng, 1, 3, 10)
+    n = n // size * size
+    first = _states(n) // size * size
+    successors = first + rng.integers(size, size=(n, 3, 2))
+    leaves = (rng.random((n, 3, 2)) < pick(rng, 0.02, 0.2)) & (rng.random((n // size, 1, 1)) < 0.8).repeat(size, 0)
+    successors = np.where(leaves, (rng.random((n, 3, 2)) * (first + size)).astype(int), successors)
+    R = rng.normal(size=(n, 3)) + rng.normal(size=(n // size, 1)).repeat(size, axis=0)
+    return from_outcomes(successors, rng.dirichlet([2, 2], (n, 3)), pick(rng, R, R.round()), pick(rng, [], [0]))
+
+
 # With the most states of each that the oracle's LU can take in good time.
 FAMILIES = {
     grid: 30_000,
@@ -163,4 +227,7 @@ FAMILIES = {
     nearly_decomposable: 10_000,
     few_available: 30_000,
     mixing: 1200,
+    cube: 9000,
+    sparse_graph: 4000,
+    mixture: 8000,
 }

@@ -10,7 +10,7 @@ import planners
 from planners import MDP, Episode
 from planners.engine.reachability import nearness
 from planners.kernels.graph import reachable
-from planners.policies import under_policy
+from planners.model.chains import under_policy
 
 from ..arrays import Array
 from ..checks import SMALL_SIDE

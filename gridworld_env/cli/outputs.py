@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import planners
-from planners.files import replacing
 
 from ..arrays import Array
+from ..files import replacing
 from ..pictures.envs import as_grid, scene_of
 from ..saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid

@@ -14,6 +14,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from ..coordinates import Layer
+from ..files import replacing
 from . import canvas, palette
 from .envs import scene_of
 from .plots import acting_cells, per_cell, plot_policy
@@ -107,17 +108,15 @@ class Animation:
             >>> animation = animate(gym.make("GridWorld-v0", layout=["SG"]), [[0, 0], [100, 0]])
             >>> animation.save("sweeps.html")
         """
-        target = Path(path).expanduser().resolve()
+        target = Path(path)
         if target.suffix.lower() not in (".gif", ".html", ".htm"):
             raise ValueError(f"{path} must end in .gif or .html")
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            scratch = Path(folder, target.name)
+        with replacing(target) as scratch:
             if target.suffix.lower() == ".gif":
                 self._record(PillowWriter(self._fps()), scratch)
             else:
                 head = f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>{html.escape(target.stem)}</title>\n'
                 scratch.write_text(head + self._repr_html_(), encoding="utf-8")
-            scratch.replace(target)
 
     def _repr_html_(self) -> str:
         with tempfile.TemporaryDirectory() as folder:

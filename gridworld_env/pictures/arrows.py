@@ -38,7 +38,7 @@ def policy_marks(
 def _check(policy: Array, n_actions: int, choosing: Array) -> None:
     if policy.ndim == 2 and np.isin(policy, np.arange(-1, n_actions)).all():  # -1 is for no arrow
         return
-    if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing]):
+    if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing & ~np.isnan(policy).all(axis=2)]):
         raise ValueError(
             f"a policy must be an action from 0 to {n_actions - 1} for each state, "
             f"or (S, {n_actions}) ties or probabilities; for action values use plot_q, or pass q.argmax(axis=1)"
@@ -52,7 +52,7 @@ def _are_ties_or_chances(rows: Array) -> bool:
 
 def _weights(policy: Array, n_actions: int, choosing: Array) -> Array:
     """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
-    chances = (policy[..., None] == np.arange(n_actions) if policy.ndim == 2 else policy) * 1.0
+    chances = (policy[..., None] == np.arange(n_actions) if policy.ndim == 2 else np.nan_to_num(policy)) * 1.0
     return (np.where(choosing[..., None], chances, 0) / chances[choosing].max(initial=1e-9)).round(2)
 
 

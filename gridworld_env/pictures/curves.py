@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..arrays import Array, array_of
+from ..arrays import Array
+from ..labelled import is_labelled, is_result
 from . import palette
 from .canvas import below, draw_legend, rgb
 
@@ -24,8 +25,8 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     Args:
         runs: From each label to a result with a history, or to (iterations + 1, S) values.
         gamma: The discount, for the bound.
-        exact: (S,) values or a result to measure against. Without it, each run is measured against its own last
-            values, and its last iteration is left out.
+        exact: (S,) values, or values by label, to measure against. Without it, each run is measured against its own
+            last values, and its last iteration is left out.
         ax: The axes to draw on; by default new ones.
 
     Returns:
@@ -39,7 +40,7 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError("runs must map labels to values by iteration, such as {'VI': solution.history.values}")
-    gamma, exact = checks.fraction("gamma", gamma), array_of(exact, "values")
+    gamma = checks.fraction("gamma", gamma)
     errors, ax = [_errors(label, run, exact) for label, run in runs.items()], _axes(ax)
     every = np.concatenate(errors)
     highest = every.max(initial=0, where=every > 0) or 1.0
@@ -124,6 +125,8 @@ def _errors(label: str, run: Any, exact: Any) -> Array:
     if np.ndim(values) != 2:
         raise ValueError(f"run {label!r} must be (iterations + 1, S) values, or a result of history=True")
     values = np.asarray(values, float)
+    if is_labelled(exact):
+        exact = _in_the_order_of(run, exact, values.shape[1])
     if exact is None:  # the last row's distance from itself would look like an exact answer
         values, exact = values[: max(len(values) - 1, 1)], values[-1]
     if np.shape(exact) != values.shape[1:]:
@@ -131,6 +134,17 @@ def _errors(label: str, run: Any, exact: Any) -> Array:
     finite = np.isfinite(exact)
     errors = abs(values[:, finite] - np.asarray(exact, float)[finite]).max(axis=1, initial=0)
     return np.where(errors < np.inf, errors, np.nan)  # a first policy may lose forever
+
+
+def _in_the_order_of(run: Any, exact: Any, n_states: int) -> Any:
+    """Values by label, for the states of a run. A bare array of iterations goes in the order of an exact result."""
+    if is_result(exact) and (not is_result(run) or hasattr(exact, "rewards") or exact.states == run.states):
+        return exact.values
+    value_of = exact.value if is_result(exact) else exact if callable(exact) else dict(exact.items()).get
+    values = [value_of(state) for state in (run.states if is_result(run) else range(n_states))]
+    if None in values:
+        raise ValueError("exact must have a value for every state of the runs")
+    return values
 
 
 def _learning_curves(label: str, results: Any, show: str, smooth: int | None) -> tuple[Array, Array]:

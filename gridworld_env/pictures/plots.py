@@ -1,6 +1,5 @@
 """Plots over the map. Each takes arrays or a planner's result, and an optional `ax`, which it returns."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patheffects import withStroke
 
 from .. import checks
-from ..arrays import Array, array_of
+from ..arrays import Array
 from ..coordinates import Layer
+from ..labelled import is_result, read_path, read_policy, read_q, read_values
 from ..scene import Scene
 from . import canvas, glyphs, palette
 from .arrows import policy_marks
@@ -34,7 +34,8 @@ def plot_values(
 
     Args:
         env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
-        values: (S,) values, or a planner's result.
+        values: (S,) values; or by label, a result, a dict, a pandas Series or a function. A state's label is its
+            number, or its (row, col).
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
         layer: In a world with layers, the one to draw; by default the one that the episode starts in.
         vmin: The low end of the colour scale, to share it between plots; by default it fits the values.
@@ -51,7 +52,7 @@ def plot_values(
         >>> plot_values(env, solution, vmin=0, vmax=100).figure.savefig("plot.png")
     """
     scene = scene_of(env, layer)
-    grid, shown = per_cell(scene, array_of(values, "values"), "values"), acting_cells(scene)
+    grid, shown = per_cell(scene, values, "values"), acting_cells(scene)
     low, high = palette.value_range(grid[shown])
     span = high - low
     low = low if vmin is None else checks.number("vmin", vmin)
@@ -95,8 +96,8 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
 
     Args:
         env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
-        policy: (S,) actions, where -1 draws nothing; an (S, A) mask of ties; (S, A) probabilities; a dict or
-            function; or a result.
+        policy: (S,) actions, where -1 draws nothing; an (S, A) mask of ties; (S, A) probabilities; or by
+            label, a result, a dict, a pandas object or a function.
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
         layer: In a world with layers, the one to draw; by default the one that the episode starts in.
 
@@ -111,15 +112,10 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         >>> plot_policy(env, solution.optimal_actions).figure.savefig("plot.png")
     """
     scene = scene_of(env, layer)
-    if isinstance(policy, Mapping) or callable(policy):
-        ask, acting = policy.__getitem__ if isinstance(policy, Mapping) else policy, acting_cells(scene)
-        states = scene.layer * acting.size + np.flatnonzero(acting)
-        decisions = np.array([ask(state) for state in states.tolist()])
-        policy = np.zeros((scene.world.n_states, *decisions.shape[1:]), decisions.dtype)
-        policy[states] = decisions
-    has_values = hasattr(policy, "error_bound") and np.ndim(policy.values) == 1
-    no_route = scene.grid(policy.values) == -np.inf if has_values else canvas.cells_with_no_route(ax)
-    policy = np.asarray(array_of(policy, "probabilities", "policy"))
+    has_values = is_result(policy) and hasattr(policy, "error_bound") and np.ndim(policy.values) == 1
+    no_route = per_cell(scene, policy, "values") == -np.inf if has_values else canvas.cells_with_no_route(ax)
+    acting = acting_cells(scene)
+    policy = read_policy(scene.world, policy, (scene.layer * acting.size + np.flatnonzero(acting)).tolist())
     marks, lines = policy_marks(scene, policy, ax is not None and canvas.has_numbers(ax), no_route)
     ax = canvas.map_axes(scene, ax)
     canvas.draw_lines(ax, lines)
@@ -146,10 +142,8 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
         >>> solution = planners.solve(env)
         >>> plot_q(env, solution).figure.savefig("plot.png")
     """
-    scene, q = scene_of(env, layer), array_of(q, "q")
-    grid = scene.grid(np.asarray(q, float))
-    if grid.shape[2:] != (len(scene.offsets),):
-        raise ValueError(f"q must have shape ({scene.world.n_states}, {len(scene.offsets)}), not {np.shape(q)}")
+    scene = scene_of(env, layer)
+    grid = scene.grid(read_q(scene.world, q))
     stride = -(-max(scene.shape) // _MOST_Q_CELLS_A_SIDE)
     cells = np.argwhere(acting_cells(scene)[::stride, ::stride]) * stride
     shown, centres = grid[tuple(cells.T)], cells + (stride - 1) / 2
@@ -204,9 +198,7 @@ def plot_trajectory(
         >>> plot_trajectory(env, planners.rollout(env, solution), label="best").figure.savefig("plot.png")
     """
     scene, rewards = scene_of(env, layer), getattr(states, "rewards", None)
-    states, space = np.asarray(getattr(states, "states", states)), scene.world.space
-    if states.ndim != 1 or states.dtype.kind not in "iu" or ((states < 0) | (states >= space.n_states)).any():
-        raise ValueError(f"a trajectory must be a list of states from 0 to {space.n_states - 1}")
+    states, space = read_path(scene.world, states), scene.world.space
     if layer is None and len(states) and states[0] < space.exit:  # the episode's own goal and map
         scene = Scene(scene.world, int(states[0]) // space.n_cells)
     ax, is_small = canvas.map_axes(scene, ax), max(scene.shape) <= glyphs.DETAILED_SIDE
@@ -236,9 +228,7 @@ def acting_cells(scene: Scene) -> Array:
 
 
 def per_cell(scene: Scene, numbers: Any, name: str) -> Array:
-    if np.shape(numbers) != (scene.world.n_states,):
-        raise ValueError(f"{name} must have shape ({scene.world.n_states},), not {np.shape(numbers)}")
-    return scene.grid(np.asarray(numbers, float))
+    return scene.grid(read_values(scene.world, numbers, name))
 
 
 def _heat_map(scene: Scene, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None) -> Axes:

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..kernels.arrival import Arrivals, step_back
 from ..kernels.bellman import magnitude, with_junctions
 from ..model.mdp import Model, as_mdp
 from ..model.rows import Array, Index
+from ..model.values import Values, read_values
 from ..progress import Progress, progress_bar
 from ..results import Result
 from ..threads import in_parallel
@@ -39,25 +40,24 @@ class Plan(Result):
     """The discount that was used."""
 
     @property
-    def start_value(self) -> float:
-        """The mean of `values[0]` over the model's start distribution."""
-        return self._mean_at_start(self.values[0])
+    def _values(self) -> Array:
+        return self.values[0]
 
     def value(self, state: Any, step: int = 0) -> float:
         """The best total from the state with this label, from `step` on."""
         return self.values.item(step, self._labels.states.number(state))
 
     def action(self, state: Any, step: int = 0) -> Any:
-        """The label of the action to take at `step`, in the state with this label."""
-        return self.actions[self.policy[step, self._labels.states.number(state)]]
+        """The label of the action to take at `step`, in the state with this label. None if it has no actions."""
+        return self._action_among(self.policy[step], state)
 
 
 def backward_induction(
     model: Model,
     horizon: int,
-    gamma: float | None = 1.0,
+    gamma: float | Literal["auto"] | None = "auto",
     *,
-    final_values: Any = None,
+    final_values: Values | None = None,
     progress: Progress = False,
 ) -> Plan:
     """Plans for episodes of at most `horizon` steps. The best action may then depend on the steps that are left.
@@ -65,8 +65,9 @@ def backward_induction(
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
         horizon: The number of steps. Times the states, it may be up to 2^29.
-        gamma: From 0 to 1; None takes the model's own.
-        final_values: (S,): what each state is worth after the last step; by default 0.
+        gamma: From 0 to 1. None takes the model's own. "auto" is that of a result given as `final_values`, or else 1.
+        final_values: What each state is worth after the last step, unless the episode has ended; by default 0.
+            (S,) values; or by label, a result, a dict, a pandas Series or a function.
         progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
 
     Returns:
@@ -79,12 +80,17 @@ def backward_induction(
         0.74419
     """
     mdp, horizon = as_mdp(model), arguments.count("horizon", horizon)
-    gamma, part, rows = arguments.discount(mdp, gamma), mdp._part, mdp._part.rows
+    if gamma == "auto":
+        brought = arguments.gamma_brought_by(final_values)
+        gamma = 1.0 if brought is None else brought
+    gamma = arguments.discount(mdp, gamma)
+    part = mdp._part if final_values is None else mdp._as_stated._part
+    rows = part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
         raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
     values, policy = np.zeros((horizon + 1, rows.n_states)), np.empty((horizon, mdp.n_states), np.int32)
     if final_values is not None:
-        values[horizon] = with_junctions(part, arguments.state_values(mdp, final_values, "final_values"))
+        values[horizon] = with_junctions(part, read_values(mdp, final_values, "final_values"))
         if values[horizon].min() == -np.inf:
             raise ValueError(
                 f"final_values is -inf in {mdp._labels.states.name(values[horizon].argmin())}; use a finite penalty"
@@ -96,8 +102,8 @@ def backward_induction(
     errors, rounding, size = np.zeros(horizon + 1), part.rounding(), magnitude(values[horizon])
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
-            margin, steps = 2 * rounding * size, ((values[t + 1], later), (values[t], now))
-            sweep = partial(step_back, rows, gamma, margin, ways_out, *steps, tied, choice)
+            steps = (values[t + 1], later), (values[t], now)
+            sweep = partial(step_back, rows, gamma, 2 * rounding, ways_out, *steps, tied, choice)
             in_parallel(sweep, rows.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
             values[t], policy[t], later, now = with_junctions(part, values[t]), part.actions(choice), now, later
             size, size_before = magnitude(values[t]), size

@@ -3,18 +3,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal
 
-from numpy.typing import ArrayLike
-
-from ..arguments import discount
+from ..arguments import count, discount
 from ..engine.direct import direct
 from ..engine.ladder import LADDER
 from ..engine.sweeps import Sweep
+from ..model.chains import as_table, chains_by_step, tables_by_step, under
 from ..model.mdp import Model
-from ..policies import Policy, under_policy
+from ..model.policy import Policy
+from ..model.rows import Array
+from ..model.values import Values
 from ..progress import Progress
 from ..results import ConvergenceError, Evaluation
 from ..stopping import Stopping
-from .finite_horizon import chain_by_step, totals
+from .finite_horizon import totals
 from .run import Run, chosen_sweep, finished
 from .value_iteration import optimality_sweeps
 
@@ -30,7 +31,7 @@ def evaluate_policy(
     method: Literal["auto", "sweeps", "exact"] = "auto",
     tol: float | None = None,
     sweep: Sweep | None = None,
-    initial_values: ArrayLike | Evaluation | None = None,
+    initial_values: Values | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
@@ -39,15 +40,15 @@ def evaluate_policy(
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        policy: (S,) action numbers, (S, A) probabilities, a result, or a dict or function over the states' labels.
-        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        policy: (S,) actions or (S, A) probabilities; or by label, a result, a dict, a pandas object or a function.
+        gamma: From 0 to 1. By default that of a result given as the policy, or else the model's own, or else 0.99.
         horizon: Count only so many steps. The policy may then be a `Plan`, or (horizon, S) actions.
         method: "sweeps" is the textbook's iteration and "exact" a sparse linear solve. "auto" is the fastest, or
             "sweeps" where `sweep`, `history` or `max_iterations` shows that sweeps are what you are after.
         tol: Bounds the error of the values. By default 1e-6, or the finest that float64 can certify.
         sweep: "ordered" is the fast one. "in_place" and "synchronous" go in state order from zero. The default is
             "synchronous" with a history, and otherwise "ordered".
-        initial_values: (S,) values to start from.
+        initial_values: Values to start from, as `q_values` takes them.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         history: Keep the values and the policy after every iteration, and run as the textbook does.
         progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
@@ -84,11 +85,21 @@ def evaluate_policy(
 
 
 def evaluate_within(run: Run, policy: Policy, gamma: float | None, horizon: int) -> Evaluation:
-    mdp, gamma, tol = run.mdp, discount(run.mdp, gamma), run.stopping.tol
-    values, later, error = totals(mdp, chain_by_step(mdp, policy, horizon), horizon, gamma, run.stopping.progress)
+    mdp, tol = run.mdp, run.stopping.tol
+    gamma = discount(mdp, gamma, policy)
+    horizon = count("horizon", horizon, least=1)
+    table_at = tables_by_step(mdp, policy, horizon)
+    values, later, error = totals(mdp, chains_by_step(mdp, table_at), horizon, gamma, run.stopping.progress)
     run.work.backups = horizon * mdp.n_states
     result = Evaluation(
-        values=values, error_bound=error, gamma=gamma, iterations=horizon, stats=run.stats(), _mdp=mdp, _later=later
+        values=values,
+        error_bound=error,
+        gamma=gamma,
+        iterations=horizon,
+        stats=run.stats(),
+        _mdp=mdp,
+        _later=later,
+        _evaluated=_likeliest(table_at(0)),
     )
     if tol is not None and error > tol:
         raise ConvergenceError(f"tol={tol:g} is finer than float64 can certify here, which is {error:.3g}", result)
@@ -104,9 +115,14 @@ def evaluate(
     initial_values: Any = None,
     history: bool = False,
 ) -> Evaluation:
-    chain = under_policy(run.mdp, policy)  # has one action, so its optimal values are the policy's
-    problem = run.pose(gamma, chain)
+    table = as_table(run.mdp, policy)
+    chain = under(run.mdp, table)  # has one action, so its optimal values are the policy's
+    problem = run.pose(discount(run.mdp, gamma, policy), chain)
     problem = replace(problem, mixed=problem.mixed + run.mdp.n_actions)
     ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
     outcome, fields = run.converge(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
-    return finished(Evaluation(stats=run.stats(), **fields), outcome)
+    return finished(Evaluation(stats=run.stats(), _evaluated=_likeliest(table), **fields), outcome)
+
+
+def _likeliest(table: Array) -> Array:
+    return table if table.ndim == 1 else table.argmax(axis=1)

@@ -6,20 +6,21 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..engine.attempt import Attempt, Budget, Original
-from ..engine.direct import direct
+from ..engine.direct import direct, lower_bound
 from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
 from ..engine.sweeps import Sweep, sweeps
 from ..kernels.bellman import bellman_operator, with_junctions
+from ..model.chains import as_choice, as_table
 from ..model.mdp import MDP, Model
+from ..model.policy import Policy
 from ..model.rows import Array
-from ..policies import Policy, as_choice, as_table
+from ..model.values import Values
 from ..progress import Progress
-from ..results import ConvergenceError, Evaluation, Solution
+from ..results import ConvergenceError, Solution
 from ..stopping import Stopping
 from . import policy_evaluation
 from .run import Run, chosen_sweep
@@ -35,7 +36,7 @@ def policy_iteration(
     tol: float | None = None,
     sweep: Sweep | None = None,
     initial_policy: Policy | None = None,
-    initial_values: ArrayLike | Evaluation | None = None,
+    initial_values: Values | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
@@ -53,7 +54,7 @@ def policy_iteration(
         initial_policy: The first policy. A stochastic one is evaluated as it is. With a history or a textbook `sweep`,
             the default is the first available action in every state, or the uniform policy if that would lose forever.
             Otherwise it is a good guess.
-        initial_values: (S,) values to start evaluating from. With no `initial_policy`, the first is greedy for them.
+        initial_values: Values to start evaluating from. With no `initial_policy`, the first is greedy for them.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         history: Keep the values and the policy after every iteration, and run as the textbook does.
         progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
@@ -94,7 +95,7 @@ def howard(problem: Problem, start: Attempt, budget: Budget, evaluate: Evaluate)
     values, choice = start.values, start.choice
     while True:
         backup = problem.backup(values)
-        greedy = problem.prefer(choice, backup.choice, values, budget.tolerance / 2)
+        greedy = problem.prefer(choice, backup.choice, values, budget.tolerance / 2, 2 * problem.rounding)
         if np.array_equal(greedy, choice):
             yield Attempt(values, backup.residual, len(problem.rows.reward), backup=backup, choice=choice)
             return
@@ -103,7 +104,7 @@ def howard(problem: Problem, start: Attempt, budget: Budget, evaluate: Evaluate)
         if evaluated is None:
             return
         values = evaluated
-        yield Attempt(values, backup.residual, len(problem.rows.reward), choice=choice)
+        yield Attempt(values, backups=len(problem.rows.reward), choice=choice)
 
 
 def howard_as_given(
@@ -158,7 +159,7 @@ def _begin(run: Run, problem: Problem, evaluate: Evaluate, start: Array, choice:
     choice, tolerance = problem.proper(choice), first_tolerance(problem, run.stopping)
     values = evaluate(problem, choice, start, tolerance)
     if values is None:  # it ends, but too slowly for float64, so take the quickest way instead
-        lower = run.work.lower_bound(problem)
+        lower = lower_bound(problem, run.work.solver)
         choice = problem.proper(problem.backup(lower).choice)
         values = evaluate(problem, choice, lower, tolerance)
     return Attempt(problem.start() if values is None else values, choice=choice)

@@ -1,28 +1,28 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import arguments
 from ..engine import tuning
-from ..engine.attempt import Attempt, Budget, has_stalled
-from ..engine.certificate import Certificate
+from ..engine.attempt import Attempt
+from ..engine.certificate import certify
 from ..engine.driver import drive
-from ..engine.ladder import Work
-from ..engine.problem import Problem, pose
+from ..engine.gains import Gains, improve_gains
+from ..engine.ladder import LADDER, Work
+from ..engine.problem import pose
+from ..engine.ssp import collapse_end_components, end_components
 from ..engine.ties import break_ties
-from ..kernels.bellman import SweepResult, magnitude, row_values, with_junctions
-from ..kernels.graph import reachable, reverse, search
-from ..model.labels import Names
-from ..model.mdp import Model
-from ..model.part import Part
-from ..model.rows import EPSILON, Array
-from ..progress import Progress
-from ..results import Result, Stats
+from ..kernels.bellman import magnitude
+from ..kernels.graph import reachable
+from ..model.mdp import MDP, Model
+from ..model.part import NO_ENDINGS, Part
+from ..model.rows import EPSILON, Array, Rows
+from ..progress import Progress, progress_bar
+from ..results import ConvergenceError, Result, Stats
 from ..stopping import Stopping
-from .run import Run, finished
+from .run import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +37,24 @@ class AverageSolution(Result):
     """
 
     gain: float
-    """The best long-run reward per step."""
+    """The best long-run reward per step, as a mean over the starts."""
     values: Array
     """(S,): each state's advantage over the first that the start can reach; NaN where it cannot."""
     policy: Array
     """(S,): the number of an action for each state."""
     error_bound: float
-    """Proven, for `gain`."""
+    """Proven, for `gain` and `gains`."""
     iterations: int
     """The rounds that were run."""
     stats: Stats
     """What the call took."""
+    gains: Array | None = None
+    """(S,): the best reward per step from each state; NaN where the start cannot reach it. None in old pickles."""
 
-    def value(self, state: Any) -> float:
-        """The relative value of the state with this label."""
-        return self.values.item(self._labels.states.number(state))
-
-    def action(self, state: Any) -> Any:
-        """The label of the action to take in the state with this label."""
-        return self.actions[self.policy[self._labels.states.number(state)]]
+    @property
+    def gamma(self) -> None:
+        """It has no discount to bring, so it is graded under the model's own."""
+        return None
 
 
 def relative_value_iteration(
@@ -79,7 +78,9 @@ def relative_value_iteration(
         An `AverageSolution`, with the `gain`, relative `values` (S,) and a `policy` (S,).
 
     Raises:
-        ValueError: The gain differs among the states that count.
+        ValueError: The gain differs from state to state, and there is no start to say which is meant.
+        ConvergenceError: The states mix too slowly for float64, an explicit `tol` cannot be met, or `max_iterations`
+            was reached.
 
     Examples:
         >>> import gymnasium as gym, gridworld_env
@@ -88,83 +89,178 @@ def relative_value_iteration(
         2.0
     """
     run = Run("relative_value_iteration", model, Stopping(tol, max_iterations, progress))
-    mdp, endings, inside = run.mdp, run.mdp._part.endings, np.ones(len(run.mdp._part.ended), bool)
-    if start is not None or mdp.initial_state_distrib is not None:
-        inside = reachable(mdp._part.rows, mdp._part.padded(arguments.start_distribution(mdp, start) > 0, False))
-        last = endings.state[inside[mdp._part.rows.owners(endings.row)]]
-        inside[last[mdp._part.ended[last]]] = True
-    part, states = mdp._part.within(inside), np.flatnonzero(inside[: mdp.n_states])
-    problem, can_end = pose(part.rows, 1.0, part.ended), bool(part.rows.ends.any())
-    problem = replace(problem, ordering=pose(part.rows, tuning.PROXIMAL_DISCOUNT, part.ended).ordering)
+    mdp = run.mdp._with(None, start)
+    inside = _within_reach(mdp)
+    part = mdp._part.within(inside)
+    states = np.flatnonzero(inside[: mdp.n_states])
 
-    def gains(values: Array, backup: SweepResult) -> tuple[float, float]:
-        """Odoni's bounds: every gain lies between the least and the greatest of Th - h."""
-        step = (backup.values - values)[: len(states)]
-        return (min(step.min(), 0), max(step.max(), 0)) if can_end else (step.min(), step.max())
+    rounds = _Rounds(run)
+    answer = _with_one_gain(part, rounds)
+    if not answer.is_settled and not rounds.are_spent:
+        answer = _with_several_gains(part, rounds)
 
-    def roundoff(values: Array, backup: SweepResult) -> float:
-        both = np.append(values, backup.values)
-        return problem.roundoff(both) * (2 if part.n_junctions else 1) + part.reward_error.beside(magnitude(both))
-
-    def vanishing_discount(_: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
-        values, gain, residuals = start.values, 0.0, list[float]()
-        while not has_stalled(residuals, tuning.STALL_ROUNDS):
-            values = _proximal_step(part, values, gain, budget.tolerance, run.work)
-            values = with_junctions(part, values if can_end else values - values[0])
-            backup = problem.backup(values)
-            least, most = gains(values, backup)
-            gain = 0.0 if can_end else (least + most) / 2
-            residuals.append((most - least) / 2)
-            yield Attempt(values, residuals[-1], len(part.action), backup=backup)
-            margin = max(budget.tolerance, 4 * roundoff(values, backup))
-            _refuse_unequal_gains(part, mdp._labels.states, states, values, backup, margin)
-
-    def certify(attempt: Attempt, tol: float) -> Certificate:
-        backup = attempt.backup or problem.backup(attempt.values)
-        least, most = gains(attempt.values, backup)
-        error = (most - least) / 2 + roundoff(attempt.values, backup)
-        margin = min(error, max(tol / 2 - error, 0))  # the bound grows by it, and so still covers the policy
-        ties = partial(break_ties, part, problem, attempt.values, backup, margin, tol, run.work.solver)
-        return Certificate(
-            error + margin / 2, 2 * error + margin, ties, max(backup.residual, part.reward_error.cancelled / EPSILON)
-        )
-
-    first = Attempt(np.zeros(len(part.ended)))
-    outcome = drive(problem, [vanishing_discount], first, certify, run.stopping, run.work, horizon=1)
-    values, policy = np.full(mdp.n_states, np.nan), mdp._part.first_actions()
-    values[states] = outcome.values[: len(states)] - outcome.values[0]
-    policy[states] = part.actions(outcome.certificate.choice())
-    least, most = gains(outcome.values, problem.backup(outcome.values))
-    gain, error = float(least + most) / 2, float(outcome.certificate.error)
-    return finished(AverageSolution(gain, values, policy, error, outcome.iterations, run.stats(), _mdp=mdp), outcome)
+    values = np.full(mdp.n_states, np.nan)
+    values[states] = answer.values[: len(states)] - answer.values[0]
+    gains = np.full(mdp.n_states, np.nan)
+    gains[states] = answer.gains[: len(states)]
+    policy = mdp._part.first_actions()
+    policy[states] = part.actions(answer.choice)
+    gain = _gain_at_start(mdp, gains, answer.error)
+    solution = AverageSolution(gain, values, policy, answer.error, rounds.count, run.stats(), gains, _mdp=mdp)
+    failure = _failure(part, answer, rounds)
+    if failure:
+        raise ConvergenceError(failure, solution)
+    return solution
 
 
-def _proximal_step(part: Part, values: Array, gain: float, tolerance: float, work: Work) -> Array:
-    """Adds the optimal values, under a slight discount, of a model that pays each row's advantage less the gain."""
-    rows, charge = part.rows, part.padded(np.full(part.n_states, gain), 0.0)
-    shaped = rows._replace(reward=row_values(rows, 1.0, values) - rows.per_row(values) - rows.per_row(charge))
-    return values + work.settle(pose(shaped, tuning.PROXIMAL_DISCOUNT, part.ended), tolerance / 2).values
+class _Answer(NamedTuple):
+    """For each state that counts."""
+
+    gains: Array
+    values: Array
+    choice: Array
+    error: float  # of the gains. The policy loses at most twice as much
+    is_settled: bool  # whether nothing but rounding is left of that error
 
 
-def _refuse_unequal_gains(
-    part: Part, names: Names, states: Array, values: Array, backup: SweepResult, margin: float
-) -> None:
-    """Odoni's bounds hold for each state too, taken over just the states that it can reach."""
-    rows, step, greedy = part.rows, (backup.values - values)[: len(states)], part.rows.mask(backup.choice)
+class _Rounds:
+    """Counts the rounds of one call, up to its `max_iterations`."""
 
-    def highest_within_reach(keep: Array, numbers: Array) -> Array:
-        numbers, ending = part.padded(numbers, -np.inf), rows.owners(np.flatnonzero(keep & rows.ends))
-        numbers[ending] = numbers[ending].clip(min=0)
-        highest = search(reverse(rows, keep), numbers, step=0.0).value[: len(states)]
-        return np.append(highest, 0.0) if rows.ends.any() else highest
+    def __init__(self, run: Run) -> None:
+        self.work = run.work
+        self.stopping = run.stopping
+        self.tolerance = tuning.RESIDUAL_SHARE * run.stopping.aim / 2
+        self.count = 0
 
-    at_most, at_least = highest_within_reach(rows.reward > -np.inf, step.copy()), -highest_within_reach(greedy, -step)
-    if at_least.max() - at_most.min() > margin:
-        rich, poor = (
-            names.name(states[place]) if place < len(states) else "the end of the episode"
-            for place in (at_least.argmax(), at_most.argmin())
-        )
+    @property
+    def are_spent(self) -> bool:
+        return self.stopping.max_iterations is not None and self.count >= self.stopping.max_iterations
+
+    def last(self, rounds: Iterator[Gains]) -> Gains:
+        with progress_bar(self.stopping.progress) as report:
+            for gains in rounds:
+                self.count += 1
+                report(self.count, f"error {gains.error:.1e}")
+                if self.are_spent:
+                    break
+        return gains
+
+
+def _within_reach(mdp: MDP) -> Array:
+    part = mdp._part
+    if mdp.initial_state_distrib is None:
+        return np.ones(len(part.ended), bool)
+    inside = reachable(part.rows, mdp._starts().distribution(len(part.ended)) > 0)
+    last = part.endings.state[inside[part.rows.owners(part.endings.row)]]
+    inside[last[part.ended[last]]] = True
+    return inside
+
+
+def _with_one_gain(part: Part, rounds: _Rounds) -> _Answer:
+    """Most models have the same gain in every state. It keeps to one discount, since more would hide a difference."""
+    one_group = np.zeros(len(part.ended), np.int64)
+    found = rounds.last(improve_gains(part, one_group, tuning.PROXIMAL_DISCOUNTS[:1], rounds.tolerance, rounds.work))
+    aim = rounds.stopping.aim
+    margin = min(found.error, max(aim / 2 - found.error, 0.0))  # the bound grows by it, and so still covers the policy
+    discounted = pose(part.rows, tuning.PROXIMAL_DISCOUNTS[0], part.ended)
+    problem = replace(discounted, gamma=1.0)
+    choice = break_ties(part, problem, found.values, found.backup, margin, aim, rounds.work.solver)
+    is_settled = found.disagreement <= rounds.tolerance
+    return _Answer(found.gain[one_group], found.values, choice, found.error + margin / 2, is_settled)
+
+
+def _with_several_gains(part: Part, rounds: _Rounds) -> _Answer:
+    """Every episode ends, or comes to stay in an end component, and each of those has one gain.
+
+    So the best gain is the optimal total of a model that pays only for choosing a component to stay in: its gain.
+    """
+    rows = part.rows
+    label, internal = end_components(rows, np.ones(len(rows.reward), bool))
+    is_member = np.zeros(rows.n_states, bool)
+    is_member[rows.owners(np.flatnonzero(internal))] = True
+    own = _within_components(part, label, internal, is_member, rounds)
+
+    collapse = collapse_end_components(rows, label, internal)
+    is_staying = internal[collapse.origin]
+    pays = np.where(is_staying, own.gains[rows.owners(collapse.origin)], 0.0)
+    ended = collapse.collapse(part.ended)
+    choosing = Part(
+        collapse.rows._replace(reward=pays), NO_ENDINGS, ended, part.action[collapse.origin], part.n_actions
+    )
+    problem = pose(choosing.rows, 1.0, ended)
+    proof = partial(certify, choosing, problem, rounds.work.solver)
+    stopping = Stopping(default_tol=rounds.stopping.aim / 2)
+    outcome = drive(problem, LADDER, Attempt(problem.start(0.0)), proof, stopping, rounds.work)
+
+    chosen = outcome.certificate.choice()
+    stays = is_staying[collapse.rows.chosen(chosen)][collapse.group]
+    choice = np.where(stays, own.choice, collapse.expand_choice(chosen))
+    gains = outcome.values[collapse.group]
+    values = _relative_values(part, choice, gains, stays, own.values, rounds.work)
+    error = own.error + max(outcome.certificate.error, outcome.certificate.loss / 2)
+    return _Answer(gains, values, choice, error, own.is_settled and not outcome.failure)
+
+
+def _within_components(part: Part, label: Array, internal: Array, is_member: Array, rounds: _Rounds) -> _Answer:
+    """The best that an agent can do who never leaves its end component. Other states get zeros."""
+    n_states = len(is_member)
+    answer = _Answer(np.zeros(n_states), np.zeros(n_states), np.zeros(n_states, np.uint32), 0.0, True)
+    if not is_member.any():
+        return answer
+    members = part.within(is_member, internal)
+    group = np.unique(label[is_member], return_inverse=True)[1]
+    found = rounds.last(improve_gains(members, group, tuning.PROXIMAL_DISCOUNTS, rounds.tolerance, rounds.work))
+    chosen_rows = np.flatnonzero(internal)[members.rows.chosen(found.backup.choice)]
+    answer.gains[is_member] = found.gain[group]
+    answer.values[is_member] = found.values
+    answer.choice[is_member] = chosen_rows - part.rows.first_row[:-1][is_member]
+    return answer._replace(error=found.error, is_settled=found.disagreement <= rounds.tolerance)
+
+
+def _relative_values(part: Part, choice: Array, gains: Array, stays: Array, own: Array, work: Work) -> Array:
+    """A component's `own` where the policy stays in it. Elsewhere, those plus the rewards less the gain on the way."""
+    chain = part.rows.select(part.rows.chosen(choice))
+    is_real = part.padded(np.ones(part.n_states, bool), False)
+    on_the_way = chain.reward - np.where(is_real, gains, 0.0)
+    stopped: Rows = chain.without_entries(chain.per_entry(stays))._replace(reward=np.where(stays, own, on_the_way))
+    problem = pose(stopped, 1.0, part.ended)
+    tolerance = Stopping().aim / tuning.LIKELY_HORIZON
+    return work.refine(problem, work.settle(problem, tolerance, problem.start(0.0)), tolerance).values
+
+
+def _gain_at_start(mdp: MDP, gains: Array, error: float) -> float:
+    if np.nanmin(gains) == np.nanmax(gains):
+        return float(np.nanmin(gains))
+    if mdp.initial_state_distrib is not None:
+        starts = mdp._starts()
+        return float(gains[starts.states] @ starts.chances)
+    rich, poor = gains.argmax(), gains.argmin()
+    if gains[rich] - gains[poor] > 2 * min(error, Stopping().aim + tuning.BEYOND_ROUNDING * EPSILON * magnitude(gains)):
+        states = mdp._labels.states
         raise ValueError(
-            f"there is no single gain: it is at least {at_least.max() + 0:.6g} from {rich} and at most "
-            f"{at_most.min():.6g} from {poor}; pass a start= that reaches just one, or use solve with a discount"
+            f"the gain depends on the start: it is {gains[rich] + 0:.6g} from {states.name(rich)} and "
+            f"{gains[poor] + 0:.6g} from {states.name(poor)}; pass start=, and read the others in the result's gains"
         )
+    return float(gains[rich] + gains[poor]) / 2
+
+
+def _failure(part: Part, answer: _Answer, rounds: _Rounds) -> str:
+    """Why the answer falls short, if that is an error."""
+    stopping, error = rounds.stopping, answer.error
+    if 2 * error <= stopping.aim:
+        return ""
+    if rounds.are_spent and not answer.is_settled:
+        return (
+            f"stopped at max_iterations={rounds.count} with an error bound of {error:.3g}; raise max_iterations or tol"
+        )
+    rewards = part.rows.reward
+    reward_rounding = EPSILON * magnitude(rewards) + part.reward_error.cancelled
+    spread = np.ptp(np.append(rewards, 0.0) if part.rows.ends.any() else rewards)
+    if not answer.is_settled or error > max(tuning.ILL_CONDITIONED * spread, tuning.BEYOND_ROUNDING * reward_rounding):
+        return (
+            f"the states mix too slowly for float64: their relative values reach {magnitude(answer.values):.3g}, which "
+            f"leaves the gain known only to within {error:.3g}; use solve with a discount"
+        )
+    if stopping.tol is not None:
+        return f"tol={stopping.tol:g} is finer than float64 can certify here, which is {2 * error:.3g}"
+    return ""

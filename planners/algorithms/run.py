@@ -16,6 +16,7 @@ from ..engine.problem import Problem
 from ..engine.ssp import PayingLoop
 from ..engine.sweeps import SWEEPS
 from ..model.mdp import MDP, Model, as_mdp
+from ..model.values import read_values
 from ..operators import greedy
 from ..results import ConvergenceError, Solution, Stats
 from ..stopping import Stopping
@@ -45,7 +46,7 @@ class Run:
         """From the values given, or else from zero as in the textbook, or else from below."""
         if initial_values is None:
             return Attempt(problem.start(None if sweep == "ordered" else 0.0))
-        values = arguments.state_values(self.mdp, initial_values, "initial_values")
+        values = read_values(self.mdp, initial_values, "initial_values")
         values[values == -np.inf] = 0
         return Attempt(problem.start(problem.from_real(self.mdp._part, values)))
 
@@ -66,8 +67,12 @@ class Run:
             keep(start)
         proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
         outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
+        values = problem.expand(outcome.values)[: self.mdp.n_states]
+        if len(self.mdp._part.stuck) and problem.temperature is None:  # they are worth exactly 0
+            values = values.copy()
+            values[self.mdp._part.stuck] = 0
         return outcome, {
-            "values": problem.expand(outcome.values)[: self.mdp.n_states],
+            "values": values,
             "error_bound": float(outcome.certificate.error),
             "gamma": self.gamma,
             "iterations": outcome.iterations,

@@ -1,14 +1,17 @@
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from .. import arguments
-from ..engine.attempt import Attempt
-from ..engine.ladder import LADDER
+from ..engine.attempt import Attempt, Budget, Rung, checked
+from ..engine.ladder import LADDER, Work
+from ..engine.problem import Problem
 from ..model.mdp import Model
 from ..model.rows import Array
 from ..progress import Progress
-from ..results import Evaluation
+from ..results import Evaluation, read_only
 from ..stopping import Stopping
 from .run import Run, finished
 
@@ -28,6 +31,10 @@ class SoftSolution(Evaluation):
     temperature: float
     """The weight of the entropy."""
 
+    @cached_property
+    def _likeliest_actions(self) -> Array:
+        return read_only(self.probabilities.argmax(axis=1))
+
 
 def soft_value_iteration(
     model: Model,
@@ -38,7 +45,9 @@ def soft_value_iteration(
     max_iterations: int | None = None,
     progress: Progress = False,
 ) -> SoftSolution:
-    """Maximises reward plus `temperature` times the policy's entropy. Ended states are worth 0.
+    """Maximises reward plus `temperature` times the policy's entropy.
+
+    The entropy stops where the model says that the episode ends. A state that merely stays put keeps earning it.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
@@ -58,6 +67,7 @@ def soft_value_iteration(
         [0.39, 0.0, 0.0, 0.61]
     """
     run = Run("soft_value_iteration", model, Stopping(tol, max_iterations, progress))
+    run.mdp = run.mdp._as_stated
     part, temperature = run.mdp._part, arguments.positive("temperature", temperature)
     hard = run.pose(arguments.discount(run.mdp, gamma, below_one="soft_value_iteration"))
     # V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)
@@ -68,7 +78,18 @@ def soft_value_iteration(
 
     lower = posed.start()
     entropy = (posed.backup(lower).values - lower)[~part.ended].min(initial=np.inf) / (1 - problem.gamma)
-    outcome, fields = run.converge(posed, LADDER, Attempt(posed.start(lower + max(entropy, 0))), history=False)
+    ladder: list[Rung] = [*LADDER[:-1], partial(hard_optimum, work=run.work), LADDER[-1]]
+    outcome, fields = run.converge(posed, ladder, Attempt(posed.start(lower + max(entropy, 0))), history=False)
     probabilities = part.by_action(problem.soft_policy(outcome.values), 0.0)
     solution = SoftSolution(probabilities=probabilities, temperature=temperature, stats=run.stats(), **fields)
     return finished(solution, outcome)
+
+
+def hard_optimum(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iterator[Attempt]:
+    """The rung that raises the values to the ordinary optimal ones, which no soft value is below.
+
+    At a low temperature, a soft policy all but shuts out a better way that lies far off, and Newton's method then
+    moves its threshold by a few states a round. The ordinary problem finds that way at once.
+    """
+    hard = work.settle(replace(problem, temperature=None), budget.tolerance)
+    yield checked(problem, np.maximum(start.values, hard.values))

@@ -2,8 +2,6 @@ from __future__ import annotations
 
 from functools import partial
 
-from numpy.typing import ArrayLike
-
 from ..engine.attempt import Rung
 from ..engine.direct import direct
 from ..engine.macqueen import macqueen
@@ -11,8 +9,9 @@ from ..engine.sweeps import Sweep, sweeps
 from ..engine.topological import components
 from ..engine.window import window
 from ..model.mdp import Model
+from ..model.values import Values
 from ..progress import Progress
-from ..results import Evaluation, Solution
+from ..results import Solution
 from ..stopping import Stopping
 from .run import Run, chosen_sweep
 
@@ -23,7 +22,7 @@ def value_iteration(
     *,
     tol: float | None = None,
     sweep: Sweep | None = None,
-    initial_values: ArrayLike | Evaluation | None = None,
+    initial_values: Values | None = None,
     max_iterations: int | None = None,
     history: bool = False,
     progress: Progress = False,
@@ -37,7 +36,7 @@ def value_iteration(
             certify where that is coarser.
         sweep: "ordered" is the fast one. "in_place" and "synchronous" go in state order from zero. The default is
             "synchronous" with a history, and otherwise "ordered".
-        initial_values: (S,) values to start from.
+        initial_values: Values to start from, as `q_values` takes them.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         history: Keep the values and the policy after every iteration, and run as the textbook does.
         progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.

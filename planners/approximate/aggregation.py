@@ -11,9 +11,12 @@ from ..engine.certificate import certify
 from ..engine.ladder import Work
 from ..engine.problem import pose_discounted
 from ..model.build import part_from_entries
+from ..model.chains import as_table
+from ..model.labelled import for_each_state
 from ..model.labels import Labels, Names
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array
+from ..model.values import read_values
 from ..operators import greedy
 from ..results import ReadOnly, Solution
 from ..stopping import DEFAULT_TOL
@@ -56,7 +59,8 @@ class Aggregation(ReadOnly):
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
-        values, policy = np.where(mdp._ended, 0.0, solution.values[self.groups]), solution.policy[self.groups]
+        values = np.where(mdp._ended, 0.0, read_values(self.mdp, solution)[self.groups])
+        policy = as_table(self.mdp, solution)[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
         problem = pose_discounted(mdp._part, gamma)
         attempt = Attempt(problem.from_real(mdp._part, values))
@@ -77,7 +81,8 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        groups: (S,) numbers or names, or a function of a state's label. States with the same one are merged.
+        groups: (S,) numbers or names; or by label, a dict, a pandas Series or a function. States with the same one
+            are merged.
 
     Returns:
         An `Aggregation`, whose `mdp` is the smaller model.
@@ -92,7 +97,7 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     from scipy import sparse
 
     mdp = as_mdp(model)
-    labels = np.asarray([groups(state) for state in mdp.states] if callable(groups) else groups)
+    labels = np.asarray(for_each_state(groups, mdp._labels.states, "groups"))
     if labels.shape != (mdp.n_states,) or labels.dtype == object or (labels != labels).any():
         raise ValueError(
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"

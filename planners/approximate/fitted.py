@@ -13,6 +13,7 @@ from ..engine.attempt import checked
 from ..engine.certificate import certify
 from ..engine.ties import break_ties
 from ..kernels.bellman import bellman_operator, magnitude, with_junctions
+from ..model.labelled import for_each_state
 from ..model.mdp import MDP, Model
 from ..model.rows import EPSILON, Array, Index
 from ..progress import Progress, progress_bar
@@ -56,10 +57,10 @@ def fitted_value_iteration(
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        features: (S, d), dense or sparse, or a function from a state's label to its d features.
+        features: (S, d), dense or sparse; or by label, a dict, a pandas frame or a function.
         gamma: Below 1. By default the model's own, or else 0.99.
         regressor: Anything with `fit(X, y)` and `predict(X)`; it is copied. By default, least squares.
-        sample: The states to fit on, or how many to draw. By default all.
+        sample: The states to fit on, as a list of labels or an array of numbers; or how many to draw. By default all.
         seed: For that draw.
         tol: How little the fit must change to count as settled. By default 1e-6.
         max_iterations: Raise `ConvergenceError` after so many iterations.
@@ -177,7 +178,10 @@ class _LeastSquares:
 def _feature_matrix(mdp: MDP, features: Any) -> Any:
     from scipy import sparse
 
-    features = [features(state) for state in mdp.states] if callable(features) else features
+    if not sparse.issparse(features):
+        features = for_each_state(features, mdp._labels.states, "features")
+    if isinstance(features, list) and features and isinstance(features[0], dict):  # the rows of a frame
+        features = [[row[column] for column in features[0]] for row in features]
     matrix = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
     if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
         raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
@@ -189,13 +193,13 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
     live = np.flatnonzero(~mdp._ended)
-    if isinstance(sample, list) and not isinstance(mdp.states, range):
-        sample = list(map(mdp.index, sample))
+    if np.iterable(sample) and not isinstance(sample, np.ndarray):  # only a bare array holds numbers
+        sample = [mdp._labels.states.find(state) for state in sample]
     elif isinstance(sample, Integral):
         sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
-        raise ValueError(f"sample must be a count, or a list of states from 0 to {mdp.n_states - 1}")
+        raise ValueError(f"sample must be a count, or a list of states; {mdp._labels.states}")
     chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
     if not chosen.any():
         raise ValueError("there is nothing to fit: the episode is already over in every sampled state")

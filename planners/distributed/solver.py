@@ -1,7 +1,7 @@
 """The distributed solve, from blocks to a proven answer."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,19 @@ from ..engine.certificate import certify
 from ..engine.driver import drive
 from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose_discounted
-from ..model.envs import model_owner
+from ..model.envs import may_move_the_start, model_owner, own_start
+from ..model.labels import Labels, Names
 from ..model.rows import Array
 from ..progress import Progress
-from ..results import ReadOnly
+from ..results import Result
 from ..stopping import Stopping
 from .block import read_block
 from .link import Link, world
 
 
 @dataclass(frozen=True, eq=False)
-class BlockSolution(ReadOnly):
-    """One rank's share of a solution.
+class BlockSolution(Result):
+    """One rank's share of a solution. `value` and `action` know its own `states`, and `start_value` is the model's.
 
     Examples:
         >>> import gymnasium as gym, gridworld_env, planners
@@ -33,7 +34,7 @@ class BlockSolution(ReadOnly):
         True
     """
 
-    states: range
+    states: range = field()
     """The states that `values` and `policy` cover."""
     values: Array
     """(len(states),): the optimal values."""
@@ -47,6 +48,20 @@ class BlockSolution(ReadOnly):
     """The sweeps or rounds that were run."""
     bytes_per_exchange: int
     """What this rank sends in each exchange."""
+    _n_actions: int | None = field(default=None, repr=False)  # None in results that an earlier release stored
+    _start_value: float | None = field(default=None, repr=False)
+
+    @property
+    def start_value(self) -> float:
+        """The mean value over an env's start distribution. It is the same on every rank."""
+        if self._start_value is None:
+            raise ValueError("blocks of arrays have no start distribution; read one state's value")
+        return self._start_value
+
+    @cached_property
+    def _labels(self) -> Labels:
+        n_actions = self._n_actions or int(self.policy.max(initial=0)) + 1
+        return Labels(Names("state", self.states), Names("action", range(n_actions)))
 
     def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
         """Collects all shares on one rank. Every rank must call it.
@@ -124,7 +139,25 @@ def solve(
         proof = partial(certify, part, problem, work.solver)
         outcome = drive(problem, LADDER, Attempt(problem.start()), proof, stopping, work)
         values, policy = outcome.values[: len(states)], part.actions(outcome.certificate.choice())
-    error = float(outcome.certificate.error)
-    return finished(
-        BlockSolution(states, values, policy, error, gamma, outcome.iterations, 8 * len(team.sent)), outcome
+        start_value = None if isinstance(source, tuple) else _start_value(source, states, values, link)
+    solution = BlockSolution(
+        states=states,
+        values=values,
+        policy=policy,
+        error_bound=float(outcome.certificate.error),
+        gamma=gamma,
+        iterations=outcome.iterations,
+        bytes_per_exchange=8 * len(team.sent),
+        _n_actions=part.n_actions,
+        _start_value=start_value,
     )
+    return finished(solution, outcome)
+
+
+def _start_value(env: Any, states: range, values: Array, link: Link) -> float | None:
+    owner = model_owner(env)
+    chances = None if may_move_the_start(env) else own_start(owner, owner.nS)
+    if chances is None:
+        return None
+    own = chances[states.start : states.stop]
+    return link.total(values[own > 0] @ own[own > 0])[0]

@@ -12,7 +12,7 @@ from ..model.part import Part
 from ..model.rows import EPSILON, Array, Index, rounding_of
 from . import tuning
 from .attempt import Attempt, Solver
-from .plateaus import from_both_sides, largest_total
+from .plateaus import advantages_with_error, from_both_sides, largest_total
 from .problem import Problem
 from .ties import break_ties
 
@@ -32,52 +32,123 @@ class Certificate(NamedTuple):
 
 def certify(part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol: float) -> Certificate:
     """From one plain backup of the model, whatever produced the values."""
-    values, backup, reward_error = attempt.values, attempt.backup or problem.backup(attempt.values), part.reward_error
-    size = problem.team.largest(magnitude(values))[0] + backup.residual
-    stored, cancelled = problem.team.largest(reward_error.beside(size), reward_error.cancelled)
-    roundoff = problem.roundoff(np.array([size])) + stored
-    rise, fall = max(backup.highest, 0.0) + roundoff, max(-backup.lowest, 0.0) + roundoff
-    ties = partial(break_ties, part, problem, values, backup, solver=solver)
+    proof = _Proof(part, problem, solver, attempt, tol)
+    certificate = proof.over(1 / (1 - problem.gamma)) if problem.gamma < 1 else _undiscounted(proof)
+    return certificate._replace(scale=proof.cancelled / EPSILON)
 
-    def over(horizon: float, widest_margin: float = math.inf) -> Certificate:
+
+class _Proof:
+    """What every argument starts from: how far one backup moves the values up and down, rounding included."""
+
+    def __init__(self, part: Part, problem: Problem, solver: Solver, attempt: Attempt, tol: float) -> None:
+        self.part, self.problem, self.solver, self.tol = part, problem, solver, tol
+        self.values = attempt.values
+        self.backup = attempt.backup or problem.backup(attempt.values)
+        self.size = problem.team.largest(magnitude(self.values))[0] + self.backup.residual
+        stored, self.cancelled = problem.team.largest(part.reward_error.beside(self.size), part.reward_error.cancelled)
+        self.roundoff = problem.roundoff(np.array([self.size])) + stored
+        self.rise = max(self.backup.highest, 0.0) + self.roundoff
+        self.fall = max(-self.backup.lowest, 0.0) + self.roundoff
+
+    def ties(self, margin: float | Array, tol: float) -> Array:
+        return break_ties(self.part, self.problem, self.values, self.backup, margin, tol, self.solver)
+
+    def over(self, horizon: float, widest_margin: float = math.inf) -> Certificate:
         """Where an error of d a step totals at most d * `horizon`. What is left of `tol` is the margin for ties."""
-        loss = (rise + fall) * horizon
+        tol = self.tol
+        loss = (self.rise + self.fall) * horizon
         allowed = min(loss + tol / 2, tol) if loss < tol else 2 * loss
         margin = min((allowed - loss) / horizon, widest_margin)
-        choice = partial(ties, margin, max(tol, allowed - loss))
-        return Certificate(max(rise, fall) * horizon, allowed, choice, cancelled / EPSILON)
 
-    if problem.gamma < 1:
-        return over(1 / (1 - problem.gamma))
+        def choice() -> Array:
+            if loss < tol:
+                return self.ties(margin, tol)
+            # That margin is the rounding of the largest value, so a state with smaller numbers takes a smaller one.
+            own = np.zeros(len(self.values))
+            own[: self.problem.rows.n_states] = 4 * self.problem.own_roundoffs(self.values, self.backup.choice)
+            return self.ties(own.clip(min(tol / 2 / horizon, margin), margin), max(tol, allowed - loss))
 
-    # At gamma 1 there are four arguments. Each is dearer than the last, and tried only if that falls short.
-    found = [Certificate(math.inf, math.inf, partial(problem.expand_choice, backup.choice), lingers=True)]
-    if not problem.is_finite(values):
-        return found[0]
-    is_rough = backup.residual > roundoff  # then more iterations may help more than a finer argument
+        return Certificate(max(self.rise, self.fall) * horizon, allowed, choice)
 
-    cost = min(-problem.step_rewards()[1], size or 1.0)  # 1. Every step costs, so the values bound the steps.
-    if max(rise, fall) < cost / 4 and (ceiling := _ceiling(problem, cost)) < math.inf:
-        found.append(over(horizon := 2 * max(magnitude(values - ceiling), cost) / cost, cost / 4))
-        if found[-1].loss <= tol or (is_rough and 4 * roundoff * horizon < tol):
-            return found[-1]
 
-    cycles = problem.ordering().cycles  # 2. No state is visited twice.
-    if cycles is not None and not len(cycles) and 2 * (rise + fall) * len(values) <= tol / tuning.TIE_ROOM:
-        return over(len(values))
+def _undiscounted(proof: _Proof) -> Certificate:
+    """At gamma 1 there are four arguments. Each is dearer than the last, and tried only if that falls short."""
+    problem, tol = proof.problem, proof.tol
+    finest = Certificate(math.inf, math.inf, partial(problem.expand_choice, proof.backup.choice), lingers=True)
+    if not problem.is_finite(proof.values):
+        return finest
+    is_rough = proof.backup.residual > proof.roundoff  # then more iterations may help more than a finer argument
 
-    has_choices = len(problem.rows.reward) > len(values)  # 3. All near-best policies end soon enough.
-    gap = max(tol, (rise + fall) * tuning.LIKELY_HORIZON) if has_choices else math.inf
-    while (horizon := _longest_run(problem, values, backup, gap + roundoff, solver)) < math.inf:
-        if 2 * (rise + fall) * horizon <= gap:  # only then can the other rows not make up for their gap
-            found.append(over(horizon, gap / 2))
-            break
-        gap = 8 * (rise + fall) * horizon
+    if (costly := _every_step_costs(proof)) is not None:
+        finest, horizon = costly
+        if finest.loss <= tol or (is_rough and 4 * proof.roundoff * horizon < tol):
+            return finest
+    if (acyclic := _no_cycle(proof)) is not None:
+        return acyclic
+    prompt, horizon = _near_best_policies_end_soon(proof)
+    finest = _finer(finest, prompt)
+    if finest.loss > tol and horizon < math.inf and not is_rough:
+        finest = _finer(finest, _error_solved_for(proof, horizon))
+    elif finest.loss > tol and horizon == math.inf:
+        ties = partial(proof.ties, tol=tol)
+        finest = _finer(
+            finest, Certificate(*from_both_sides(proof.part, problem, proof.values, ties, tol, proof.solver))
+        )
+    return finest._replace(lingers=horizon == math.inf)
 
-    if found[-1].loss > tol and (horizon == math.inf or not is_rough):  # 4. The error is solved for.
-        found.append(Certificate(*from_both_sides(part, problem, values, partial(ties, tol=tol), tol, solver)))
-    finest = min(found, key=lambda certificate: certificate.loss)
-    return finest._replace(scale=cancelled / EPSILON, lingers=horizon == math.inf)
+
+def _finer(first: Certificate, second: Certificate | None) -> Certificate:
+    return second if second is not None and second.loss < first.loss else first
+
+
+def _every_step_costs(proof: _Proof) -> tuple[Certificate, float] | None:
+    """The first argument, and its horizon: the values themselves bound the steps."""
+    cost = min(-proof.problem.step_rewards()[1], proof.size or 1.0)
+    if not max(proof.rise, proof.fall) < cost / 4:
+        return None
+    ceiling = _ceiling(proof.problem, cost)
+    if ceiling == math.inf:
+        return None
+    horizon = 2 * max(magnitude(proof.values - ceiling), cost) / cost
+    return proof.over(horizon, cost / 4), horizon
+
+
+def _no_cycle(proof: _Proof) -> Certificate | None:
+    """The second argument: no state is visited twice."""
+    cycles, n_states = proof.problem.ordering().cycles, len(proof.values)
+    if cycles is None or len(cycles) or 2 * (proof.rise + proof.fall) * n_states > proof.tol / tuning.TIE_ROOM:
+        return None
+    return proof.over(n_states)
+
+
+def _near_best_policies_end_soon(proof: _Proof) -> tuple[Certificate | None, float]:
+    """The third argument, and its horizon, which is inf if a near-best policy may linger."""
+    problem, step_error = proof.problem, proof.rise + proof.fall
+    has_choices = len(problem.rows.reward) > len(proof.values)
+    gap = max(proof.tol, step_error * tuning.LIKELY_HORIZON) if has_choices else math.inf
+    while (horizon := _longest_run(problem, proof.values, proof.backup, gap + proof.roundoff, proof.solver)) < math.inf:
+        if 2 * step_error * horizon <= gap:  # only then can the other rows not make up for their gap
+            return proof.over(horizon, gap / 2), horizon
+        gap = 8 * step_error * horizon
+    return None, math.inf
+
+
+def _error_solved_for(proof: _Proof, horizon: float) -> Certificate:
+    """The fourth argument, where nothing lingers and so no plateau is needed: each row pays its own advantage."""
+    problem, rows = proof.problem, proof.problem.rows
+    most = 2 * (proof.rise + proof.fall) * horizon + proof.tol
+    margin = proof.tol / 8 / horizon
+    slack = max(margin, 8 * problem.rounding * most)
+    gain, error = advantages_with_error(rows, proof.values, proof.part.reward_error)
+    may_be_taken = near_best(rows, 1.0, proof.values, proof.backup.values, margin)
+
+    def total(pays: Array) -> float:
+        pays = np.where(rows.per_row(problem.ended), 0.0, pays + error + slack)
+        return largest_total(problem.paying(pays), slack, most, proof.solver)
+
+    above = total(gain)
+    below = total(np.where(may_be_taken, -gain, -np.inf))
+    return Certificate(max(above, below), above + below, partial(proof.ties, margin, proof.tol))
 
 
 def _ceiling(problem: Problem, cost: float) -> float:

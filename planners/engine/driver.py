@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..kernels.bellman import magnitude
@@ -11,8 +12,10 @@ from ..stopping import DEFAULT_TOL, Stopping
 from . import tuning
 from .attempt import Attempt, Budget, Rung
 from .certificate import Certificate
+from .direct import lower_bound
 from .ladder import Work
 from .problem import Problem
+from .refinement import refinement
 
 
 class Outcome(NamedTuple):
@@ -30,14 +33,13 @@ def drive(
     stopping: Stopping,
     work: Work,
     watch: Callable[[Attempt], None] | None = None,
-    horizon: float | None = None,
 ) -> Outcome:
     """Climbs from `attempt` until `certify` proves the answer within tol, or nothing is left that could help.
 
-    `watch` sees every iteration. `horizon` is the likely ratio of the error to the residual.
+    `watch` sees every iteration.
     """
     tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
-    tolerance = first_tolerance(problem, stopping, horizon)
+    tolerance = fine_enough = first_tolerance(problem, stopping)
     first_try: Outcome | None = None
     with progress_bar(stopping.progress) as report:
         while True:
@@ -48,6 +50,12 @@ def drive(
                 if watch is not None and attempt.iterations:
                     watch(attempt)
                 report(iterations, f"residual {attempt.residual:.1e}")
+            if iterations < cap and (refined := work.refine(problem, attempt, fine_enough)) is not attempt:
+                attempt = refined
+                iterations += 1
+                work.note(refinement)
+                if watch is not None:
+                    watch(attempt)
 
             certificate = certify(attempt, tol)
             outcome = Outcome(attempt.values, certificate, iterations, "")
@@ -62,16 +70,16 @@ def drive(
                 tolerance = attempt.residual * min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
             elif certificate.lingers and first_try is None:
                 # Values that start too high can rest on a loop whose cost is lost in rounding. From below they cannot.
-                first_try, ladder, attempt = outcome, ladder[-1:], Attempt(work.lower_bound(problem))
+                first_try, ladder, attempt = outcome, ladder[-1:], Attempt(lower_bound(problem, work.solver))
             else:
                 if first_try is not None and first_try.certificate.loss < certificate.loss and watch is None:
                     outcome = first_try._replace(iterations=iterations)
-                return _at_the_limit(problem, outcome, stopping)
+                return _at_the_limit(problem, outcome, stopping, work)
 
 
-def first_tolerance(problem: Problem, stopping: Stopping, horizon: float | None = None) -> float:
+def first_tolerance(problem: Problem, stopping: Stopping) -> float:
     """The residual at which a certificate is first looked for."""
-    return tuning.RESIDUAL_SHARE * stopping.aim / (horizon or _likely_horizon(problem))
+    return tuning.RESIDUAL_SHARE * stopping.aim / _likely_horizon(problem)
 
 
 def _likely_horizon(problem: Problem) -> float:
@@ -83,13 +91,23 @@ def _likely_horizon(problem: Problem) -> float:
     return max(tuning.LIKELY_HORIZON, 4 * magnitude(optimistic) / cost)
 
 
-def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping) -> Outcome:
+def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping, work: Work) -> Outcome:
     """Without an explicit tol, the finest bound that float64 allows will do, unless it says nothing."""
     loss, size = outcome.certificate.loss, problem.team.largest(magnitude(outcome.values))[0]
     if loss > max(size, stopping.aim, outcome.certificate.scale):
-        failure = "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
+        failure = _why_no_bound(problem, outcome.values, work)
     elif stopping.tol is not None:
         failure = f"tol={stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
     else:  # the bound stands in for tol, so it must cover the policy
         return outcome._replace(certificate=outcome.certificate._replace(error=loss)) if loss > DEFAULT_TOL else outcome
     return outcome._replace(failure=failure)
+
+
+def _why_no_bound(problem: Problem, values: Array, work: Work) -> str:
+    """Float64 gets the blame only if the residual is down to its rounding, or the episodes are proven to be long."""
+    backup = problem.backup(values)
+    is_rounding = backup.residual <= problem.roundoff(values) * tuning.BEYOND_ROUNDING
+    chain = replace(problem, rows=problem.chain(values, problem.proper(backup.choice)))
+    if is_rounding or work.least_steps(chain) > tuning.LONGEST_HORIZON:
+        return "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
+    return f"the solver stopped making progress at a residual of {backup.residual:.3g}; use a smaller gamma"

@@ -1,13 +1,13 @@
 """The rungs in their order, and climbing them: for the user's problem, and for those that arise beside it."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from ..kernels.bellman import magnitude, row_values
+from ..kernels.bellman import magnitude
 from ..model.part import Part
 from ..model.rows import Array, Rows
 from . import tuning
@@ -17,6 +17,7 @@ from .krylov import krylov
 from .macqueen import macqueen
 from .ordering import Shape
 from .problem import Problem, pose, pose_discounted, pose_undiscounted
+from .refinement import refinement
 from .sweeps import sweeps
 from .topological import components, search
 from .window import window
@@ -58,7 +59,7 @@ class Work:
             if attempt.residual <= problem.roundoff(attempt.values):
                 return
 
-    def note(self, rung: Rung) -> None:
+    def note(self, rung: Callable[..., Iterator[Attempt]]) -> None:
         """That `rung` has worked on the user's own problem."""
         if (name := getattr(rung, "func", rung).__name__) not in self.rungs:
             self.rungs.append(name)
@@ -76,25 +77,32 @@ class Work:
         """The last of those attempts."""
         return deque(self.solver(problem, tolerance, problem.start() if start is None else start, exactly), maxlen=1)[0]
 
+    def refine(self, problem: Problem, attempt: Attempt, tolerance: float) -> Attempt:
+        """The attempt, with each state solved to `tolerance` or to its own rounding error."""
+        return [attempt, *refinement(problem, attempt, tolerance, self.solver)][-1]
+
     def evaluate(self, chain: Problem, tolerance: float = 0.0, start: Array | None = None) -> Array | None:
         """The values of a chain. None if its episodes are too long for float64."""
         is_small = chain.rows.n_states <= tuning.DENSE_STATES  # then they come exactly, at no extra cost
         attempt = self.settle(chain, 0.0 if is_small else tolerance, start, exactly=is_small)
         roundoff = max(chain.roundoff(attempt.values), attempt.residual)
         is_meaningful = chain.gamma < 1 or roundoff <= tuning.ILL_CONDITIONED * magnitude(chain.rows.reward) + tolerance
-        return attempt.values if is_meaningful else None
+        if not is_meaningful:
+            return None
+        return self.refine(chain, attempt, tolerance).values if tolerance else attempt.values
 
-    def lower_bound(self, problem: Problem) -> Array:
-        """A true one even at gamma 1: the worst reward, for each step of the quickest way to an ending."""
-        if problem.gamma < 1:
-            return problem.start()
-        rows = problem.rows
-        safe = row_values(rows, 1.0, problem.start(0.0)) > -np.inf
-        over = problem.ended if problem.lost is None else problem.ended | problem.lost
-        reward = np.where(rows.per_row(over), 0.0, np.where(safe, -1.0, -np.inf))
-        timed = replace(problem.paying(reward), gamma=tuning.QUICKEST_DISCOUNT)
-        steps = -self.settle(timed, 1 / 4).values
-        return problem.start(2 * rows.reward.min(initial=0.0) * np.where(over, 0.0, steps))
+    def least_steps(self, chain: Problem) -> float:
+        """Proves that a chain's episodes take at least so many discounted steps on average, from some state.
+
+        If h <= (1 + fall) + gamma P h, then h / (1 + fall) is no more than the true steps, however h was found.
+        """
+        is_over = chain.ended if chain.lost is None else chain.ended | chain.lost
+        rows = chain.rows._replace(reward=np.ones(chain.rows.n_states))
+        rows = rows.without_entries(rows.per_entry(is_over))
+        timed = pose(rows, min(chain.gamma, tuning.QUICKEST_DISCOUNT), team=chain.team)
+        steps = self.settle(timed, 1 / 4, timed.start(0.0), exactly=True).values
+        fall = max(-timed.backup(steps).lowest, 0.0) + timed.roundoff(steps)
+        return chain.team.largest(steps.max(initial=0.0))[0] / (1 + fall)
 
     def pose(self, part: Part, gamma: float) -> Problem:
         def totals_of(chain: Rows) -> Array | None:

@@ -68,12 +68,12 @@ def unpreconditioned(problem: Problem, chain: Rows) -> System:
     return System(lambda b: b, product, solution, tuning.KRYLOV_STEPS)
 
 
-def incomplete_lu(problem: Problem, chain: Rows) -> System:
+def incomplete_lu(problem: Problem, chain: Rows, patience: float = MOST_PATIENT) -> System:
     """Applied by Eisenstat's trick, so that a preconditioned product costs one pass over the chain."""
     ordering = problem.ordering()
     rank, n_live = np.full(len(ordering.order), NOWHERE, Index), ordering.n_live
     rank[ordering.order[n_live:]] = np.arange(n_live, len(rank))
-    gamma, team = min(problem.gamma, MOST_PATIENT), problem.team
+    gamma, team = min(problem.gamma, patience), problem.team
     splitting, n_core = split(chain, gamma, ordering.live, rank, tuning.RELAXATION, peel=team.size == 1)
     team, lower, upper, scaled = team.renumbered(rank), np.zeros(len(rank)), np.zeros(len(rank)), np.empty(n_live)
 

@@ -32,6 +32,7 @@ class Ordering(NamedTuple):
     cycles: Array | None = None  # of a topological order of the components: where the larger ones begin and stop
     optimistic: Array | None = None  # of the backward search: each value if every move went the best way
     rank: Array | None = None  # with it, each state's place in `order`
+    is_borrowed: bool = False  # whether it was found for other rewards, of whose size `optimistic` then is
 
     @property
     def live(self) -> Array:

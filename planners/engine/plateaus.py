@@ -59,6 +59,14 @@ def _candidates(
         yield problem.expand_choice((attempt.backup or tolled.backup(attempt.values)).choice)
 
 
+def advantages_with_error(rows: Rows, values: Array, reward_error: RewardError) -> tuple[Array, Array]:
+    """q - v for each row, and a bound on its error, with that of the stored reward. It is 0 where q is -inf."""
+    gain, error = advantages(rows, 1.0, values)
+    error *= 1 + reward_error.terms / 4  # it allows for at least four terms
+    error += np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.cancelled)
+    return gain, np.where(gain > -np.inf, error, 0.0)
+
+
 def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -> float:
     """Bounds the total of `reward - slack` that any policy collects, or is inf if that looks to be over `most`.
 
@@ -93,9 +101,8 @@ def _gain_with_plateaus(
 ) -> float:
     level = np.full(group.max() + 1, -np.inf)
     np.maximum.at(level, group, values)
-    gain, roundoff = advantages(rows, 1.0, level[group])
-    gain += roundoff * (1 + reward_error.terms / 4)  # `roundoff` allows for at least four terms
-    gain += np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.cancelled)
+    gain, error = advantages_with_error(rows, level[group], reward_error)
+    gain += error
     merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
     merged = merged._replace(reward=gain[origin])
     # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
@@ -109,11 +116,15 @@ def _gain_with_plateaus(
         slack = 8 * rounding_of(rows.widest()) * most  # the least that a total this large lets a backup see
         return largest_total(shared.paying(merged.reward + slack), slack, most, exactly)
 
-    total = total_within(tol)
-    if total == math.inf and (most := magnitude(values)) > tol:
+    # The slack adds to the total, and makes a loop that costs less look as if it paid. So it grows only as needed.
+    most = max(tol, 4 * float(np.max(merged.reward, initial=0.0)))
+    total = total_within(most)
+    while total == math.inf and most < magnitude(values):
+        most = min(most * tuning.TOTAL_GROWTH, magnitude(values))
         total = total_within(most)
-        while tol < 2 * total < most / 4:  # the slack adds to the total, so less of it may give a finer one
-            most, total = 2 * total, min(total, total_within(2 * total))
+    while tol < 2 * total < most / 4:
+        most = 2 * total
+        total = min(total, total_within(most))
     return total + float((level[group] - values).max())
 
 

@@ -11,6 +11,7 @@ from ..kernels.afterstates import Afterstates, find_afterstates
 from ..kernels.bellman import (
     SweepResult,
     bellman_operator,
+    chosen_sizes,
     if_repeated,
     keep_unless_better,
     magnitude,
@@ -54,10 +55,20 @@ class Problem:
         fall, rise = self.team.largest(-result.lowest, result.highest)
         return result._replace(lowest=-fall, highest=rise)
 
+    @property
+    def rounding(self) -> float:
+        """Bounds the float64 error of a backup, as a share of the numbers that it adds up."""
+        return rounding_of(self.width + self.mixed)
+
     def roundoff(self, values: Array) -> float:
         """Bounds the float64 error of a backup of values this large, whose chances may not add up to exactly 1."""
         size = self.team.largest(magnitude(values))[0] + 4 * (self.temperature or 0)
-        return rounding_of(self.width + self.mixed) * (size + TINY / EPSILON * (size > 0))  # products can underflow too
+        return self.rounding * (size + TINY / EPSILON * (size > 0))  # products can underflow too
+
+    def own_roundoffs(self, values: Array, choice: Array) -> Array:
+        """The same for each state alone, from just the numbers that the backup of its chosen row adds up."""
+        sizes = chosen_sizes(self.rows, self.gamma, values, choice) + 4 * (self.temperature or 0)
+        return np.minimum(self.rounding * sizes, self.roundoff(values))
 
     def start(self, values: Array | float | None = None) -> Array:
         """First values: those given, or a lower bound. At gamma 1 that bound is only a likely one."""
@@ -83,7 +94,8 @@ class Problem:
 
     def paying(self, reward: Array) -> "Problem":
         """A side problem with the same moves. It keeps the order of the states, which affects only its speed."""
-        return replace(self, rows=self.rows._replace(reward=reward), collapse=None)
+        rows = self.rows._replace(reward=reward)
+        return replace(self, rows=rows, ordering=lambda: self.ordering()._replace(is_borrowed=True), collapse=None)
 
     def chain(self, values: Array, choice: Array) -> Rows:
         """The one row a state of the policy `choice`, or with a temperature, of the soft policy for `values`."""
@@ -102,10 +114,10 @@ class Problem:
             weight = np.exp((q - rows.per_row(np.maximum.reduceat(q, rows.first_row[:-1]))) / self.temperature)
         return weight / rows.per_row(np.add.reduceat(weight, rows.first_row[:-1]))
 
-    def prefer(self, current: Array, greedy: Array, values: Array, margin: float) -> Array:
-        """`greedy`, but for the states where it gains no more than `margin` or rounding. So ties cannot cycle."""
+    def prefer(self, current: Array, greedy: Array, values: Array, margin: float, rounding: float = 0.0) -> Array:
+        """`greedy`, but where it gains no more than `margin`, or that share of its own size. So ties cannot cycle."""
         choice = greedy.copy()
-        keep_unless_better(self.rows, self.gamma, values, current, choice, max(margin, self.roundoff(values) / 4))
+        keep_unless_better(self.rows, self.gamma, values, current, choice, margin, rounding)
         return choice
 
     def proper(self, choice: Array) -> Array:

@@ -21,9 +21,12 @@ _STAYING_FOREVER = -1e200  # ranks below every real ending
 
 
 def break_ties(
-    part: Part, problem: Problem, values: Array, backup: SweepResult, margin: float, tol: float, solver: Solver
+    part: Part, problem: Problem, values: Array, backup: SweepResult, margin: float | Array, tol: float, solver: Solver
 ) -> Array:
-    """A choice for the original states, each with a q no more than `margin` below the state's best."""
+    """A choice for the original states, each with a q no more than `margin` below the state's best.
+
+    The margin is one number, or one for each of the `values`.
+    """
     rows, team, collapse = part.rows, problem.team, problem.collapse
     if collapse is not None and not collapse.merges:
         part, problem = collapse.as_part(part, _STAYING_FOREVER), replace(problem, collapse=None)
@@ -42,8 +45,8 @@ def break_ties(
     if not team.largest(own.any())[0]:
         return choice
 
-    best = np.where(unsure, problem.expand(backup.values), np.inf)
-    tied = near_best(problem.rows if collapse is None else rows, problem.gamma, values, best, margin)
+    least = np.where(unsure, problem.expand(backup.values - margin), np.inf)
+    tied = near_best(problem.rows if collapse is None else rows, problem.gamma, values, least, 0.0)
     if team.largest(np.count_nonzero(tied) - np.count_nonzero(own))[0] <= 0 and collapse is None:
         return choice
 
@@ -51,8 +54,10 @@ def break_ties(
     ways = [(endings.row, endings.probability, pays)]
     if collapse is not None:
         internal = np.flatnonzero(collapse.internal)
-        worth = values[rows.owners(internal)]
-        tied[internal], resting = worth > -np.inf, internal[abs(worth) <= margin]
+        owner = rows.owners(internal)
+        tied[internal] = values[owner] > -np.inf
+        margins = np.broadcast_to(margin, problem.rows.n_states)
+        resting = internal[abs(values[owner]) <= margins[collapse.group[owner]]]
         ways.append((resting, np.ones(len(resting)), np.full(len(resting), _STAYING_FOREVER)))
     if team.size == 1 and not timed.any() and collapse is None:
         swept = _soonest_by_sweeps(problem, tied, ways, choice)

@@ -31,7 +31,8 @@ def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool
 
 def search(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
     """Where moves are certain, the optimistic values of Dijkstra's search are mostly the answer itself."""
-    if problem.width <= 1 and (optimistic := problem.ordering().optimistic) is not None:
+    ordering = problem.ordering()
+    if problem.width <= 1 and (optimistic := ordering.optimistic) is not None and not ordering.is_borrowed:
         attempt = checked(problem, optimistic)
         if attempt.residual <= max(budget.tolerance, problem.roundoff(optimistic)):
             yield attempt

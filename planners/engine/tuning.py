@@ -85,7 +85,7 @@ KRYLOV_STEPS, KRYLOV_STEPS_PER_SIDE = 30, 0.25
 SETUP_STEPS = 4
 """What a round costs before its first BiCGSTAB step, in such steps. So many are always worth taking."""
 STALL_ROUNDS = 12
-"""Rounds of whole sweeps, or of vanishing discounts, that may pass without halving the residual."""
+"""Rounds of whole sweeps that may pass without halving the residual."""
 KRYLOV_ROUNDS = 30
 """Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
 DENSE_STATES = 99
@@ -125,6 +125,8 @@ LONGEST_HORIZON = 1e10
 """Where near-best policies can linger longer than this, the two-sided certificate is finer."""
 PLATEAU_SPREADS = (0, 1e-15, 1e-13, 1e-11, 1e-9)
 """The steps, as shares of the values' size, that count as level. Each is tried if the last left room to linger."""
+TOTAL_GROWTH = 1e6
+"""Where the error that is solved for passes its limit, the next try allows this many times as much."""
 TIE_MARGIN = 1e-4
 """The margin for ties in the two-sided certificate, as a share of tol. A policy may lose it at every step."""
 TOLLS = (1e-21, 1e-18, 1e-15, 1e-12)
@@ -135,5 +137,7 @@ ARRIVAL_STEPS = (1e-3, 0.1)
 """Arrival times are settled to the first share of a step on small models, and the second at a million states."""
 QUICKEST_DISCOUNT = 1 - 1e-12
 """The quickest way to an ending is found under this discount, which gives even endless policies a usable value."""
-PROXIMAL_DISCOUNT = 1 - 1e-9
-"""Relative values come from discounted solves. Each cuts the error by about 1e-9 times the mixing time."""
+PROXIMAL_DISCOUNTS = (1 - 1e-9, 1 - 1e-12, 1 - 1e-14)
+"""Relative values come from discounted solves. Each cuts the error by about 1 - discount times the mixing time."""
+PROXIMAL_CONTRACTION = 0.1
+"""A solve that cuts it by less hands over to the next discount."""

@@ -24,7 +24,8 @@ def window(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = T
     optimistic, rank = ordering.optimistic, ordering.rank
     if optimistic is None or rank is None:
         return
-    tolerance = max(budget.tolerance * tuning.RETIREMENT, problem.roundoff(optimistic) / 16, TINY)
+    roundoff = 0.0 if ordering.is_borrowed else problem.roundoff(optimistic)
+    tolerance = max(budget.tolerance * tuning.RETIREMENT, roundoff / 16, TINY)
     n_live, team = max(problem.team.total(ordering.n_live)[0], 1), problem.team.renumbered(rank)
 
     @lru_cache(maxsize=1)  # so that a model which fits in one block is laid out once for all passes

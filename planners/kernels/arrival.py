@@ -120,7 +120,7 @@ def arrive_in_order(
 def step_back(
     rows: Rows,
     gamma: float,
-    margin: float,
+    tie_share: float,
     exits: Exits,
     later: tuple[Array, Arrivals],
     now: tuple[Array, Arrivals],
@@ -128,10 +128,15 @@ def step_back(
     choice: Array,
     states: tuple[int, int],
 ) -> None:
-    """One Jacobi sweep of the values and of the arrivals among the rows that tie, from a step `later` to `now`."""
+    """One Jacobi sweep of the values and of the arrivals among the rows that tie, from a step `later` to `now`.
+
+    A row ties if its q is below the best by no more than `tie_share` of the numbers that the best one adds up.
+    """
     for state in range(states[0], states[1]):
         (first, stop), at = own_rows(rows, state), unsigned(state)
         best, best_row = state_value(rows, state, gamma, None, later[0])
+        paid = rows.reward[unsigned(best_row)]
+        margin = tie_share * (abs(paid) + abs(best - paid))
         for row in range(first, stop):
             tied[unsigned(row)] = q_value(rows, row, gamma, later[0]) >= best - margin
         now[0][at], choice[at] = best, best_row - first

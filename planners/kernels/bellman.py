@@ -36,6 +36,15 @@ def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
 
 
 @helper
+def q_size(rows: Rows, row: int, gamma: float, values: Array) -> float:
+    """The size of the numbers that `q_value` adds up, to which its rounding error is in proportion."""
+    size = 0.0
+    for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
+        size += abs(_term(rows, entry, values))
+    return abs(rows.reward[unsigned(row)]) + gamma * size
+
+
+@helper
 def own_rows(rows: Rows, state: int) -> tuple[int, int]:
     return signed(rows.first_row[unsigned(state)]), signed(rows.first_row[unsigned(state + 1)])
 
@@ -170,13 +179,26 @@ def _mark(
 
 
 @kernel
-def keep_unless_better(rows: Rows, gamma: float, values: Array, current: Array, choice: Array, margin: float) -> None:
-    """Puts the `current` row back into `choice` wherever the new one gains no more than `margin`."""
+def chosen_sizes(rows: Rows, gamma: float, values: Array, choice: Array) -> Array:
+    """`q_size` of each state's chosen row."""
+    sizes = np.empty(len(choice))
+    for state in range(len(choice)):
+        sizes[state] = q_size(rows, own_rows(rows, state)[0] + signed(choice[state]), gamma, values)
+    return sizes
+
+
+@kernel
+def keep_unless_better(
+    rows: Rows, gamma: float, values: Array, current: Array, choice: Array, margin: float, rounding: float
+) -> None:
+    """Puts the `current` row back into `choice` wherever the new one gains no more than `margin`, or its rounding."""
     for state in range(len(choice)):
         if choice[state] != current[state]:
             first = own_rows(rows, state)[0]
+            new_row = first + signed(choice[state])
             held = q_value(rows, first + signed(current[state]), gamma, values)
-            if held > -np.inf and q_value(rows, first + signed(choice[state]), gamma, values) <= held + margin:
+            least_gain = max(margin, rounding * q_size(rows, new_row, gamma, values))
+            if held > -np.inf and q_value(rows, new_row, gamma, values) <= held + least_gain:
                 choice[state] = current[state]
 
 

@@ -113,12 +113,18 @@ def _factorise(out: Splitting, n_core: int, relaxation: float, back: Array) -> N
     for place in range(len(out.order) - 1, -1, -1):
         first, middle, stop = out.bounds[2 * place], out.bounds[2 * place + 1], out.bounds[2 * place + 2]
         pivot = diagonal = out.excess[place]
+        fill = 0.0
         for entry in range(middle, stop):
             later = out.column[entry]
             if later < n_core:
                 returned = back[later, 2] * (back[later, 1] == place)
-                pivot -= out.weight[entry] * (returned + relaxation * (back[later, 0] - returned))
-        pivot = max(pivot, 1e-15 * diagonal)
+                pivot -= out.weight[entry] * returned
+                fill += out.weight[entry] * (back[later, 0] - returned)
+        # A row of chances leaves a pivot of at least its sum in L. A transpose's may not, and must be held to it.
+        earlier = out.previous[place]
+        for entry in range(first, middle):
+            earlier += out.weight[entry]
+        pivot = max(pivot - relaxation * fill, min(pivot, max(earlier, (1 - relaxation) * pivot)), 1e-15 * diagonal)
         scale, target = 1 / pivot, place - 1.0
         total = largest = out.previous[place] = out.previous[place] * scale
         for entry in range(first, stop):

@@ -50,12 +50,21 @@ class Memory(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    """An entry for each episode: two settings, and two records."""
+    """An entry for each episode: two settings, and three records."""
 
     alpha: Array
     epsilon: Array
     returns: Array
     steps: Array
+    truncated: Array
+
+
+class Place(NamedTuple):
+    """Where a run has got to. An episode that has taken no steps has no state yet."""
+
+    episode: int = 0
+    state: int = -1
+    pair: int = -1  # that SARSA has chosen to take next
 
 
 @helper
@@ -110,22 +119,30 @@ def run_episodes(
     Q: Array,
     model: Memory,
     lessons: Lessons,
-    episodes: tuple[int, int],
+    place: Place,
+    stop: int,
     gamma: float,
     is_on_policy: bool,
     planning_steps: int,
     max_steps: int,
     limit: int,
     rng: np.random.Generator,
-) -> int:
-    """Sutton and Barto's boxes of sections 6.4, 6.5 and 8.2. Returns the next episode, once `limit` updates are made.
+) -> Place:
+    """Sutton and Barto's boxes of sections 6.4, 6.5 and 8.2, up to episode `stop`, or until `limit` updates are made.
 
     `pair` is their (S, A). An ending is worth 0, and a time limit is no ending.
     """
     n_states = len(world.start_threshold)
-    for episode in range(episodes[0], episodes[1]):
-        alpha, epsilon, total, steps = lessons.alpha[episode], lessons.epsilon[episode], 0.0, 0
-        state, pair, is_over = _pick(world.start_threshold, 0, n_states, rng.random()), -1, False
+    state, pair = place.state, place.pair
+    for episode in range(place.episode, stop):
+        alpha = lessons.alpha[episode]
+        epsilon = lessons.epsilon[episode]
+        total = lessons.returns[episode]
+        steps = lessons.steps[episode]
+        if steps == 0:
+            state = _pick(world.start_threshold, 0, n_states, rng.random())
+            pair = -1
+        is_over = False
         while not is_over and steps < max_steps:
             if pair < 0:
                 pair = _choose(world, Q, state, rng.random() < epsilon, rng.random())
@@ -151,10 +168,17 @@ def run_episodes(
                 pair = signed(model.tried[signed(world.first_row[past]) + int(rng.random() * model.n_tried[past])])
                 later = 0.0 if model.successor[pair] == n_states else _best(world, Q, model.successor[pair])
                 Q[pair] += alpha * (model.reward[pair] + gamma * later - Q[pair])
-            state, pair, total, steps = next_state, next_pair, total + reward, steps + 1
+            state, pair = next_state, next_pair
+            total += reward
+            steps += 1
+            limit -= 1 + planning_steps
+            if limit <= 0:
+                break
 
-        lessons.returns[episode], lessons.steps[episode] = total, steps
-        limit -= steps * (1 + planning_steps)
+        lessons.returns[episode] = total
+        lessons.steps[episode] = steps
+        lessons.truncated[episode] = not is_over
         if limit <= 0:
-            return episode + 1
-    return episodes[1]
+            is_finished = is_over or steps == max_steps
+            return Place(episode + 1 if is_finished else episode, state, pair)
+    return Place(stop, -1, -1)

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from gymnasium import Wrapper, wrappers
 from numpy.typing import ArrayLike
 
 from .. import arguments
 from ..analysis import Grader
-from ..environment import default_step_limit, own_or_uniform_start
+from ..engine.reachability import nearness
+from ..environment import own_or_uniform_starts
 from ..kernels.bellman import bellman_operator
-from ..model.mdp import Model, as_mdp
+from ..kernels.graph import reachable
+from ..model.limits import long_limit, short_limit, time_limit
+from ..model.mdp import MDP, Model, as_mdp
 from ..model.rows import Array, Index
+from ..model.starts import Starts
 from ..progress import Progress, progress_bar
-from ..results import ConvergenceError, Result
-from .episodes import Lessons, Memory, Simulator, run_episodes
+from ..results import ConvergenceError, Result, read_only
+from .episodes import Lessons, Memory, Place, Simulator, run_episodes
 
 _UPDATES_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
+_NEVER = 2**62  # steps
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,19 +58,17 @@ class Learning(Result):
     """The discount that was used."""
     seconds: float
     """The time spent learning, without reading the model or grading. A first call also loads compiled code."""
+    truncated: Array | None = None
+    """(episodes,): whether each episode was cut off by the limit on its steps; None in old pickles."""
 
-    @property
+    @cached_property
     def values(self) -> Array:
         """(S,): the best `q` of each state. These are estimates, with no error bound."""
-        return self.q.max(axis=1)
+        return read_only(self.q.max(axis=1))
 
-    def value(self, state: Any) -> float:
-        """The best `q` of the state with this label."""
-        return float(self.q[self._labels.states.number(state)].max())
-
-    def action(self, state: Any) -> Any:
-        """The label of the greedy action in the state with this label."""
-        return self.actions[self.policy[self._labels.states.number(state)]]
+    @property
+    def _values(self) -> Array:
+        return self.values
 
     def __repr__(self) -> str:
         last = f", regret={self.regret[-1]:.4g}" if len(self.regret) else ""
@@ -79,7 +83,7 @@ def q_learning(
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
     seed: int | None = None,
-    max_steps: int | None = None,
+    max_steps: int | Literal["auto"] | None = "auto",
     checkpoints: int | Sequence[int] = 20,
     progress: Progress = False,
 ) -> Learning:
@@ -94,8 +98,8 @@ def q_learning(
         alpha: The step size: one number, or (episodes,) numbers.
         epsilon: The chance of exploring, likewise.
         seed: The same seed gives the same run.
-        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
-            least 1000.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
         checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
 
@@ -120,7 +124,7 @@ def sarsa(
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
     seed: int | None = None,
-    max_steps: int | None = None,
+    max_steps: int | Literal["auto"] | None = "auto",
     checkpoints: int | Sequence[int] = 20,
     progress: Progress = False,
 ) -> Learning:
@@ -135,8 +139,8 @@ def sarsa(
         alpha: The step size: one number, or (episodes,) numbers.
         epsilon: The chance of exploring, likewise.
         seed: The same seed gives the same run.
-        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
-            least 1000.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
         checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
 
@@ -161,7 +165,7 @@ def dyna_q(
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
     seed: int | None = None,
-    max_steps: int | None = None,
+    max_steps: int | Literal["auto"] | None = "auto",
     checkpoints: int | Sequence[int] = 20,
     progress: Progress = False,
 ) -> Learning:
@@ -176,8 +180,8 @@ def dyna_q(
         alpha: The step size: one number, or (episodes,) numbers.
         epsilon: The chance of exploring, likewise.
         seed: The same seed gives the same run.
-        max_steps: Where each episode is cut off. By default the env's own limit, or else 10 for each state and at
-            least 1000.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
         checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
         planning_steps: The replays after each real step. With 0 it is `q_learning`.
@@ -203,43 +207,52 @@ def _learn(
     alpha: ArrayLike,
     epsilon: ArrayLike,
     seed: int | None,
-    max_steps: int | None,
+    max_steps: int | Literal["auto"] | None,
     checkpoints: int | Sequence[int],
     progress: Progress,
     is_on_policy: bool = False,
     planning_steps: int = 0,
 ) -> Learning:
     mdp, episodes = as_mdp(model), arguments.count("episodes", episodes, least=1)
-    part, gamma, start = mdp._part, arguments.discount(mdp, gamma), own_or_uniform_start(mdp)
-    max_steps = (_own_limit(model) or default_step_limit(mdp)) if max_steps is None else max_steps
-    method = gamma, is_on_policy, planning_steps, arguments.count("max_steps", max_steps, least=1)
-    settings = _schedule("alpha", alpha, episodes), _schedule("epsilon", epsilon, episodes)
-    lessons, marks = Lessons(*settings, np.empty(episodes), np.empty(episodes, np.int64)), _marks(checkpoints, episodes)
+    part = mdp._part
+    gamma = arguments.discount(mdp, gamma)
+    starts = own_or_uniform_starts(mdp)
+    method = gamma, is_on_policy, planning_steps, _step_limit(model, mdp, starts, max_steps)
+    lessons = Lessons(
+        alpha=_schedule("alpha", alpha, episodes),
+        epsilon=_schedule("epsilon", epsilon, episodes),
+        returns=np.zeros(episodes),
+        steps=np.zeros(episodes, np.int64),
+        truncated=np.zeros(episodes, bool),
+    )
+    marks = _marks(checkpoints, episodes)
     rng = np.random.default_rng(None if seed is None else arguments.count("seed", seed))
     grader = Grader(mdp, gamma) if len(marks) else None
-    world, Q = Simulator.of(part, start), np.zeros(len(part.action))
+    world, Q = Simulator.of(part, starts.distribution(mdp.n_states)), np.zeros(len(part.action))
     memory = Memory.empty(mdp.n_states, len(Q) * (planning_steps > 0))
 
     def greedy() -> Array:
         bare = part.rows._replace(reward=Q, first_entry=np.zeros(len(Q) + 1, Index))
         return part.actions(bellman_operator(bare, 0.0, np.zeros(bare.n_states)).choice)
 
-    done, seconds = 0, 0.0
+    place = Place()
+    seconds = 0.0
     regrets: list[float] = []
     with progress_bar(progress, episodes, "learning") as report:
         for mark in [*marks.tolist(), episodes]:
-            while done < mark:
+            while place.episode < mark:
                 began = time.perf_counter()
-                done = run_episodes(world, Q, memory, lessons, (done, mark), *method, _UPDATES_AT_ONCE, rng)
+                place = run_episodes(world, Q, memory, lessons, place, mark, *method, _UPDATES_AT_ONCE, rng)
                 seconds += time.perf_counter() - began
-                report(done, "")
+                report(place.episode, "")
             if grader is not None and len(regrets) < len(marks):
-                regrets.append(_regret(grader, greedy(), start))
+                regrets.append(_regret(grader, greedy(), starts))
     return Learning(
         q=part.by_action(Q, -np.inf),
         policy=greedy(),
         returns=lessons.returns,
         steps=lessons.steps,
+        truncated=lessons.truncated,
         checkpoints=marks,
         regret=np.array(regrets),
         gamma=gamma,
@@ -248,23 +261,38 @@ def _learn(
     )
 
 
-def _regret(grader: Grader, policy: Array, start: Array) -> float:
+def _regret(grader: Grader, policy: Array, starts: Starts) -> float:
     try:
-        return grader.at_start(policy, start)
+        return grader.at_start(policy, starts)
     except ConvergenceError:  # its episodes last too long for float64 to count
         return np.inf
 
 
-def _own_limit(model: Any) -> int | None:
-    """The tightest of an env's time limits. Its own default `max_steps` gives way to a `TimeLimit`."""
-    limits: list[Any] = []
-    while isinstance(model, Wrapper):
-        if isinstance(model, wrappers.TimeLimit):
-            limits.append(model._max_episode_steps)
-        model = model.env
-    given = getattr(getattr(model, "spec", None), "kwargs", {}).get("max_steps")
-    limits.append(given if limits else getattr(model, "max_steps", None))
-    return min((int(limit) for limit in limits if isinstance(limit, Integral)), default=None)
+def _step_limit(model: Model, mdp: MDP, starts: Starts, max_steps: int | Literal["auto"] | None) -> int:
+    if max_steps == "auto":
+        limit = time_limit(model)
+    else:
+        limit = math.inf if max_steps is None else arguments.count("max_steps", max_steps, least=1)
+    if limit is not None and limit < math.inf:
+        return int(min(limit, _NEVER))
+    trap = _trap(mdp, starts)
+    if limit is None:
+        return long_limit(mdp.n_states) if trap is None else short_limit(mdp.n_states)
+    if trap is not None:
+        raise ValueError(
+            f"max_steps is None, but no episode that gets to {mdp._labels.states.name(trap)} can end; pass a number"
+        )
+    return _NEVER
+
+
+def _trap(mdp: MDP, starts: Starts) -> int | None:
+    """A state that episodes can get to, and from which no actions lead to an ending."""
+    rows = mdp._part.rows
+    can_start = np.zeros(rows.n_states, bool)
+    can_start[starts.states] = True
+    cannot_end = nearness(rows, np.ones(len(rows.reward), bool), rows.ends) == -np.inf
+    traps = np.flatnonzero(cannot_end & reachable(rows, can_start))
+    return int(traps[0]) if len(traps) else None
 
 
 def _schedule(name: str, given: Any, episodes: int) -> Array:

@@ -8,7 +8,18 @@ import numpy as np
 from ..jit import helper, kernel, signed, unsigned
 from ..threads import in_parallel
 from .labels import Labels
-from .part import MAX_REWARD, Endings, Part, Transitions, check_size, inferred_pays
+from .part import (
+    MAX_REWARD,
+    NO_ENDINGS,
+    TERMINATES,
+    UNFLAGGED,
+    Endings,
+    Inferred,
+    Part,
+    Transitions,
+    check_size,
+    inferred_pays,
+)
 from .rewards import expected_rewards
 from .rows import EPSILON, Array, Index, Rows, runs
 
@@ -40,8 +51,16 @@ class Raw(NamedTuple):
     first_entry: Array  # (rows + 1,)
     successor: Array  # (entries,)
     probability: Array  # (entries,)
-    terminated: Array  # (entries,), or empty where the source has no flags
+    flag: Array  # (entries,) bytes, or empty where all are UNFLAGGED
     reward: Array  # (rows,) expected; -inf where the action is not available
+
+
+class _Survey(NamedTuple):
+    """What is found out about each state."""
+
+    stays: Array  # whether every action stays put and pays nothing
+    is_idle: Array  # whether it has no action
+    goes_on: Array  # whether it stays, but a flag says that the episode goes on there
 
 
 def zero_if_rounding(chances: Array) -> Array:
@@ -61,19 +80,44 @@ def part_from_entries(entries: tuple[Array, ...], first: int, total: int) -> Par
 def part_from_transitions(
     pairs: Pairs, listed: Transitions, labels: Labels, first: int = 0, idle_ends: bool = False
 ) -> Part:
-    """A row with no outcomes is an unavailable action. With `idle_ends`, a state with no action is an ending."""
-    first_entry, probability, successor, reward, terminated = listed
-    if not np.abs(reward).max(initial=0) <= MAX_REWARD:
-        entry = int(np.argmin(np.abs(reward) <= MAX_REWARD))
-        row = int(first_entry.searchsorted(entry, side="right")) - 1
-        raise ValueError(f"{pairs.place(row, labels, first)}: {_bad_reward(reward[entry])}")
-    expected, error = expected_rewards(probability, reward, first_entry, terminated)
-    raw = Raw(*pairs, first_entry, successor, probability, terminated, expected)
-    part, idle = _build(raw, labels, first, reward)
+    """A row with no outcomes, or one that may pay -inf, is an unavailable action.
+
+    With `idle_ends`, a state that lists no action is an ending.
+    """
+    if not np.abs(listed.reward).max(initial=0) <= MAX_REWARD:
+        listed = _without_forbidden(pairs, listed, labels, first)
+    flag = listed.terminated.view(np.uint8)
+    if listed.terminated.dtype != bool:
+        listed = listed._replace(terminated=flag == TERMINATES)
+    expected, error = expected_rewards(listed.probability, listed.reward, listed.first_entry, listed.terminated)
+    raw = Raw(*pairs, listed.first_entry, listed.successor, listed.probability, flag, expected)
+    part = _build(raw, labels, first, listed.reward)
     if not idle_ends:
-        _refuse(idle, labels, first)
-    outcomes = partial(_with_staying, listed, pairs.first_row[idle], idle) if error.terms else None
+        _refuse(part.idle, labels, first)
+    outcomes = partial(_with_staying, listed, pairs.first_row[part.idle], part.idle) if error.terms else None
     return part._replace(reward_error=error, outcomes=outcomes)
+
+
+def _without_forbidden(pairs: Pairs, listed: Transitions, labels: Labels, first: int) -> Transitions:
+    """Empties the rows that may pay -inf, and refuses any other reward that is too large."""
+    widths = np.diff(listed.first_entry)
+    row = np.arange(len(widths)).repeat(widths)
+    is_ruinous = listed.reward == -np.inf
+    is_valid = is_ruinous | (np.abs(listed.reward) <= MAX_REWARD)
+    if not is_valid.all():
+        entry = is_valid.argmin()
+        raise ValueError(f"{pairs.place(row[entry], labels, first)}: {_bad_reward(listed.reward[entry])}")
+    is_forbidden = np.zeros(len(widths), bool)
+    is_forbidden[row[is_ruinous & (listed.probability != 0)]] = True
+    kept = ~is_forbidden[row]
+    first_entry = np.append(0, np.where(is_forbidden, 0, widths).cumsum())
+    had_actions = np.diff(listed.first_entry[pairs.first_row]) > 0
+    has_actions = np.diff(first_entry[pairs.first_row]) > 0
+    _refuse(np.flatnonzero(had_actions & ~has_actions), labels, first)
+    reward = np.where(is_ruinous, 0.0, listed.reward)  # what is left of those cannot happen
+    return Transitions(
+        first_entry, listed.probability[kept], listed.successor[kept], reward[kept], listed.terminated[kept]
+    )
 
 
 def _with_staying(listed: Transitions, at_row: Array, states: Array) -> Transitions:
@@ -87,30 +131,31 @@ def _with_staying(listed: Transitions, at_row: Array, states: Array) -> Transiti
 
 def build_part(raw: Raw, labels: Labels, first: int = 0) -> Part:
     """Checks the rows of the states from `first` on. `labels` are those of the whole model."""
-    part, idle = _build(raw, labels, first, None)
-    _refuse(idle, labels, first)
+    part = _build(raw, labels, first, None)
+    _refuse(part.idle, labels, first)
     return part
 
 
 def _refuse(idle: Array, labels: Labels, first: int) -> None:
-    for state in idle[:1]:
+    if len(idle):
         raise ValueError(
-            f"{labels.states.name(first + state)} has no available action; for a state where the episode is over, "
+            f"{labels.states.name(first + idle[0])} has no available action; for a state where the episode is over, "
             "list one that stays there and pays 0"
         )
 
 
-def _build(raw: Raw, labels: Labels, first: int, entry_reward: Array | None) -> tuple[Part, Array]:
-    """The part, and the states that had no action. Each of those gets one, which ends at once."""
+def _build(raw: Raw, labels: Labels, first: int, entry_reward: Array | None) -> Part:
+    """Each state that has no action gets one, which ends at once."""
     n_states, n_entries = len(raw.first_row) - 1, len(raw.successor)
     n_actions, total = len(labels.actions), len(labels.states)
     check_size(len(raw.reward), n_entries)
-    ended, first_row = np.zeros(n_states, bool), np.zeros(n_states + 1, Index)
-    idle = _survey(raw, first, ended, first_row, np.empty(n_states, np.int64))
+    survey = _Survey(*np.zeros((3, n_states), bool))
+    first_row = np.zeros(n_states + 1, Index)
+    _survey(raw, first, survey, first_row)
     n_rows = int(first_row[-1])
     rows = Rows.empty(first_row, n_entries)
     action = np.empty(n_rows, np.min_scalar_type(n_actions))
-    compact, size = partial(_compact, raw, first, total, ended, bool(ended.any()), rows, action), 0
+    compact, size = partial(_compact, raw, first, total, survey, bool(survey.stays.any()), rows, action), 0
     before = raw.first_entry[::n_actions] if len(raw.reward) == n_states * n_actions else raw.first_entry[raw.first_row]
     for faulty, span, begin, stop in in_parallel(compact, n_states, n_entries // 2 + len(raw.reward) // 2, before):
         if faulty >= 0:
@@ -121,30 +166,49 @@ def _build(raw: Raw, labels: Labels, first: int, entry_reward: Array | None) -> 
                 array[size : size + stop - begin] = array[begin:stop]
         size += stop - begin
     rows = rows._replace(successor=rows.successor[:size], probability=rows.probability[:size])
-    row, entry, probability = _endings(raw, rows, action, ended, idle, first)
-    state = raw.successor[entry].astype(Index)
-    pays = inferred_pays(rows, row, state, probability) if entry_reward is None else entry_reward[entry]
-    return Part(rows, Endings(row, state, probability, pays), ended, action, n_actions), idle
+    idle, stuck = np.flatnonzero(survey.is_idle), np.flatnonzero(survey.goes_on)
+    part = Part(rows, NO_ENDINGS, survey.stays & ~survey.goes_on, action, n_actions, idle=idle, stuck=stuck)
+    return _with_endings(part, raw, survey, first, entry_reward) if rows.ends.any() else part
 
 
-def _endings(raw: Raw, rows: Rows, action: Array, ended: Array, idle: Array, first: int) -> tuple[Array, ...]:
-    """The row, raw entry and renormalised probability of each ending."""
-    row = np.flatnonzero(rows.ends)
-    owner = rows.owners(row)
-    row, owner = row[~ended[owner]], owner[~ended[owner]]
-    raw_row = raw.first_row[owner] + action[row]
+def _with_endings(part: Part, raw: Raw, survey: _Survey, first: int, entry_reward: Array | None) -> Part:
+    """Lists the outcomes that `_compact` left out because they end the episode."""
+    rows = part.rows
+    ending_row = np.flatnonzero(rows.ends)
+    owner = rows.owners(ending_row)
+    is_live = ~part.ended[owner]
+    ending_row, owner = ending_row[is_live], owner[is_live]
     if len(raw.action):
-        raw_row = np.flatnonzero(raw.reward != -np.inf)[row - idle.searchsorted(owner)]
+        raw_row = np.flatnonzero(raw.reward != -np.inf)[ending_row - part.idle.searchsorted(owner)]
+    else:
+        raw_row = raw.first_row[owner] + part.action[ending_row]
     begin, stop = raw.first_entry[raw_row], raw.first_entry[raw_row + 1]
-    entry, number = runs(begin, stop), np.arange(len(row)).repeat(stop - begin)
+    entry = runs(begin, stop)
+    place = np.arange(len(ending_row)).repeat(stop - begin)
     chance = raw.probability[entry].clip(min=0)
-    chance /= np.bincount(number, chance)[number]
-    local = raw.successor[entry] - first
-    stops = (local >= 0) & (local < len(ended)) & ended.take(local, mode="clip")
-    if len(raw.terminated):
-        stops |= raw.terminated[entry]
-    stops &= chance > 0
-    return row[number[stops]].astype(Index), entry[stops], chance[stops]
+    chance /= np.bincount(place, chance)[place]
+
+    successor = raw.successor[entry] - first
+    is_own = (successor >= 0) & (successor < len(part.ended))
+    flag = raw.flag[entry] if len(raw.flag) else np.uint8(UNFLAGGED)
+    is_stated = (flag == TERMINATES) | (is_own & survey.is_idle.take(successor, mode="clip"))
+    is_inferred = ~is_stated & (flag == UNFLAGGED) & is_own & survey.stays.take(successor, mode="clip")
+    ends = (is_stated | is_inferred) & (chance > 0)
+
+    row = ending_row[place[ends]].astype(Index)
+    state = raw.successor[entry[ends]].astype(Index)
+    pays = inferred_pays(rows, row, state, chance[ends]) if entry_reward is None else entry_reward[entry[ends]]
+    inferred = Inferred(is_inferred[ends], _absorbing(raw, survey) & part.ended)
+    has_inferred = inferred.endings.any() or inferred.absorbing.any()
+    return part._replace(endings=Endings(row, state, chance[ends], pays), inferred=inferred if has_inferred else None)
+
+
+def _absorbing(raw: Raw, survey: _Survey) -> Array:
+    """The states that stay put and have no flags. The outcomes of a state that `stays` all have the same flag."""
+    absorbing = survey.stays & ~survey.is_idle
+    if len(raw.flag):
+        absorbing[absorbing] = raw.flag[raw.first_entry[raw.first_row[:-1][absorbing]]] == UNFLAGGED
+    return absorbing
 
 
 def _bad_reward(reward: float) -> str:
@@ -164,30 +228,41 @@ def _fault(raw: Raw, row: int, labels: Labels) -> str:
 
 
 @helper
-def _stays(raw: Raw, row: int, state: int) -> bool:
+def _flag(raw: Raw, entry: int) -> int:
+    return raw.flag[unsigned(entry)] if len(raw.flag) else UNFLAGGED
+
+
+@helper
+def _stays(raw: Raw, row: int, state: int, first_entry: int) -> bool:
+    """Whether the row leads only to `state`, under the flag that the state's `first_entry` has."""
     for entry in range(raw.first_entry[row], raw.first_entry[row + 1]):
-        if raw.successor[entry] != state and raw.probability[entry] > 0:
+        if raw.probability[entry] > 0 and (
+            raw.successor[entry] != state or _flag(raw, entry) != _flag(raw, first_entry)
+        ):
             return False
     return True
 
 
 @kernel
-def _survey(raw: Raw, first: int, ended: Array, first_row: Array, idle: Array) -> Array:
-    """Counts each state's actions, and marks the absorbing states that pay nothing. Returns those with no action."""
-    n_idle = n_rows = 0
-    for state in range(len(ended)):
-        before, over = n_rows, True
+def _survey(raw: Raw, first: int, survey: _Survey, first_row: Array) -> None:
+    """Counts each state's actions, and marks the states that stay put and those that have no action."""
+    n_rows = 0
+    for state in range(len(survey.stays)):
+        before = n_rows
         for row in range(raw.first_row[state], raw.first_row[state + 1]):
             n_rows += raw.reward[unsigned(row)] != -np.inf
+        stays = True
+        first_entry = raw.first_entry[raw.first_row[state]]
         for row in range(raw.first_row[state], raw.first_row[state + 1]):
             reward = raw.reward[unsigned(row)]
-            if reward != -np.inf and (reward != 0 or not _stays(raw, row, first + state)):
-                over = False
+            if reward != -np.inf and (reward != 0 or not _stays(raw, row, first + state, first_entry)):
+                stays = False
                 break
         if n_rows == before:
-            idle[n_idle], n_idle, n_rows = state, n_idle + 1, n_rows + 1
-        ended[state], first_row[state + 1] = over, n_rows
-    return idle[:n_idle]
+            survey.is_idle[state] = True
+            n_rows += 1
+        survey.stays[state] = stays
+        first_row[state + 1] = n_rows
 
 
 @kernel
@@ -195,8 +270,8 @@ def _compact(
     raw: Raw,
     first: int,
     total: int,
-    ended: Array,
-    any_ended: bool,
+    survey: _Survey,
+    any_stays: bool,
     rows: Rows,
     action: Array,
     states: tuple[int, int],
@@ -206,7 +281,7 @@ def _compact(
     Returns the first faulty raw row or -1, the share, and where its entries begin and stop.
     """
     begin = size = signed(raw.first_entry[raw.first_row[states[0]]])
-    row, flagged = signed(rows.first_row[states[0]]), len(raw.terminated) > 0
+    row = signed(rows.first_row[states[0]])
     for state in range(states[0], states[1]):
         first_raw_row = raw.first_row[unsigned(state)]
         for raw_row in range(first_raw_row, raw.first_row[unsigned(state + 1)]):
@@ -219,9 +294,13 @@ def _compact(
                 successor, probability = signed(raw.successor[unsigned(entry)]), raw.probability[unsigned(entry)]
                 mass += probability if probability > 0 else 0.0
                 valid &= (probability >= BELOW_ZERO) & (successor >= 0) & (successor < total)
-                stops = flagged and raw.terminated[unsigned(entry)]
-                if any_ended and first <= successor < first + len(ended):
-                    stops |= ended[unsigned(successor - first)]
+                flag = _flag(raw, entry)
+                stops = flag == TERMINATES
+                own = unsigned(successor - first)
+                if any_stays and first <= successor < first + len(survey.stays) and survey.stays[own] and not stops:
+                    stops = flag == UNFLAGGED or survey.is_idle[own]
+                    if probability > 0 and not stops:
+                        survey.goes_on[own] = True
                 ends |= stops & (probability > 0)
                 if probability > 0 and not stops:
                     rows.successor[unsigned(size)], rows.probability[unsigned(size)] = successor, probability

@@ -1,5 +1,6 @@
 """Finds the states that a transition function can reach, and numbers them."""
 
+import math
 import struct
 from bisect import bisect_right
 from collections import defaultdict
@@ -13,13 +14,14 @@ from ..progress import Progress, progress_bar
 from .build import BELOW_ZERO, Pairs
 from .labels import Labels, Names, in_order
 from .pairs import part_from_rows
-from .part import Part, Transitions
+from .part import GOES_ON, TERMINATES, UNFLAGGED, Part, Transitions
 from .rows import Array
 
 FORM = "(probability, next_state, reward) or (probability, next_state, reward, terminated)"
 _FLAGS = {True: -1}  # a look-up, so that a reward in the flag's place is an error
-_CODES = "didiii"  # the type of each pending list, as struct and numpy call it
+_CODES = "didiiii"  # the type of each pending list, as struct and numpy call it
 _NOTHING: Any = object()
+_FORBIDDEN = -math.inf
 _OUTCOMES_AT_ONCE = 2**13  # that are held as Python objects, and between two reports
 
 
@@ -30,11 +32,11 @@ def explore(
     max_states: float,
     progress: Progress,
 ) -> tuple[Part, Labels]:
-    """Breadth-first search. It never asks about a state that only endings or impossible moves lead to."""
+    """Breadth-first search. It never asks about a state that only endings or moves that cannot happen lead to."""
     found = _Found(starts, actions)
     # This loop is all that the search adds to the user's own function, so it keeps to local names.
     states, number, endings = found.states, found.number, found.endings
-    chances, successors, rewards, row_stops, taken, state_stops = found.pending
+    chances, successors, rewards, row_stops, taken, state_stops, flagged = found.pending
     actions_of, menu = (actions, ()) if callable(actions) else (None, actions)
     with progress_bar(progress, task="exploring") as report:
         for state in states:
@@ -50,14 +52,16 @@ def explore(
                             terminated = False
                         else:
                             chance, label, reward, terminated = outcome
+                            flagged.append(len(chances))
                         if terminated:
                             successor: int | None = _FLAGS[terminated] * endings[label] * (chance > 0.0)
                         elif (successor := number.get(label)) is None:
-                            if chance > 0.0 or not chance >= BELOW_ZERO:  # a bad chance is named later
+                            # A bad chance is named later.
+                            if (chance > 0.0 or not chance >= BELOW_ZERO) and reward != _FORBIDDEN:
                                 successor = number[label] = len(states)
                                 states.append(label)
                             else:
-                                successor = 0  # an impossible move, which is dropped later
+                                successor = 0  # an impossible or forbidden move, which is dropped later
                         chances.append(chance)
                         successors.append(successor)
                         rewards.append(reward)
@@ -105,7 +109,7 @@ class _Found:
         self.states = list(dict.fromkeys(starts))
         self.number = dict(zip(self.states, count()))
         self.endings: dict[Any, int] = defaultdict(count(1).__next__)  # a successor of -n is the n-th of these
-        self.pending: tuple[list[Any], ...] = [], [], [], [], [], []  # the last two only if the actions vary
+        self.pending: tuple[list[Any], ...] = [], [], [], [], [], [], []  # `explore` names them
         self._menu = None if callable(actions) else actions
         self._action: dict[Any, int] = defaultdict(count().__next__)
         self._packed, self._n_packed = [bytearray() for _ in self.pending], 0
@@ -119,15 +123,15 @@ class _Found:
                 f"the model has more than max_states={max_states:,} states. The first found were {first}, and the last "
                 f"{last}. If a part of the state grows without end, cap it; otherwise raise max_states"
             )
-        *outcomes, row_stops, taken, state_stops = self.pending
+        *outcomes, row_stops, taken, state_stops, flagged = self.pending
         try:
-            columns = *outcomes, row_stops, list(map(self._action.__getitem__, taken)), state_stops
+            columns = *outcomes, row_stops, list(map(self._action.__getitem__, taken)), state_stops, flagged
             pieces = [
                 struct.pack(f"{len(column)}{code}", *column) for column, code in zip(columns, _CODES, strict=True)
             ]
         except (struct.error, TypeError, OverflowError):
             raise ValueError(self._first_fault()) from None
-        for stops, of in ((3, 1), (5, 4)):  # they count from the start of the pending lists
+        for stops, of in ((3, 1), (5, 4), (6, 1)):  # they count from the start of the pending lists
             pieces[stops] = (np.frombuffer(pieces[stops], np.intc) + np.intc(len(self._packed[of]) // 4)).tobytes()
         self._n_packed += len(state_stops) if self._menu is None else len(row_stops) // len(self._menu)
         for packed, piece, column in zip(self._packed, pieces, self.pending, strict=True):
@@ -135,7 +139,7 @@ class _Found:
             column.clear()
 
     def model(self) -> tuple[Part, Labels]:
-        chance, successor, reward, row_stops, action, state_stops = map(np.frombuffer, self._packed, _CODES)
+        chance, successor, reward, row_stops, action, state_stops, flagged = map(np.frombuffer, self._packed, _CODES)
         if self._menu is None and not self._action:
             raise ValueError("no state has an action, so there is nothing to plan")
         terminated = successor < 0
@@ -154,12 +158,14 @@ class _Found:
             action, state_stops = np.empty(0, np.intc), np.arange(width, len(row_stops) + 1, width)
         first_row = np.pad(np.append(0, state_stops), (0, len(states) - len(state_stops)), "edge")
         successor = successor if new_state is None else new_state[successor]
-        listed = Transitions(np.append(0, row_stops), chance, successor, reward, terminated)
+        flags = np.full(len(chance), UNFLAGGED, np.uint8)
+        flags[flagged] = np.where(terminated[flagged], TERMINATES, GOES_ON)
+        listed = Transitions(np.append(0, row_stops), chance, successor, reward, flags)
         labels = Labels(states, actions, is_open=True)
         return part_from_rows(Pairs(first_row, action), listed, labels, new_state), labels
 
     def _first_fault(self) -> str:
-        chances, _, rewards, row_stops, taken, state_stops = self.pending
+        chances, _, rewards, row_stops, taken, state_stops, _ = self.pending
         for row, (begin, stop) in enumerate(pairwise([0, *row_stops])):
             if self._menu is None:
                 place, action = bisect_right(state_stops, row), taken[row]

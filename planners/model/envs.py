@@ -11,13 +11,14 @@ from gymnasium import wrappers
 
 from ..threads import ahead
 from .build import part_from_entries
+from .labelled import is_pandas
 from .labels import Labels
 from .part import Part, Transitions, join
 from .tables import part_from_table
 
 _STATES_AT_ONCE = 2**14  # keeps the temporaries small
 _CHANGES_THE_MODEL = (gym.RewardWrapper, gym.ActionWrapper)
-# These override step(), and are known to pass actions and rewards through.
+# These override step() or reset(), and are known to pass actions, rewards and starts through.
 _HARMLESS = (
     gym.ObservationWrapper,
     wrappers.Autoreset,
@@ -65,13 +66,29 @@ def first_number(space: Any) -> int:
 
 
 def own_start(env: Any, n_states: int) -> Any:
-    """The env's start distribution under either of its usual names, or None."""
+    """The env's start distribution under one of its usual names, or None.
+
+    An env whose `initial_state_distrib` can be edited may offer `start_chances()`, which promises no edits.
+    """
+    if hasattr(env, "start_chances"):
+        return env.start_chances()
     chances = getattr(env, "initial_state_distrib", None)
-    chances = getattr(env, "isd", None) if chances is None else chances
-    if chances is None or isinstance(chances, Mapping):
+    if chances is None:
+        chances = getattr(env, "isd", None)
+    if chances is None or isinstance(chances, Mapping) or is_pandas(chances):
         return chances
     chances, unused = np.asarray(chances), first_number(getattr(env, "observation_space", None))
     return np.append(np.zeros(unused), chances) if unused > 0 and chances.size == n_states - unused else chances
+
+
+def may_move_the_start(env: Any) -> bool:
+    """Whether a wrapper above the model has a `reset` of its own."""
+    owner = model_owner(env)
+    while isinstance(env, gym.Wrapper) and env is not owner:
+        if not _passes_through(env, "reset"):
+            return True
+        env = env.env
+    return False
 
 
 def has_arrays(env: Any) -> bool:
@@ -119,9 +136,10 @@ def _outcomes(env: Any, chunks: list[range]) -> Transitions:
 
 
 def _keeps_the_model(wrapper: gym.Wrapper[Any, Any, Any, Any]) -> bool:
-    if isinstance(wrapper, _CHANGES_THE_MODEL):
-        return False
-    step = type(wrapper).step
-    if step is gym.Wrapper.step or any(step is known.step for known in _HARMLESS):
-        return True
-    return step.__module__ == "stable_baselines3.common.monitor"
+    return not isinstance(wrapper, _CHANGES_THE_MODEL) and _passes_through(wrapper, "step")
+
+
+def _passes_through(wrapper: gym.Wrapper[Any, Any, Any, Any], method: str) -> bool:
+    function = getattr(type(wrapper), method)
+    is_known = any(function is getattr(known, method) for known in (gym.Wrapper, *_HARMLESS))
+    return is_known or function.__module__ == "stable_baselines3.common.monitor"

@@ -20,7 +20,7 @@ class Names:
     """The labels of the states, or of the actions, in the order of their numbers."""
 
     kind: str
-    labels: Sequence[Any]  # a range where each label is its own number, and otherwise a tuple
+    labels: Sequence[Any]  # a range for a numbered model, and otherwise a tuple
     is_ordered: bool = field(default=True, compare=False)  # by the user, and not by the accident of a search
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class Names:
             label = label.item()
         if isinstance(self.labels, range):
             is_whole = isinstance(label, int) or (isinstance(label, float) and label.is_integer())
-            return int(label) if is_whole and 0 <= label < len(self.labels) else None
+            return self.labels.index(int(label)) if is_whole and int(label) in self.labels else None
         try:
             return self._numbers.get(label)
         except TypeError:  # it is not hashable
@@ -57,7 +57,7 @@ class Names:
 
     def __str__(self) -> str:
         if isinstance(self.labels, range):
-            return f"the {self.kind}s are 0 to {len(self) - 1}"
+            return f"the {self.kind}s are {self.labels.start} to {self.labels.stop - 1}"
         shown = ", ".join(f"{label!r:.80}" for label in self.labels[:_SHOWN])
         return f"the {self.kind}s are {shown}" + f" and {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
 

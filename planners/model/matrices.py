@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from .build import Pairs, Raw, build_part, part_from_transitions
+from .columns import as_column, numbered
 from .labels import Labels, Names
 from .pairs import sort_pairs
-from .part import Part, Transitions
+from .part import UNFLAGGED, Part, Transitions
 from .rows import Array
-from .samples import numbered
 
 _BY_STATE = "(S, A, S) or (S*A, S) is for MDP.from_arrays"
 _BY_ACTION = "(A, S, S) or a list of A matrices is for MDP.from_mdptoolbox"
@@ -91,7 +91,7 @@ def part_from_pairs(T: Any, R: Any, states: Any, actions: Any) -> tuple[Part, La
         actions[by_state] = np.arange(len(state)) - state[by_state].searchsorted(state[by_state])
     if len(actions) != len(state):
         raise ValueError(f"actions must have an entry for each of the {len(state)} pairs, not {len(actions)}")
-    action_names, (action,) = numbered("action", actions)
+    action_names, (action,) = numbered("action", as_column(actions))
     labels, matrix = Labels(Names("state", range(T.shape[1])), action_names), _as_csr(T)
     pairs, order = sort_pairs(state, action, labels)
     return _paid_by_row(*((matrix, reward) if order is None else (matrix[order], reward[order])), pairs, labels), labels
@@ -99,7 +99,7 @@ def part_from_pairs(T: Any, R: Any, states: Any, actions: Any) -> tuple[Part, La
 
 def _paid_by_row(matrix: Any, reward: Array, pairs: Pairs, labels: Labels, first: int = 0) -> Part:
     chance = matrix.data.astype(np.float64, copy=False)
-    return build_part(Raw(*pairs, matrix.indptr, matrix.indices, chance, np.empty(0, bool), reward), labels, first)
+    return build_part(Raw(*pairs, matrix.indptr, matrix.indices, chance, np.empty(0, np.uint8), reward), labels, first)
 
 
 def _paid_by_outcome(matrix: Any, rewards: Any, is_available: Array | None, pairs: Pairs, labels: Labels) -> Part:
@@ -113,7 +113,8 @@ def _paid_by_outcome(matrix: Any, rewards: Any, is_available: Array | None, pair
         raise ValueError(f"{pairs.place(empty, labels)}: the probabilities add up to 0, not 1")
     first_entry = np.append(0, np.bincount(row[kept], minlength=len(is_available)).cumsum())
     outcomes = matrix.data[kept].astype(np.float64), matrix.indices[kept].astype(np.int32), reward[kept]
-    return part_from_transitions(pairs, Transitions(first_entry, *outcomes, np.zeros(kept.sum(), bool)), labels)
+    flags = np.full(kept.sum(), UNFLAGGED, np.uint8)
+    return part_from_transitions(pairs, Transitions(first_entry, *outcomes, flags), labels)
 
 
 def _is_list_of_sparse(matrices: Any) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import gymnasium as gym
@@ -13,15 +14,16 @@ from numpy.typing import ArrayLike
 from ..arguments import checked_gamma, count
 from ..progress import Progress
 from .enumerator import explore
-from .envs import own_start, read_env, unwrap
+from .envs import may_move_the_start, own_start, read_env, unwrap
 from .export import matrices_of
+from .labelled import without_pandas
 from .labels import Labels
 from .matrices import part_from_matrices, part_from_mdptoolbox, part_from_pairs
 from .part import Part
 from .rows import Array
-from .samples import part_from_samples
+from .samples import Log, part_from_samples
 from .simulator import explore_simulator
-from .starts import start_chances
+from .starts import Starts, read_starts, starts_from_chances
 from .tables import part_from_table
 
 if TYPE_CHECKING:
@@ -58,7 +60,7 @@ class MDP:
         Args:
             env: A Gymnasium env with `P[s][a]`. A wrapper that may change rewards or actions is refused.
             gamma: By default the env's own `gamma`.
-            start: By default the env's own `initial_state_distrib` or `isd`.
+            start: By default the env's own `initial_state_distrib` or `isd`, unless a wrapper has its own `reset`.
 
         Examples:
             >>> import gymnasium as gym
@@ -68,11 +70,13 @@ class MDP:
         """
         owner = unwrap(env)
         mdp = owner.as_mdp() if hasattr(owner, "as_mdp") else cls(*read_env(owner))
-        chances = own_start(owner, mdp.n_states) if start is None else None
-        # An array is checked where it is used, since a model may be solved without it.
-        if isinstance(chances, np.ndarray) and chances.shape == (mdp.n_states,):
-            mdp, chances = replace(mdp, initial_state_distrib=_sparse_copy(chances)), None
-        return replace(mdp, gamma=getattr(owner, "gamma", None))._with(gamma, chances if start is None else start)
+        mdp = replace(mdp, gamma=getattr(owner, "gamma", None), initial_state_distrib=None)
+        if start is None and not may_move_the_start(env):
+            start = own_start(owner, mdp.n_states)
+            # An array is checked where it is used, since a model may be solved without it.
+            if isinstance(start, np.ndarray) and start.shape == (mdp.n_states,):
+                return replace(mdp, initial_state_distrib=_sparse_copy(start))._with(gamma, None)
+        return mdp._with(gamma, start)
 
     @classmethod
     def from_P(cls, P: Any, *, gamma: float | None = None, start: Any = None) -> MDP:
@@ -80,7 +84,8 @@ class MDP:
 
         Args:
             P: `P[state][action]` lists `(probability, next_state, reward)`, with `terminated` as an optional fourth
-                item. A missing or empty action is unavailable, and a state with no actions is an ending.
+                item. An action that is missing, is empty or may pay -inf is unavailable, and a state that lists none
+                is an ending.
             gamma: The model's own discount.
             start: Where episodes begin.
 
@@ -110,7 +115,8 @@ class MDP:
 
         Args:
             transitions: `transitions(state, action)` yields or returns `(probability, next_state, reward)` for each
-                outcome, with `terminated` as an optional fourth item. With no outcomes, the action is unavailable.
+                outcome, with `terminated` as an optional fourth item. With no outcomes, or a reward of -inf, the
+                action is unavailable.
             start: A hashable state, a list of equally likely states, or a dict of chances. A tuple is one state.
             actions: The actions, or a function from a state to its actions. A state with none is an ending.
             gamma: The model's own discount.
@@ -125,6 +131,7 @@ class MDP:
             >>> round(planners.solve(MDP.from_function(walk, 0, [1, 3], gamma=1)).start_value)
             -4
         """
+        start = without_pandas(start, "start")
         if isinstance(start, Hashable) and not isinstance(start, range) and not hasattr(start, "__next__"):
             start = {start: 1.0}
         try:
@@ -152,11 +159,13 @@ class MDP:
     ) -> MDP:
         """Explores a deterministic env that has no `P`, by trying each action on a `copy.deepcopy` of it.
 
+        Where a copy loses the env's state, each state is reached by replaying its actions from `reset`.
+
         Spot checks then walk through the env, and refuse it if it is random or if `key` misses a part of its state.
         Truncation is not a part of the model.
 
         Args:
-            env: A Gymnasium env, which is left unchanged.
+            env: A Gymnasium env. It is left unchanged, unless it cannot be copied at all.
             key: `key(env)` gives a hashable label that tells the env's present state from every other.
             seed: What the env is reset with. The model is that of this one episode's world.
             actions: The actions to try; by default all of a `Discrete` space.
@@ -189,6 +198,8 @@ class MDP:
         next_states: Any,
         terminated: ArrayLike | None = None,
         *,
+        n_states: int | None = None,
+        n_actions: int | None = None,
         gamma: float | None = None,
         start: Any = None,
     ) -> MDP:
@@ -197,11 +208,14 @@ class MDP:
         An action that was never tried in a state is unavailable there, and a state that was never left is an ending.
 
         Args:
-            states: N labels. Whole numbers from 0 keep their numbers, and the rows of an (N, d) array become tuples.
+            states: N labels. Whole numbers from 0 keep their numbers, and the rows of an array or a frame become
+                tuples.
             actions: N labels, likewise.
             rewards: (N,) numbers.
-            next_states: N labels, likewise.
+            next_states: N labels, likewise. One may be missing where `terminated` is set.
             terminated: (N,) flags; by default none is set. A truncation is no ending.
+            n_states: The number of states of a numbered model, whatever the log reached.
+            n_actions: Its number of actions, likewise.
             gamma: The model's own discount.
             start: Where episodes begin.
 
@@ -212,7 +226,10 @@ class MDP:
             >>> round(planners.solve(mdp).value("a"), 6)
             3.0
         """
-        return cls(*part_from_samples(states, actions, rewards, next_states, terminated))._with(gamma, start)
+        n_states = None if n_states is None else count("n_states", n_states, least=1)
+        n_actions = None if n_actions is None else count("n_actions", n_actions, least=1)
+        log = Log(states, actions, rewards, next_states, terminated)
+        return cls(*part_from_samples(log, n_states, n_actions))._with(gamma, start)
 
     @classmethod
     def from_arrays(
@@ -375,19 +392,28 @@ class MDP:
     def _ended(self) -> Array:
         return self._part.ended[: self.n_states]
 
+    @cached_property
+    def _as_stated(self) -> MDP:
+        """With no ending that was only inferred."""
+        return replace(self, _part=self._part.as_stated())
+
     @classmethod
     def _numbered(cls, part: Part) -> MDP:
         return cls(part, Labels.numbered(part.n_states, part.n_actions))
 
     def _with(self, gamma: float | None, start: Any) -> MDP:
         """With each that is given in place of the model's own."""
-        return replace(
-            self,
-            gamma=self.gamma if gamma is None else checked_gamma(gamma),
-            initial_state_distrib=self.initial_state_distrib
-            if start is None
-            else start_chances(self._labels.states, start),
-        )
+        gamma = self.gamma if gamma is None else checked_gamma(gamma)
+        chances = self.initial_state_distrib if start is None else self._starts(start).distribution(self.n_states)
+        return replace(self, gamma=gamma, initial_state_distrib=chances)
+
+    def _starts(self, start: Any = None) -> Starts:
+        """Those that are given, or else the model's own."""
+        if start is not None:
+            return read_starts(self._labels.states, start)
+        if self.initial_state_distrib is None:
+            raise ValueError("the model has no start distribution of its own; pass start=, a state or (S,) chances")
+        return starts_from_chances(self.initial_state_distrib, self.n_states)
 
 
 Model = MDP | gym.Env[Any, Any] | Mapping[Any, Any] | Sequence[Any]

@@ -13,8 +13,12 @@ MAX_REWARD = 1e100  # leaves room for totals and their products
 MAX_INDEX = 2**31 - 1
 
 
+GOES_ON, TERMINATES, UNFLAGGED = range(3)
+"""What an outcome says about the episode. The first two are False and True."""
+
+
 class Transitions(NamedTuple):
-    """A run of outcomes for each row."""
+    """A run of outcomes for each row. Until they are checked, `terminated` may hold bytes, some `UNFLAGGED`."""
 
     first_entry: Array  # (rows + 1,)
     probability: Array  # (entries,)
@@ -32,6 +36,16 @@ class Endings(NamedTuple):
     reward: Array
 
 
+NO_ENDINGS = Endings(np.empty(0, Index), np.empty(0, Index), np.empty(0), np.empty(0))
+
+
+class Inferred(NamedTuple):
+    """The endings that the model did not state. They stand for moves into states that stay put and pay 0."""
+
+    endings: Array  # (endings,) whether each was inferred
+    absorbing: Array  # (states,) whether the state has no flags, and is `ended` only because it stays put
+
+
 class Part(NamedTuple):
     """The checked model of a range of states. An unavailable action has no row.
 
@@ -41,12 +55,15 @@ class Part(NamedTuple):
 
     rows: Rows
     endings: Endings
-    ended: Array  # (states,) whether every action stays put and pays nothing
+    ended: Array  # (states,) whether every action stays put and pays nothing, and no flag says that the episode goes on
     action: Array  # (rows,) the action that each row stands for
     n_actions: int
     reward_error: RewardError = RewardError()
     n_junctions: int = 0
     outcomes: Callable[[], Transitions] | None = None  # as they were given, if those of some row pay differently
+    inferred: Inferred | None = None
+    idle: Array = np.empty(0, np.int64)  # the states that have no action; each is given a row that ends at once
+    stuck: Array = np.empty(0, np.int64)  # the states that stay put and pay nothing, where the episode goes on
 
     @property
     def n_states(self) -> int:
@@ -78,13 +95,30 @@ class Part(NamedTuple):
         table.reshape(-1)[self.pairs()] = by_row
         return table[: self.n_states]
 
-    def within(self, states: Array) -> "Part":
-        """Just the states that the mask marks, which no row may leave but by an ending."""
-        keep = self.rows.per_row(states)
+    def within(self, states: Array, keep: Array | None = None) -> "Part":
+        """Just the marked states, with all their rows or those to `keep`. No row may leave them but by an ending."""
+        keep = self.rows.per_row(states) if keep is None else keep
         row, *others = (array[keep[self.endings.row]] for array in self.endings)
         rows, endings = self.rows.restricted(keep, states), Endings(numbering(keep)[row], *others)
         kept = self._replace(rows=rows, endings=endings, ended=self.ended[states], action=self.action[keep])
-        return kept._replace(n_junctions=int(states[self.n_states :].sum()))
+        return kept._replace(n_junctions=int(states[self.n_states :].sum()), inferred=None)
+
+    def as_stated(self) -> "Part":
+        """With the inferred endings as the moves that they were, for whatever may give an absorbing state a value."""
+        if self.inferred is None:
+            return self
+        moves = Endings(*(column[self.inferred.endings] for column in self.endings))
+        stated = Endings(*(column[~self.inferred.endings] for column in self.endings))
+        staying = np.flatnonzero(self.rows.per_row(self.inferred.absorbing))
+        row = np.append(moves.row, staying)
+        successor = np.append(moves.state, self.rows.owners(staying))
+        probability = np.append(moves.probability, np.ones(len(staying)))
+        rows = self.rows.with_entries(row, successor, probability)
+        ends = rows.ends.copy()
+        ends[row] = False
+        ends[stated.row] = True
+        ended = self.ended & ~self.inferred.absorbing
+        return self._replace(rows=rows._replace(ends=ends), endings=stated, ended=ended, inferred=None)
 
     def ending_at(self, ended: Array) -> "Part":
         """With the moves to the marked states as endings. A part cannot tell which states of another are `ended`."""
@@ -97,7 +131,7 @@ class Part(NamedTuple):
         row, state, chance = map(np.concatenate, zip(self.endings[:3], found, strict=True))
         pays = inferred_pays(rows, row, state, chance)
         pays[: len(self.endings.row)] = self.endings.reward
-        return self._replace(rows=rows, endings=Endings(row, state, chance, pays))
+        return self._replace(rows=rows, endings=Endings(row, state, chance, pays), inferred=None)
 
     def first_actions(self) -> Array:
         """The first available action of each real state."""

@@ -131,6 +131,16 @@ class Rows(NamedTuple):
         reward, ends = np.insert(self.reward, at, 0.0), np.insert(self.ends, at, True)
         return Rows(first_row, first_entry, self.successor, self.probability, reward, ends)
 
+    def with_entries(self, row: Array, successor: Array, probability: Array) -> "Rows":
+        """The same rows, with further entries at the end of each `row`."""
+        by_row = np.argsort(row, kind="stable")
+        places = self.first_entry[row[by_row] + 1].astype(np.int64)
+        return self._replace(
+            first_entry=self.first_entry + offsets(np.bincount(row, minlength=len(self.reward))),
+            successor=np.insert(self.successor, places, successor[by_row]),
+            probability=np.insert(self.probability, places, probability[by_row]),
+        )
+
     def without_entries(self, dropped: Array) -> "Rows":
         """The same rows, with the marked entries turned into endings."""
         if not dropped.any():

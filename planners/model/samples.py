@@ -1,95 +1,129 @@
 """The empirical model of logged transitions."""
 
-from collections import defaultdict
-from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..jit import kernel, prefetch, signed, unsigned
 from .build import Pairs, part_from_transitions
-from .labels import Labels, Names, hashable, in_order
+from .columns import Column, as_column, holes_in, numbered, whole_numbers, without
+from .labels import Labels, Names
 from .pairs import sort_pairs
-from .part import MAX_INDEX, Part, Transitions
+from .part import MAX_INDEX, UNFLAGGED, Part, Transitions
 from .rows import Array
 
-_MOST_UNSEEN = 2**20  # numbers that may be missing from a log before its numbers count as mere labels
+
+class Log(NamedTuple):
+    """The columns, as the user has them."""
+
+    states: Any
+    actions: Any
+    rewards: Any
+    next_states: Any
+    terminated: Any
 
 
-def part_from_samples(
-    states: Any, actions: Any, rewards: Any, next_states: Any, terminated: Any
-) -> tuple[Part, Labels]:
-    given = {"states": states, "actions": actions, "rewards": rewards, "next_states": next_states}
-    terminated = np.zeros(len(rewards), bool) if terminated is None else np.asarray(terminated)
-    lengths = {name: len(column) for name, column in (given | {"terminated": terminated}).items()}
-    if len(set(lengths.values())) > 1 or not 0 < len(rewards) <= MAX_INDEX:
-        raise ValueError(f"the columns must have one entry for each of at least one transition, but have {lengths}")
-    reward = np.ascontiguousarray(rewards, np.float64).reshape(len(terminated), -1)
-    if reward.shape[1] > 1 or terminated.size > len(terminated):
-        raise ValueError("rewards and terminated must hold one number for each transition")
-    if terminated.dtype != bool:
-        for sample in np.flatnonzero((terminated != 0) & (terminated != 1))[:1]:
-            raise ValueError(f"terminated[{sample}] must be true or false, not {terminated[sample]!r}")
-    state_names, (state, successor) = numbered("state", states, next_states)
-    action_names, (action,) = numbered("action", actions)
+def part_from_samples(log: Log, n_states: int | None, n_actions: int | None) -> tuple[Part, Labels]:
+    _check_lengths(log)
+    terminated = np.zeros(len(log.rewards), bool) if log.terminated is None else _flags(log.terminated)
+    reward = _numbers("rewards", log.rewards)
+    state_names, state, successor = _states(log, terminated, n_states)
+    action_names, (action,) = _numbered("action", n_actions, _whole_column("actions", log.actions))
+    labels = Labels(state_names, action_names, is_open=True)
 
-    pair, n_pairs = state * len(action_names) + action, len(state_names) * len(action_names)
-    labels, pairs = Labels(state_names, action_names, is_open=True), Pairs.all(len(state_names), len(action_names))
-    if n_pairs > 2 * len(pair):  # then only the pairs that occur get a row
+    pair = state * len(action_names) + action
+    if len(state_names) * len(action_names) > 2 * len(pair):  # then only the pairs that occur get a row
         distinct, pair = np.unique(pair, return_inverse=True)
         pairs = sort_pairs(*np.divmod(distinct, len(action_names)), labels)[0]
+    else:
+        pairs = Pairs.all(len(state_names), len(action_names))
     first = _offsets(pair, np.zeros(pairs.first_row[-1] + 1, np.int32))
     by_pair = np.empty((len(pair), 2))
-    _group(pair, successor, terminated.astype(bool, copy=False).ravel(), reward.ravel(), first[:-1].copy(), by_pair)
+    _group(pair, successor, terminated, reward, first[:-1].copy(), by_pair)
     listed = Transitions(
         np.zeros(len(first), np.int64), *(np.empty(len(pair), kind) for kind in (float, np.int32, float, bool))
     )
     size = _merge(by_pair, first, np.zeros(2 * len(state_names), np.int32), listed)
     listed = Transitions(listed.first_entry, *(array[:size] for array in listed[1:]))
+    if log.terminated is None:
+        listed = listed._replace(terminated=np.full(size, UNFLAGGED, np.uint8))
     return part_from_transitions(pairs, listed, labels, idle_ends=True), labels
 
 
-def numbered(kind: str, *columns: Any) -> tuple[Names, list[Array]]:
-    """The labels in the columns, and each column as their numbers. Whole numbers from 0 stay as they are."""
-    arrays = [_whole_numbers(kind, column) for column in columns]
-    if all(array is not None and array.min() >= 0 for array in arrays):
-        size = max(int(array.max()) for array in arrays if array is not None) + 1
-        if size <= _MOST_UNSEEN + 2 * len(columns[0]):
-            return Names(kind, range(size)), [np.ascontiguousarray(array, np.int64) for array in arrays]
-    number: dict[Any, int] = defaultdict(count().__next__)
-    numbers = [
-        _numbers_of(column if array is None else array, number) for column, array in zip(columns, arrays, strict=True)
-    ]
-    names, new_number = in_order(kind, dict(number))
-    return names, numbers if new_number is None else [new_number[each].astype(np.int64) for each in numbers]
+def _check_lengths(log: Log) -> None:
+    lengths = {name: len(column) for name, column in log._asdict().items() if column is not None}
+    if len(set(lengths.values())) > 1 or not 0 < len(log.rewards) <= MAX_INDEX:
+        raise ValueError(f"the columns must have one entry for each of at least one transition, but have {lengths}")
 
 
-def _whole_numbers(kind: str, column: Any) -> Array | None:
-    if not (hasattr(column, "ndim") or isinstance(column[0], int | float | np.number)):
-        return None
-    array = np.asarray(column, object if isinstance(column, list) and str in set(map(type, column)) else None)
-    if array.size > len(array) or array.dtype.kind not in "iuf":
-        return None
-    if array.dtype.kind != "f":
-        return array.ravel()
-    for sample in np.flatnonzero(~np.isfinite(array))[:1]:
-        raise ValueError(f"the {kind} of row {sample} is {array.flat[sample]}")
-    return array.ravel().astype(np.int64) if ((array == array.round()) & (abs(array) < 2**53)).all() else None
+def _whole_column(name: str, given: Any) -> Column:
+    column = as_column(given)
+    _refuse_holes(name, holes_in(given, column))
+    return column
 
 
-def _numbers_of(column: Any, number: dict[Any, int]) -> Array:
-    if hasattr(column, "ndim") and (array := np.asarray(column)).dtype != object:
-        rows = np.ascontiguousarray(array).reshape(len(array), -1)
-        as_bytes = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-        seen: dict[bytes, int] = {}  # bytes are far quicker to make and to look up than tuples
-        first = np.fromiter(map(seen.setdefault, as_bytes.tolist(), count()), np.int64, len(array))
-        numbers = np.empty(len(array), np.int64)
-        numbers[list(seen.values())] = [number[hashable(label)] for label in array[list(seen.values())].tolist()]
-        return numbers[first]
+def _refuse_holes(name: str, holes: Array, advice: str = "") -> None:
+    if holes.any():
+        raise ValueError(f"row {holes.argmax()} of {name} is missing or NaN{advice}")
+
+
+def _numbers(name: str, given: Any) -> Array:
+    column = _whole_column(name, given)
     try:
-        return np.fromiter(map(number.__getitem__, column), np.int64)
-    except TypeError:  # some are lists, arrays or dicts
-        return np.fromiter(map(number.__getitem__, map(hashable, column)), np.int64)
+        numbers = np.ascontiguousarray(column, np.float64).reshape(len(column))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold one number for each transition") from None
+    if np.isinf(numbers).any():
+        row = np.isinf(numbers).argmax()
+        raise ValueError(f"row {row} of {name} is {numbers[row]}; it must be finite")
+    return numbers
+
+
+def _flags(given: Any) -> Array:
+    column = np.asarray(_whole_column("terminated", given))
+    if column.size > len(column):
+        raise ValueError("terminated must hold one number for each transition")
+    flags = column.ravel()
+    if flags.dtype == bool:
+        return flags
+    is_valid = np.isin(flags, (0, 1))
+    if not is_valid.all():
+        raise ValueError(
+            f"terminated[{is_valid.argmin()}] must be true or false, not {flags.item(is_valid.argmin())!r}"
+        )
+    return flags.astype(bool)
+
+
+def _states(log: Log, terminated: Array, n_states: int | None) -> tuple[Names, Array, Array]:
+    """The labels, and each row's state and next state. An episode with no last state ends in the one before."""
+    next_states = as_column(log.next_states)
+    holes = holes_in(log.next_states, next_states)
+    advice = ", though the episode did not end there; leave out the last row of an episode that was cut off"
+    _refuse_holes("next_states", holes & ~terminated, advice)
+    columns = _whole_column("states", log.states), without(next_states, holes)
+    names, (state, known) = _numbered("state", n_states, *columns)
+    if len(known) == len(state):
+        return names, state, known
+    successor = state.copy()
+    successor[~holes] = known
+    return names, state, successor
+
+
+def _numbered(kind: str, size: int | None, *columns: Column) -> tuple[Names, list[Array]]:
+    if size is None:
+        return numbered(kind, *columns)
+    numbers = []
+    for column in columns:
+        whole = whole_numbers(column)
+        if whole is None:
+            raise ValueError(f"with n_{kind}s=, every {kind} must be a whole number")
+        is_outside = (whole < 0) | (whole >= size)
+        if is_outside.any():
+            raise ValueError(
+                f"the log has the {kind} {whole[is_outside][0]}, but n_{kind}s={size} allows 0 to {size - 1}"
+            )
+        numbers.append(np.ascontiguousarray(whole, np.int64))
+    return Names(kind, range(size)), numbers
 
 
 @kernel

@@ -1,55 +1,125 @@
-"""Where episodes begin."""
+"""The one reader of where episodes begin."""
 
 from collections.abc import Mapping
-from typing import Any
+from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .build import ROW_SUM_TOLERANCE, zero_if_rounding
+from .labelled import without_pandas
 from .labels import Names
 from .rows import Array
 
 
-def start_chances(states: Names, start: Any) -> Array:
-    """(S,), from a state, a dict of chances, a chance for each state, or a list of equally likely states."""
-    chances = np.zeros(len(states))
+class Starts(NamedTuple):
+    """The states that can start, in rising order, and their chances."""
+
+    states: Array
+    chances: Array
+
+    def distribution(self, n_states: int) -> Array:
+        """(S,): the chance of each state."""
+        chances = np.zeros(n_states)
+        chances[self.states] = self.chances
+        return chances
+
+
+def read_starts(states: Names, start: Any) -> Starts:
+    """From a state, a list of equally likely states, chances by label, or a chance for each state."""
+    start = without_pandas(start, "start")
     if isinstance(start, Mapping):
-        for state, chance in start.items():
-            chances[_start_number(states, state)] = chance
-    elif states.find(start) is not None or not _is_a_collection(start, states):
-        chances[_start_number(states, start)] = 1
-    elif _are_chances(start := start if isinstance(start, np.ndarray | range) else list(start), states):
-        chances = np.array(start, np.float64)
-    elif len(start):
-        chances[[_start_number(states, state) for state in start]] = 1
-        chances /= chances.sum()
+        return _by_label(states, start)
+    if _is_one_state(start, states):
+        return _by_label(states, {states.labels[_start_number(states, start)]: 1.0})
+    listed = start if isinstance(start, np.ndarray | range) else list(start)
+    if _are_chances(listed, states):
+        if _are_all_states(listed, states):
+            raise _two_readings(listed, states)
+        return starts_from_chances(np.array(listed, np.float64), len(states))
+    numbers = np.unique([_start_number(states, state) for state in listed]).astype(np.int64)
+    return _checked(numbers, np.full(len(numbers), 1 / max(len(numbers), 1)), len(states))
+
+
+def starts_from_chances(chances: Array, n_states: int) -> Starts:
+    """From an array that is known to hold a chance for each state."""
+    if chances.shape != (n_states,):
+        raise _bad_start(n_states)
+    numbers = np.flatnonzero(chances)
+    return _checked(numbers, chances[numbers], n_states)
+
+
+def _by_label(states: Names, start: Mapping[Any, Any]) -> Starts:
+    numbers = np.array([_start_number(states, state) for state in start], np.int64)
+    try:
+        chances = np.array(list(start.values()), np.float64).reshape(len(numbers))
+    except (TypeError, ValueError):
+        raise _bad_start(len(states)) from None
+    order = np.argsort(numbers)
+    return _checked(numbers[order], chances[order], len(states))
+
+
+def _checked(numbers: Array, chances: Array, n_states: int) -> Starts:
     chances = zero_if_rounding(chances)
-    if chances.shape != (len(states),) or not (chances.min() >= 0 and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE):
-        raise ValueError(f"start must be a state, a list of states, or {len(states)} probabilities that add up to 1")
-    return chances / chances.sum()
+    if not ((chances >= 0).all() and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE):
+        raise _bad_start(n_states)
+    return Starts(numbers[chances > 0], chances[chances > 0] / chances.sum())
 
 
-def _is_a_collection(start: Any, states: Names) -> bool:
+def _is_one_state(start: Any, states: Names) -> bool:
     """A tuple is a label, or a position by mistake, unless it holds a chance for each state."""
-    is_label = isinstance(start, str) or (isinstance(start, tuple) and not _are_chances(start, states))
-    return np.iterable(start) and not is_label
+    if states.find(start) is not None or isinstance(start, str) or not np.iterable(start):
+        return True
+    return isinstance(start, tuple) and not _are_chances(start, states)
 
 
 def _are_chances(start: Any, states: Names) -> bool:
-    """Whole numbers are states, unless there is one for each state and they are all 0 or 1."""
+    """Whether the list reads as a chance for each state. No fraction is the label of a numbered state."""
     if isinstance(start, range):
         return False
-    if not isinstance(start, np.ndarray) and not all(isinstance(each, int | float | np.number) for each in start):
+    if not isinstance(start, np.ndarray) and not all(isinstance(each, Real | np.bool_) for each in start):
         return False
     numbers = np.asarray(start)
-    if numbers.shape == (len(states),) and numbers.dtype.kind in "biuf" and abs(numbers).max() <= 1:
-        if numbers.dtype.kind in "iu" and sorted(start) == [0, 1] and None not in map(states.find, (0, 1)):
-            raise ValueError(
-                f"start={numbers.tolist()} may list both states or give a chance for each; "
-                f"pass range(2) for the first, or {(1.0 * numbers).tolist()} for the second"
-            )
-        return numbers.dtype.kind == "f" or numbers.sum() == 1 or len(states) > 2
-    return numbers.dtype.kind == "f" and isinstance(states.labels, range)
+    if numbers.dtype.kind == "f" and isinstance(states.labels, range):
+        return True
+    if numbers.shape != (len(states),) or numbers.dtype.kind not in "biuf":
+        return False
+    if abs(numbers.sum() - 1) <= ROW_SUM_TOLERANCE and numbers.min() >= 0:
+        return True
+    return abs(numbers).max() <= 1 and not _are_all_states(start, states)  # bad chances, which get their own error
+
+
+def _are_all_states(start: Any, states: Names) -> bool:
+    """Whether a list as long as the states names each once, in the label's own type: 1.0 is not the state 1."""
+    if len(states) < 2:
+        return False
+    seen = set()
+    for each in start:
+        number = states.find(each)
+        if number is None or number in seen or _kind(each) != _kind(states.labels[number]):
+            return False
+        seen.add(number)
+    return True
+
+
+def _kind(number: Any) -> type:
+    if isinstance(number, bool | np.bool_):
+        return bool
+    return int if isinstance(number, Integral) else float
+
+
+def _two_readings(start: Any, states: Names) -> ValueError:
+    given = np.asarray(start).tolist()
+    as_states = dict.fromkeys(given, 1 / len(given))
+    as_chances = dict(zip(states.labels, map(float, given), strict=True))
+    return ValueError(
+        f"start={given!r:.200} may list the states or give a chance for each; "
+        f"pass {as_states!r:.200} for the first, or {as_chances!r:.200} for the second"
+    )
+
+
+def _bad_start(n_states: int) -> ValueError:
+    return ValueError(f"start must be a state, a list of states, or {n_states} probabilities that add up to 1")
 
 
 def _start_number(states: Names, state: Any) -> int:

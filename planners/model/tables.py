@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
@@ -14,7 +15,7 @@ from .build import Pairs, zero_if_rounding
 from .enumerator import FORM, explore
 from .labels import Labels
 from .pairs import part_from_rows
-from .part import Part, Transitions
+from .part import UNFLAGGED, Part, Transitions
 from .rows import Array
 
 _MOST_UNUSED_ACTIONS = 2**10  # numbers that a table may skip before they count as mere labels
@@ -61,16 +62,19 @@ def _as_before_json(table: Mapping[Any, Any]) -> Mapping[Any, Any]:
         except (TypeError, LookupError):  # the reader names the fault
             return table
         before = {json.dumps(each): each for each in successors - table.keys() if isinstance(each, int | float)}
-        if all(map(_is_digits, table)) and not any(isinstance(each, str) for each in successors):
+        if all(map(_is_whole_number, table)) and not any(isinstance(each, str) for each in successors):
             before = {state: int(state) for state in table}
         table = {before.get(state, state): rows for state, rows in table.items()}
-    if all(isinstance(state, Integral) for state in table) and all(map(_is_digits, set[Any]().union(*table.values()))):
+    if all(isinstance(state, Integral) for state in table) and all(
+        map(_is_whole_number, set[Any]().union(*table.values()))
+    ):
         return {state: {int(action): row for action, row in rows.items()} for state, rows in table.items()}
     return table
 
 
-def _is_digits(key: Any) -> bool:
-    return isinstance(key, str) and key.isdecimal()
+def _is_whole_number(key: Any) -> bool:
+    """As JSON writes one. Any other text, such as "01", was text before too."""
+    return isinstance(key, str) and re.fullmatch("0|-?[1-9][0-9]*", key) is not None
 
 
 def _read_named(table: Mapping[Any, Any]) -> tuple[Part, Labels]:
@@ -105,13 +109,16 @@ def _columns(entries: list[Any]) -> tuple[Array, Array, Array, Array]:
     lengths = set(map(len, entries))
     if lengths - {3, 4}:
         raise ValueError
-    entries = [(*entry, False)[:4] for entry in entries] if 3 in lengths else entries
-    numbers = np.fromiter(chain.from_iterable(entries), np.float64, 4 * len(entries))
+    padded = [(*entry, False)[:4] for entry in entries] if 3 in lengths else entries
+    numbers = np.fromiter(chain.from_iterable(padded), np.float64, 4 * len(entries))
     probability, successor, reward, terminated = numbers.reshape(-1, 4).T.copy()
     whole = (successor == successor.round()) & (abs(successor) < 2**31)
     if not whole.all() or not ((terminated == 0) | (terminated == 1)).all():
         raise ValueError
-    return zero_if_rounding(probability), successor.astype(np.int32), reward, terminated != 0
+    flags = terminated.astype(np.uint8)
+    if 3 in lengths:
+        flags[np.fromiter(map(len, entries), np.int64, len(entries)) == 3] = UNFLAGGED
+    return zero_if_rounding(probability), successor.astype(np.int32), reward, flags
 
 
 def _first_fault(pairs: Pairs, labels: Labels, rows: list[Any]) -> str:

@@ -24,9 +24,9 @@ def test_a_random_walk_in_closed_form(length):
 
 def test_never_ending():
     P = [
-        [[(0.25, 1, 0, False), (0.25, 0, 0, False), (0.5, 2, 0, False)]],
-        [[(1, 1, -1, False)]],
-        [[(1, 2, 0, False)]],
+        [[(0.25, 1, 0), (0.25, 0, 0), (0.5, 2, 0)]],
+        [[(1, 1, -1)]],
+        [[(1, 2, 0)]],
     ]
     result = planners.outcomes(P, [0] * 3, start=0)
     assert (result.never, result.endings[2], result.expected_steps) == pytest.approx((1 / 3, 2 / 3, np.inf))

@@ -124,8 +124,8 @@ SPARSE = list(map(sparse.csr_array, BY_ACTION))
         (lambda: MDP.from_arrays(BY_STATE, np.ones(3), start=3), "start state 3 is not in the model"),
         (lambda: MDP.from_samples([0, 1], [0], [1, 1], [1, 0]), "'actions': 1"),
         (lambda: MDP.from_samples([], [], [], []), "at least one"),
-        (lambda: MDP.from_samples([0, np.nan], [0, 0], [1, 1], [1, 0]), "state of row 1 is nan"),
-        (lambda: MDP.from_samples(["a"], ["b"], [np.nan], ["a"]), "state 'a', action 'b': the reward is nan"),
+        (lambda: MDP.from_samples([0, np.nan], [0, 0], [1, 1], [1, 0]), "row 1 of states is missing"),
+        (lambda: MDP.from_samples(["a"], ["b"], [np.nan], ["a"]), "row 0 of rewards is missing"),
         (lambda: MDP.from_samples([0], [0], [True], [1], [-3.0]), r"terminated\[0\]"),
     ],
 )

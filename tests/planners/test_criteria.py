@@ -31,8 +31,6 @@ def test_backward_induction_matches_a_plain_loop(seed):
     P, gamma = oracles.random_table(seed), [1, 0.7][seed % 2]
     V = [float(state) for state in P]
     plan = planners.backward_induction(P, 6, gamma, final_values=V)
-    ended = [all(row == [(1.0, s, 0.0, row[0][3])] for row in P[s].values()) for s in P]
-    V = [0.0 if over else value for over, value in zip(ended, V, strict=True)]
     for t in reversed(range(6)):
         q = [{a: oracles.textbook_q(P, V, gamma, s, a) for a in P[s]} for s in P]
         V = [max(row.values()) for row in q]
@@ -67,11 +65,13 @@ def test_average_reward_of_a_periodic_world_with_walls():
     assert np.flatnonzero(np.isnan(solution.values)).tolist() == [24]
 
 
-def test_unequal_gains_are_refused_only_where_the_start_reaches_them():
+def test_unequal_gains_need_a_start():
     P = [[[(1, 0, 1, False)]], [[(1, 1, 2, False)]], [[(0.5, 0, 0, False), (0.5, 1, 0, False)]]]
     assert planners.relative_value_iteration(P, start=1).gain == pytest.approx(2)
-    with pytest.raises(ValueError, match="at least 2 from state 1 and at most 1 from state 0"):
-        planners.relative_value_iteration(P, start=2)
+    solution = planners.relative_value_iteration(P, start=2)
+    assert (solution.gain, solution.gains) == (pytest.approx(1.5), pytest.approx([1, 2, 1.5]))
+    with pytest.raises(ValueError, match="2 from state 1 and 1 from state 0; pass start="):
+        planners.relative_value_iteration(P)
 
 
 @pytest.mark.parametrize("temperature", [1e-9, 0.5, 1e4])

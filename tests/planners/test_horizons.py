@@ -38,9 +38,6 @@ def test_against_plain_loops(seed):
     assert [evaluation.q[pair] for pair in q] == pytest.approx(list(q.values()))
     assert planners.regret(mdp, policy, gamma, horizon=horizon) == pytest.approx(np.subtract(best, own), abs=1e-9)
 
-    def is_over(s):
-        return all(to == s and not reward for row in P[s].values() for _, to, reward, _ in row)
-
     if mdp._ended[0]:
         return
     present, visits, endings, ended_from = {0: 1.0}, np.zeros((2, len(P))), np.zeros(len(P)), np.zeros(len(P))
@@ -49,7 +46,7 @@ def test_against_plain_loops(seed):
         for s, mass in present.items():
             visits[:, s] += mass, mass * gamma**t
             for weight, (p, to, _, ends) in ((w, outcome) for a, w in at(t, s).items() for outcome in P[s][a]):
-                if ends or is_over(to):
+                if ends:
                     endings[to], ended_from[s] = endings[to] + mass * weight * p, ended_from[s] + mass * weight * p
                 else:
                     later[to] += mass * weight * p

@@ -88,8 +88,8 @@ def test_bad_policies_are_named_by_label(robot, policy, message):
 def test_the_solvers_errors_name_labels(robot):
     with pytest.raises(ValueError, match=r"from state '(high|low)' is unbounded"):
         planners.solve(robot, 1)
-    with pytest.raises(ValueError, match="from state 'high' and at most 0 from state 'flat'"):
-        planners.relative_value_iteration(robot)
+    with pytest.raises(ValueError, match=r"from state '(high|low)' and 0 from state 'flat'; pass start="):
+        planners.relative_value_iteration(ROBOT)
 
 
 def test_a_labelled_solution_plays_where_observations_are_its_states():
@@ -196,7 +196,7 @@ def test_states_in_the_order_of_a_search_stand_for_no_numbers():
         yield 1, env.to_position(successor), reward, terminated
 
     env = make(shape=(3, 3))
-    with pytest.raises(ValueError, match="states have names"):
+    with pytest.raises(ValueError, match="A result is read by label"):
         planners.regret(env, planners.solve(MDP.from_function(step, (2, 0), range(4))))
 
 
@@ -208,7 +208,7 @@ def test_an_enum_is_a_list_of_actions():
 
 def test_two_whole_numbers_may_be_both_states_or_their_chances():
     P = {0: {0: [(1, 0, 0.5)]}, 1: {0: [(1, 1, 5)]}}
-    with pytest.raises(ValueError, match=r"pass range\(2\) for the first, or \[0.0, 1.0\]"):
+    with pytest.raises(ValueError, match=r"pass \{0: 0.5, 1: 0.5\} for the first, or \{0: 0.0, 1: 1.0\}"):
         MDP.from_P(P, start=[0, 1])
     starts = [planners.solve(MDP.from_P(P, gamma=0.5, start=start)).start_value for start in (range(2), [0.0, 1.0])]
     assert starts == pytest.approx([5.5, 10])

@@ -67,7 +67,7 @@ def test_unavailable_actions_in_arrays():
         ([(1, -1, 0, True)], "next state -1 is out of range"),
         ([(1, 0.5, 0, True)], "valid state number"),
         ([(1, 0, np.nan, False)], "reward is nan"),
-        ([(1, 0, -np.inf, False)], "reward is -inf"),
+        ([(1, 0, np.inf, False)], "reward is inf"),
         ([(1, 0)], "expected"),
         ([(1, 0, True, -3.0)], "true or false flag"),
         ((1, 0, 0, True), "expected a list"),

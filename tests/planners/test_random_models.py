@@ -92,18 +92,35 @@ def check_progress(seed):
 def check_gain(seed):
     table = oracles.random_table(seed)
     gains = oracles.best_of_all_policies(table, lambda policy: oracles.policy_gains(table, policy))
-    can_end = any(entry[3] for actions in table.values() for row in actions.values() for entry in row)
-    try:
-        solution = planners.relative_value_iteration(table, max_iterations=3000)
-    except ValueError:
-        assert len(set(gains + [0] * can_end)) > 1
-        return
-    assert oracles.distance([solution.gain] * len(gains), gains) <= solution.error_bound <= 1e-6
+    solution = planners.relative_value_iteration(table, start=range(len(table)), max_iterations=3000)
+    assert oracles.distance(solution.gains, gains) <= solution.error_bound <= 1e-6
+    assert oracles.distance([solution.gain], [sum(gains) / len(gains)]) <= solution.error_bound
     assert oracles.distance(oracles.policy_gains(table, solution.policy.tolist()), gains) <= 2 * solution.error_bound
 
 
+def check_own_scale(seed):
+    """Some rows cost up to 1e20. That must not spoil the states that can avoid them."""
+    table, gamma, sweep = case(seed)
+    rng = np.random.default_rng(seed)
+    for actions in table.values():
+        for action, row in actions.items():
+            if rng.random() < 0.3:
+                penalty = 2.0 ** rng.integers(20, 67)
+                actions[action] = [(chance, to, -penalty, ends) for chance, to, _, ends in row]
+    try:
+        exact = oracles.optimal_values(table, gamma)
+    except oracles.Refused:
+        return
+    for solver in SOLVERS:
+        solution = solver(table, gamma, sweep=sweep)
+        assert oracles.distance(solution.values, exact) <= solution.error_bound
+        own = oracles.policy_values(table, solution.policy.tolist(), gamma)
+        for best, *found in zip(exact, solution.values, own, strict=True):
+            assert found == pytest.approx([best] * 2, abs=1e-5 if gamma < 0.999 else 1e-2, rel=1e-8)
+
+
 @BATCHES
-@pytest.mark.parametrize("check", [check_solvers, check_evaluation, check_progress, check_gain])
+@pytest.mark.parametrize("check", [check_solvers, check_evaluation, check_progress, check_gain, check_own_scale])
 def test_agrees_with_enumeration(check, seeds):
     for seed in seeds:
         try:

@@ -27,7 +27,7 @@ def test_a_result_stands_for_its_policy_or_its_values():
     env = make(slip=0.1)
     best, soft = planners.solve(env), planners.soft_value_iteration(env)
     assert not planners.regret(env, best).any()
-    assert (planners.occupancy(env, soft) == planners.occupancy(env, soft.probabilities)).all()
+    assert planners.occupancy(env, soft) == pytest.approx(planners.occupancy(env, soft.probabilities), rel=1e-12)
     assert planners.bellman_backup(env, best, policy=best) == pytest.approx(best.values)
     assert planners.policy_iteration(env, initial_policy=best, initial_values=best).iterations <= 1
     plan = planners.backward_induction(env, 3)

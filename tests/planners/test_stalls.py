@@ -101,7 +101,8 @@ def test_each_family_keeps_to_its_rung_and_budget(name, seed):
     build, gamma, rung, budget = BUDGETS[name]
     mdp = build(seed)
     solution = planners.solve(mdp, gamma)
-    assert (solution.stats.method, solution.stats.rungs[-1]) == ("solve", rung)
+    last_rung = [name for name in solution.stats.rungs if name != "refinement"][-1]
+    assert (solution.stats.method, last_rung) == ("solve", rung)
     assert 1 <= solution.stats.backups <= budget
     assert residual(mdp, solution) <= 1e-9
 
@@ -308,4 +309,4 @@ def test_a_move_to_an_absorbing_state_in_another_piece_of_a_large_env():
     letters[0, :2], letters[-1, -1] = ["S", "T"], "x"
     env = make(layout=letters, tiles={"T": Tile(teleport="x", reward=5), "x": Tile()}, bump_reward=0)
     assert planners.solve(env, 1).values[0] == pytest.approx(5)
-    assert planners.outcomes(env, planners.solve(env, 1).policy).endings[-1] == 1
+    assert planners.outcomes(env, planners.solve(env, 1).policy).never == 1

@@ -1,0 +1,109 @@
+"""The best reward per step, in groups of states that no row leaves. docs/mathematics.md has the proofs."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.bellman import SweepResult, magnitude, with_junctions
+from ..model.part import Part
+from ..model.rows import Array
+from . import tuning
+from .attempt import has_stalled
+from .ladder import Work
+from .problem import Problem, pose
+from .refinement import paying_residuals
+from .visits import expected_visits
+
+
+class Gains(NamedTuple):
+    """Relative values h, and what Th - h says about the gain of each group."""
+
+    values: Array
+    backup: SweepResult
+    gain: Array  # (groups,)
+    error: float  # proven by Odoni's bounds, for every group
+    residuals: Array  # (states,) Th - h less the gain, or 0 where the state's own rounding explains that
+    disagreement: float  # the most that two states of a group differ by in Th - h, beyond their own rounding
+
+
+def improve_gains(
+    part: Part, group: Array, discounts: Sequence[float], tolerance: float, work: Work
+) -> Iterator[Gains]:
+    """Rounds that each add the optimal values, under a slight discount, of the model that pays the residuals.
+
+    Where a round gains little, the states mix too slowly for its discount, and the next of `discounts` takes over.
+    It stops when the states of each group agree to `tolerance`, or come no closer. If an episode can end, all states
+    must be one group, which is taken to gain 0.
+    """
+    problem = pose(part.rows, 1.0, part.ended)
+    can_end = bool(part.rows.ends.any())
+    gains = _measure(part, problem, group, np.zeros(len(group)), can_end)
+    disagreements: list[float] = []
+    while True:
+        rewards = paying_residuals(problem, gains.values, gains.backup, gains.residuals)
+        discounted = pose(part.rows._replace(reward=rewards), discounts[0], part.ended)
+        correction = work.settle(discounted, tolerance / 2).values
+        values = gains.values + correction
+        if not can_end:
+            values = _anchored(problem, group, values, tolerance, work)
+        gains = _measure(part, problem, group, with_junctions(part, values), can_end)
+        work.backups += len(part.action)
+        yield gains
+
+        disagreements.append(gains.disagreement)
+        if gains.disagreement <= tolerance or has_stalled(disagreements, tuning.IDLE_ROUNDS):
+            return
+        is_slow = len(disagreements) > 1 and disagreements[-1] > disagreements[-2] * tuning.PROXIMAL_CONTRACTION
+        if is_slow and len(discounts) > 1:
+            discounts = discounts[1:]
+
+
+def _measure(part: Part, problem: Problem, group: Array, values: Array, can_end: bool) -> Gains:
+    backup = problem.backup(values)
+    passes = 2 if part.n_junctions else 1
+    real = slice(part.n_states)
+    step = (backup.values - values)[real]
+    noise = passes * problem.own_roundoffs(values, backup.choice)[real]
+
+    # The gain lies within each state's own rounding of its step, so the states with small values tell it best.
+    at_least = _highest(group, step - 2 * noise, can_end)
+    at_most = -_highest(group, -step - 2 * noise, can_end)
+    gain = np.zeros(1) if can_end else (at_least + at_most) / 2
+    residuals = step - gain[group[real]]
+
+    both = np.append(values, backup.values)
+    roundoff = passes * problem.roundoff(both) + part.reward_error.beside(magnitude(both))
+    return Gains(
+        values=values,
+        backup=backup,
+        gain=gain,
+        error=magnitude(residuals) + roundoff,
+        residuals=part.padded(np.where(abs(residuals) <= noise, 0.0, residuals), 0.0),
+        disagreement=float((at_least - at_most).max(initial=0.0)),
+    )
+
+
+def _highest(group: Array, numbers: Array, with_zero: bool) -> Array:
+    """For each group, of the numbers of the first states."""
+    highest = np.full(group.max() + 1, 0.0 if with_zero else -np.inf)
+    np.maximum.at(highest, group[: len(numbers)], numbers)
+    return highest
+
+
+def _anchored(problem: Problem, group: Array, values: Array, tolerance: float, work: Work) -> Array:
+    """Shifted to 0 in one state of each group. Where rounding matters, it is the busiest, whose digits count most."""
+    anchored = values - values[_first_in_each(group, np.zeros(len(group)))][group]
+    if problem.roundoff(anchored) <= tolerance:
+        return anchored
+    chain = problem.chain(anchored, problem.backup(anchored).choice)
+    visits = expected_visits(chain, tuning.PROXIMAL_DISCOUNTS[0], np.ones(len(group)), work, tuning.FORCING)
+    return values - values[_first_in_each(group, visits)][group]
+
+
+def _first_in_each(group: Array, score: Array) -> Array:
+    """The first state of each group among those with its highest score."""
+    best = np.flatnonzero(score == _highest(group, score, with_zero=False)[group])
+    first = np.full(group.max() + 1, len(group))
+    np.minimum.at(first, group[best], best)
+    return first
