@@ -106,7 +106,7 @@ def relative_value_iteration(
     policy = mdp._part.first_actions()
     policy[states] = part.actions(answer.choice)
     gain = _gain_at_start(mdp, gains, answer.error)
-    solution = AverageSolution(gain, values, policy, answer.error, rounds.count, run.stats(), gains, _mdp=mdp)
+    solution = AverageSolution(gain, values, policy, float(answer.error), rounds.count, run.stats(), gains, _mdp=mdp)
     failure = _failure(part, answer, rounds)
     if failure:
         raise ConvergenceError(failure, solution)

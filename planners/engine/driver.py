@@ -39,7 +39,8 @@ def drive(
     `watch` sees every iteration.
     """
     tol, cap, iterations = stopping.aim, math.inf if stopping.max_iterations is None else stopping.max_iterations, 0
-    tolerance = fine_enough = first_tolerance(problem, stopping)
+    tolerance = first_tolerance(problem, stopping)
+    fine_enough = max(tolerance, tol * tuning.FINEST_OWN_RESIDUAL)
     first_try: Outcome | None = None
     with progress_bar(stopping.progress) as report:
         while True:
@@ -106,7 +107,7 @@ def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping, work: 
 def _why_no_bound(problem: Problem, values: Array, work: Work) -> str:
     """Float64 gets the blame only if the residual is down to its rounding, or the episodes are proven to be long."""
     backup = problem.backup(values)
-    is_rounding = backup.residual <= problem.roundoff(values) * tuning.BEYOND_ROUNDING
+    is_rounding = backup.residual <= max(problem.roundoff(values), EPSILON * DEFAULT_TOL) * tuning.BEYOND_ROUNDING
     chain = replace(problem, rows=problem.chain(values, problem.proper(backup.choice)))
     if is_rounding or work.least_steps(chain) > tuning.LONGEST_HORIZON:
         return "float64 cannot certify these values: episodes can last too long; use a smaller gamma"

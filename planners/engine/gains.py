@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import SweepResult, magnitude, with_junctions
+from ..kernels.bellman import SweepResult, magnitude, row_values, with_junctions
 from ..model.part import Part
 from ..model.rows import Array
 from . import tuning
 from .attempt import has_stalled
 from .ladder import Work
 from .problem import Problem, pose
-from .refinement import paying_residuals
 from .visits import expected_visits
 
 
@@ -41,7 +40,8 @@ def improve_gains(
     gains = _measure(part, problem, group, np.zeros(len(group)), can_end)
     disagreements: list[float] = []
     while True:
-        rewards = paying_residuals(problem, gains.values, gains.backup, gains.residuals)
+        below_the_best = row_values(part.rows, 1.0, gains.values) - part.rows.per_row(gains.backup.values)
+        rewards = below_the_best + part.rows.per_row(gains.residuals)
         discounted = pose(part.rows._replace(reward=rewards), discounts[0], part.ended)
         correction = work.settle(discounted, tolerance / 2).values
         values = gains.values + correction

@@ -17,7 +17,8 @@ from ..kernels.bellman import advantages, magnitude, row_values
 from ..kernels.components import stays_within, weak_components
 from ..model.part import Part
 from ..model.rewards import RewardError
-from ..model.rows import TINY, Array, Index, Rows, rounding_of
+from ..model.rows import Array, Index, Rows, rounding_of
+from ..stopping import DEFAULT_TOL
 from . import tuning
 from .attempt import Solver
 from .problem import Problem, pose
@@ -36,11 +37,13 @@ def from_both_sides(
     rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, finite)
     above = largest_gain(rows, values[finite], part.reward_error, tol / 2, solver)
     best: tuple[float, float, Callable[[], Array]] = math.inf, math.inf, partial(ties, 0.0)
+    # What the rounding of the largest value adds up to says nothing against a policy.
+    good_enough = max(tol / 2, above, problem.roundoff(values) * tuning.LIKELY_HORIZON)
     for tries, choice in enumerate(_candidates(problem, values, ties, tol, solver) if above < math.inf else ()):
-        below = shortfall(part, problem, problem.expand(values), choice, max(tol / 2, above), solver)
+        below = shortfall(part, problem, problem.expand(values), choice, good_enough, solver)
         if above + below < best[1]:
             best = max(above, below), above + below, choice.copy
-        if below <= max(tol / 2, above) or len(part.action) == len(choice) or (tries and below < math.inf):
+        if below <= good_enough or len(part.action) == len(choice) or (tries and below < math.inf):
             break
     return best
 
@@ -51,9 +54,12 @@ def _candidates(
     """The tie rule's policy; then, as that may lose too much or linger too long, those that best trade the two off."""
     yield ties(tuning.TIE_MARGIN * tol)
     gain = advantages(problem.rows, 1.0, values)[0]
+    # A toll is a share of the largest value, unless that would cost a state with a smaller one more than tol a step.
+    least_size = min(max(magnitude(values), tol), tol / tuning.TOLLS[-1])
+    size = np.where(values > -np.inf, abs(values), 0.0).clip(min=least_size)
     for toll in tuning.TOLLS:
-        step = toll * max(magnitude(values), tol)
-        reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - step)
+        step = toll * size.min()
+        reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - toll * problem.rows.per_row(size))
         tolled = problem.paying(reward)
         (attempt,) = deque(solver(tolled, step / 4, tolled.start(0.0), exactly=True), maxlen=1)
         yield problem.expand_choice((attempt.backup or tolled.backup(attempt.values)).choice)
@@ -82,18 +88,27 @@ def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -
 
 def largest_gain(rows: Rows, values: Array, reward_error: RewardError, tol: float, solver: Solver) -> float:
     """Bounds what any proper policy can gain over `values`, which are finite. Ever wider plateaus are tried."""
-    size, least = magnitude(values), math.inf
-    is_free = rows.per_entry((rows.reward == 0) & (advantages(rows, 1.0, values)[0] >= -tol))
+    least = math.inf
+    advantage = advantages(rows, 1.0, values)[0]
     step = abs(values[rows.successor] - rows.per_entry(rows.per_row(values)))
     for spread in tuning.PLATEAU_SPREADS:
-        group = weak_components(rows, is_free & (step < spread * size + TINY * bool(spread)))
-        merged, _ = rows.merged(group, rows.reward == 0)  # plateaus may now form end components among themselves
-        group = np.unique(end_components(merged, merged.reward == 0)[0], return_inverse=True)[1].astype(Index)[group]
+        level = spread * _size(values, tol)  # a step or a cost up to this is as good as none
+        is_free = abs(rows.reward) <= level
+        joins = rows.per_entry(is_free & (advantage >= -max(tol, level))) & (step < level)
+        group = weak_components(rows, joins)
+        merged, _ = rows.merged(group, is_free)  # plateaus may now form end components among themselves
+        label, _ = end_components(merged, np.ones(len(merged.reward), bool))
+        group = np.unique(label, return_inverse=True)[1].astype(Index)[group]
         gain = _gain_with_plateaus(rows, values, group, reward_error, tol, solver)
         if gain <= tol or gain >= least < math.inf:
             return min(gain, least)
         least = gain
     return least
+
+
+def _size(values: Array, tol: float) -> float:
+    """That of the values, unless they are all so near 0 that the tolerance sets the scale."""
+    return max(magnitude(values), tol / DEFAULT_TOL)
 
 
 def _gain_with_plateaus(
@@ -119,8 +134,8 @@ def _gain_with_plateaus(
     # The slack adds to the total, and makes a loop that costs less look as if it paid. So it grows only as needed.
     most = max(tol, 4 * float(np.max(merged.reward, initial=0.0)))
     total = total_within(most)
-    while total == math.inf and most < magnitude(values):
-        most = min(most * tuning.TOTAL_GROWTH, magnitude(values))
+    while total == math.inf and most < _size(values, tol):
+        most = min(most * tuning.TOTAL_GROWTH, _size(values, tol))
         total = total_within(most)
     while tol < 2 * total < most / 4:
         most = 2 * total

@@ -1,16 +1,17 @@
 """Solves each state to its own scale.
 
 The rungs stop at the rounding error of the largest value anywhere, which may be more than all that another state is
-worth. But V* - v is the optimal value of the model that pays each row its advantage. Once the residuals that are mere
-rounding are left out of that model, it has no large values, and so the same rungs can solve it far more finely.
+worth. But V* - v is the optimal value of the model that pays each row its advantage. Once the states with large values
+are held fixed, that model has only small values, and so the same rungs can solve it far more finely.
 """
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ..kernels.bellman import SweepResult, row_values
+from ..kernels.bellman import advantages, magnitude
 from ..model.rows import Array
 from . import tuning
 from .attempt import Attempt, Solver, checked
@@ -18,41 +19,44 @@ from .problem import Problem
 
 
 def refinement(problem: Problem, start: Attempt, tolerance: float, solver: Solver) -> Iterator[Attempt]:
-    """Corrects the values until each residual is within `tolerance`, or is lost in that state's own rounding."""
-    if not tolerance < start.residual <= problem.roundoff(start.values) * tuning.BEYOND_ROUNDING:
+    """Corrects values from the largest scale down, until each residual is within `tolerance` or its own rounding."""
+    if start.residual <= tolerance or start.residual > problem.roundoff(start.values) * tuning.BEYOND_ROUNDING:
         return
     attempt = start if start.backup is not None else checked(problem, start.values)
-    residuals, largest = _beyond_rounding(problem, attempt)
-    while largest > tolerance:
-        assert attempt.backup is not None
-        advantages = problem.paying(paying_residuals(problem, attempt.values, attempt.backup, residuals))
-        (correction,) = deque(solver(advantages, tolerance / 2, advantages.start(0.0)), maxlen=1)
-        attempt = checked(problem, attempt.values + correction.values)
-        before = largest
-        residuals, largest = _beyond_rounding(problem, attempt)
-        if not largest < before / 2:
+    is_fixed = np.zeros(problem.rows.n_states, bool)
+    unsettled, roundoffs = _largest_beyond_rounding(problem, attempt, is_fixed)
+    while unsettled > tolerance:
+        is_fixed |= roundoffs > unsettled  # what is left to correct is lost in their rounding
+        correction = _correction(problem, attempt.values, is_fixed, tolerance, solver)
+        if problem.team.largest(magnitude(correction))[0] > unsettled * tuning.LONGEST_HORIZON:
+            return  # a policy that lingers has added up the rounding
+        attempt = checked(problem, attempt.values + correction)
+        before = unsettled
+        unsettled, roundoffs = _largest_beyond_rounding(problem, attempt, is_fixed)
+        if not unsettled < before / 2:
             return
         yield attempt
 
 
-def _beyond_rounding(problem: Problem, attempt: Attempt) -> tuple[Array, float]:
-    """Each state's residual, or 0 where rounding explains it; and the largest of those that are well beyond that."""
+def _largest_beyond_rounding(problem: Problem, attempt: Attempt, is_fixed: Array) -> tuple[float, Array]:
+    """The largest residual that a state's own rounding does not explain, and that rounding for each state."""
     assert attempt.backup is not None
     n_states = problem.rows.n_states
     before, after = attempt.values[:n_states], attempt.backup.values[:n_states]
-    residuals = np.subtract(after, before, out=np.zeros(n_states), where=after != before)
-    roundoffs = problem.own_roundoffs(attempt.values, attempt.backup.choice)
-    sizes = abs(residuals)
-    # Adding a correction rounds anew, so what is left out here must not count as unsettled afterwards.
-    (largest,) = problem.team.largest(np.where(sizes <= 2 * roundoffs, 0.0, sizes).max(initial=0.0))
-    return np.where(sizes <= roundoffs, 0.0, residuals), largest
+    residuals = abs(np.subtract(after, before, out=np.zeros(n_states), where=after != before))
+    roundoffs = np.where(before > -np.inf, problem.own_roundoffs(attempt.values, attempt.backup.choice), 0.0)
+    is_unsettled = (residuals > 2 * roundoffs) & ~is_fixed
+    return problem.team.largest(residuals.max(initial=0.0, where=is_unsettled))[0], roundoffs
 
 
-def paying_residuals(problem: Problem, values: Array, backup: SweepResult, residuals: Array) -> Array:
-    """Rewards for the rows: the best row of each state pays its entry of `residuals`, and the others as much less as
-    their q is lower."""
+def _correction(problem: Problem, values: Array, is_fixed: Array, tolerance: float, solver: Solver) -> Array:
+    """The optimal values of the model that pays the advantages, where a fixed state has one row, which ends for 0."""
     rows = problem.rows
-    best = rows.per_row(backup.values)
-    q = row_values(rows, problem.gamma, values)
-    below_best = np.subtract(q, best, out=rows.reward.copy(), where=best > -np.inf)
-    return below_best + rows.per_row(residuals)
+    pays, _ = advantages(rows, problem.gamma, values)
+    is_fixed_row = rows.per_row(is_fixed)
+    pays[is_fixed_row] = -np.inf
+    pays[rows.first_row[:-1][is_fixed]] = 0
+    shaped = problem.paying(pays)
+    shaped = replace(shaped, rows=shaped.rows.without_entries(rows.per_entry(is_fixed_row)))
+    (solved,) = deque(solver(shaped, tolerance / 2, shaped.start(0.0)), maxlen=1)
+    return solved.values

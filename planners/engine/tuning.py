@@ -115,6 +115,8 @@ RESIDUAL_SHARE = 0.4
 """Of tol / horizon, for the residual. It can count on both sides, and the rest of tol is left for ties."""
 LIKELY_HORIZON, STEPS_PER_SIDE = 1000, 30
 """The first guess at gamma 1, without step costs to go by. A certificate that falls short corrects it."""
+FINEST_OWN_RESIDUAL = 1e-7
+"""As a share of tol: the least that refinement aims for, however long a large value makes the horizon look."""
 MOST_TIGHTENING = 1e-3
 """The most that one failed certificate shrinks the tolerance by, since it may have failed for lack of accuracy."""
 ILL_CONDITIONED = 1e-3

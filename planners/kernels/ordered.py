@@ -130,8 +130,8 @@ def sweep_components(
                 state = order[unsigned(place)]
                 best, row = state_value(rows, signed(state), gamma, temperature, values)
                 change, values[state], chosen[state] = best - values[state], best, row
-                residual = max(residual, abs(change))
-            if piece % 2 == 0 or residual <= max(tolerance, EPSILON * abs(best)):
+                residual = max(residual, abs(change) if abs(change) > EPSILON * abs(best) else 0.0)
+            if piece % 2 == 0 or residual <= tolerance:
                 break
             if done == rounds:
                 worst = max(worst, residual)
