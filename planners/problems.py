@@ -16,6 +16,9 @@ Outcomes = Iterator[tuple[Any, ...]]
 def gambler(p_heads: float = 0.4, goal: int = 100, gamma: float = 1.0) -> MDP:
     """Sutton and Barto's Example 4.3. A state is the capital and an action the stake; reaching the goal pays 1.
 
+    Against the odds many stakes tie, so a solution's policy is one of many, and need not be the one that the book
+    draws. `optimal_actions` marks them all.
+
     Args:
         p_heads: The chance of winning a flip.
         goal: The capital to reach. Episodes start at any capital between 0 and this.
@@ -24,8 +27,11 @@ def gambler(p_heads: float = 0.4, goal: int = 100, gamma: float = 1.0) -> MDP:
     Examples:
         >>> import planners
         >>> from planners.problems import gambler
-        >>> round(planners.solve(gambler()).value(50), 6)
+        >>> solution = planners.solve(gambler())
+        >>> round(solution.value(50), 6)
         0.4
+        >>> [stake for stake, ties in zip(solution.actions, solution.optimal_actions[51]) if ties]
+        [1, 49]
     """
 
     def flip(capital: int, stake: int) -> Outcomes:
@@ -79,8 +85,8 @@ def car_rental(
 ) -> MDP:
     """Sutton and Barto's Example 4.2, Jack's car rental, with whole Poisson tails.
 
-    A state is the pair of the numbers of cars at the two lots in the evening, so `values.reshape(21, 21)` is the
-    book's surface. An action is the number of cars moved overnight from the first lot to the second.
+    A state is the pair of the numbers of cars at the two lots in the evening, so `values.reshape(21, 21)` has a
+    row for each number at the first lot. An action is the number of cars moved overnight from there to the second.
 
     Args:
         max_cars: The room at each lot.
@@ -94,8 +100,9 @@ def car_rental(
     Examples:
         >>> import planners
         >>> from planners.problems import car_rental
-        >>> planners.solve(car_rental()).action((20, 0))
-        5
+        >>> solution = planners.solve(car_rental())
+        >>> solution.action((20, 0)), round(solution.value((0, 0)), 1), round(solution.value((20, 20)), 1)
+        (5, 421.4, 637.0)
     """
 
     @cache

@@ -123,6 +123,18 @@ def test_minari_records_and_recovers(tmp_path, monkeypatch):
     assert dataset.recover_environment().P == env.P
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # that the model is no JSON, and that the data have no author
+def test_minari_records_any_model(tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    collector = minari.DataCollector(planners.problems.forest().to_env(max_steps=3))
+    collector.reset(seed=0)
+    for _ in range(3):
+        collector.step(np.int64(1))
+    assert collector.create_dataset("forest-v0")[0].truncations.tolist() == [False, False, True]
+
+
 @pytest.mark.filterwarnings("ignore:.*matplotlib is not installed")  # how Gymnasium reports a missing display
 def test_pygame_arrow_keys(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
@@ -202,3 +214,8 @@ def test_sb3_checks_any_model():
     from stable_baselines3.common.env_checker import check_env
 
     check_env(planners.problems.gambler().to_env())
+
+
+def test_quantecon_as_the_manual_calls_it(python):
+    (example,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/learning.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert float(python(example)) == pytest.approx(90.19801)

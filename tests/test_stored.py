@@ -2,11 +2,12 @@
 
 import pickle
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import planners
-from gridworld_env import load_plan
+from gridworld_env import Metres, load_plan
 from gridworld_env.cli import main
 from tests.worlds import make
 
@@ -42,3 +43,24 @@ def test_load_plan_opens_the_first_format(stored):
         cliff.action_at((3, 11))
     with pytest.raises(ValueError, match="not for a grid"):
         lake.action_at((0, 0))
+
+
+def test_the_results_of_the_second_format(stored):
+    results = pickle.loads((stored / "results-0b2d415.pickle").read_bytes())
+    assert (results["solution"].action("low"), results["plan"].value("high")) == ("recharge", pytest.approx(10.17))
+    assert results["average"].gain == pytest.approx(3.076923, abs=1e-6)
+    for name, result in (results | pickle.loads(pickle.dumps(results))).items():
+        if hasattr(result, "value"):
+            assert np.isfinite([result.value(result.states[0]), result.start_value]).all(), name
+        assert repr(result)
+
+
+def test_a_spec_of_the_second_format(stored):
+    env = gym.make(gym.envs.registration.EnvSpec.from_json((stored / "spec-0b2d415.json").read_text()))
+    assert planners.solve(env).start_value == pytest.approx(90.933465, abs=1e-6)
+
+
+def test_the_plans_of_the_second_format(stored):
+    room, door = (load_plan(stored / f"{name}-0b2d415.npz") for name in ("room", "door-key"))
+    assert room.moves[room.action_at(Metres(2, 2))] == "R"
+    assert (len(door.actions), door.values[door.states[0]]) == (19, pytest.approx(66.902752, abs=1e-6))

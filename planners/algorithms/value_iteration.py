@@ -29,6 +29,9 @@ def value_iteration(
 ) -> Solution:
     """Applies the Bellman optimality backup until the values are provably within `tol` of V*.
 
+    By default it picks the order of the backups and extrapolates from them, and linear solves finish what rounding or
+    very long episodes leave. With `history=True` it makes the textbook's sweeps.
+
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
         gamma: From 0 to 1. By default the model's own, or else 0.99.

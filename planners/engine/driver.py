@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..kernels.bellman import magnitude
+from ..kernels.bellman import SweepResult, magnitude
 from ..model.rows import EPSILON, Array
 from ..progress import progress_bar
 from ..stopping import DEFAULT_TOL, Stopping
@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
     certificate: Certificate
     iterations: int
     failure: str  # why the certificate falls short, if that is an error
+    backup: SweepResult | None = None  # of the values, if there is one
 
 
 def drive(
@@ -59,7 +60,7 @@ def drive(
                     watch(attempt)
 
             certificate = certify(attempt, tol)
-            outcome = Outcome(attempt.values, certificate, iterations, "")
+            outcome = Outcome(attempt.values, certificate, iterations, "", attempt.backup)
             if certificate.loss <= tol:
                 return outcome
             if iterations >= cap:
@@ -93,10 +94,19 @@ def _likely_horizon(problem: Problem) -> float:
 
 
 def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping, work: Work) -> Outcome:
-    """Without an explicit tol, the finest bound that float64 allows will do, unless it says nothing."""
-    loss, size = outcome.certificate.loss, problem.team.largest(magnitude(outcome.values))[0]
-    if loss > max(size, stopping.aim, outcome.certificate.scale):
-        failure = _why_no_bound(problem, outcome.values, work)
+    """Without an explicit tol, the finest bound that float64 allows will do, unless it says nothing.
+
+    Float64 gets the blame only if the residual is down to its rounding, or the episodes are proven to be long.
+    """
+    loss, values = outcome.certificate.loss, outcome.values
+    size = problem.team.largest(magnitude(values))[0]
+    backup = outcome.backup or problem.backup(values)
+    roundoff = max(problem.roundoff(values), EPSILON * stopping.aim)
+    is_rounding = backup.residual <= max(roundoff * tuning.BEYOND_ROUNDING, first_tolerance(problem, stopping))
+    if not is_rounding and not _has_long_episodes(problem, values, backup.choice, work):
+        failure = f"the solver stopped making progress at a residual of {backup.residual:.3g}; use a smaller gamma"
+    elif loss > max(size, stopping.aim, outcome.certificate.scale):
+        failure = "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
     elif stopping.tol is not None:
         failure = f"tol={stopping.tol:g} is finer than float64 can certify here, which is {loss:.3g}"
     else:  # the bound stands in for tol, so it must cover the policy
@@ -104,11 +114,6 @@ def _at_the_limit(problem: Problem, outcome: Outcome, stopping: Stopping, work: 
     return outcome._replace(failure=failure)
 
 
-def _why_no_bound(problem: Problem, values: Array, work: Work) -> str:
-    """Float64 gets the blame only if the residual is down to its rounding, or the episodes are proven to be long."""
-    backup = problem.backup(values)
-    is_rounding = backup.residual <= max(problem.roundoff(values), EPSILON * DEFAULT_TOL) * tuning.BEYOND_ROUNDING
-    chain = replace(problem, rows=problem.chain(values, problem.proper(backup.choice)))
-    if is_rounding or work.least_steps(chain) > tuning.LONGEST_HORIZON:
-        return "float64 cannot certify these values: episodes can last too long; use a smaller gamma"
-    return f"the solver stopped making progress at a residual of {backup.residual:.3g}; use a smaller gamma"
+def _has_long_episodes(problem: Problem, values: Array, choice: Array, work: Work) -> bool:
+    chain = replace(problem, rows=problem.chain(values, problem.proper(choice)))
+    return work.least_steps(chain) > tuning.LONGEST_HORIZON

@@ -107,7 +107,7 @@ BEYOND_ROUNDING = 1e6
 IMPATIENCE, LEAST_PATIENCE = 100, 1 - 1e-7
 """When a direct solve makes values worse, later ones look this many times less far ahead, down to this discount."""
 IDLE_ROUNDS = 3
-"""Direct solves stop after this many in a row that neither raise a value nor lower the residual."""
+"""Direct solves stop after this many in a row that neither raise a lower bound nor halve the residual."""
 
 # Stopping, certificates and ties
 

@@ -30,6 +30,10 @@ def check(block, model, gamma):
     assert comm.allgather(part.error_bound) == [part.error_bound] * comm.size
     assert part.error_bound <= 1e-6
     assert abs(part.values - whole.values[part.states]).max(initial=0) <= part.error_bound + whole.error_bound
+    for state in part.states[:1]:
+        assert (part.value(state), part.action(state)) == (part.values[0], part.policy[0])
+    if not isinstance(block, tuple):
+        assert part.start_value == pytest.approx(whole.start_value, abs=2e-6)
     gathered = part.gather()
     assert (gathered is None) == (comm.rank > 0)
     policy = comm.bcast(gathered and gathered.policy)
@@ -67,6 +71,13 @@ assert len(planners.rollout(two_prizes, check(two_prizes, two_prizes, 0.9)).acti
 for seed, family in enumerate(families.FAMILIES):  # between them, they climb every rung
     model = planners.MDP.from_arrays(*family(np.random.default_rng(seed), 600).to_arrays())
     check(my_block(*model.to_arrays(), [2, 1, 1]), model, 0.999)
+T, R = random_arrays(300)
+R[7] = -1e20
+T = T.tolil()
+T[7 * R.shape[1] : 8 * R.shape[1]] = np.arange(300) == 7
+ruinous = planners.MDP.from_arrays(T.tocsr(), R)
+part = distributed.solve(my_block(T.tocsr(), R, [1] * 3), 0.9)
+assert part.values == pytest.approx(planners.solve(ruinous, 0.9).values[part.states], rel=1e-9, abs=2e-6)
 
 last = comm.rank == comm.size - 1
 T, R = random_arrays(30)

@@ -62,3 +62,20 @@ def test_blackjack_agrees_with_gymnasiums():
 
 def test_the_forest_has_the_values_in_pymdptoolboxs_manual():
     assert planners.solve(problems.forest()).values == pytest.approx([26.244, 29.484, 33.484])
+
+
+def test_the_gamblers_ties():
+    """Each stake that the mask lists is optimal by the closed form of bold play, and no other is."""
+
+    def bold(capital, depth=80):
+        if capital in (0, 100) or not depth:
+            return capital / 100
+        return 0.4 * bold(2 * capital, depth - 1) if capital <= 50 else 0.4 + 0.6 * bold(2 * capital - 100, depth - 1)
+
+    gambler = problems.gambler()
+    solution = planners.solve(gambler, tol=1e-10)
+    for capital in range(1, 100):
+        stakes = range(1, min(capital, 100 - capital) + 1)
+        best = [s for s in stakes if 0.4 * bold(capital + s) + 0.6 * bold(capital - s) > bold(capital) - 1e-12]
+        assert np.array(gambler.actions)[solution.optimal_actions[capital]].tolist() == best
+        assert solution.action(capital) in best

@@ -169,7 +169,8 @@ def test_small_worlds_at_gamma_1(name, solver, first_value):
 def test_the_safest_route_through_a_field_of_pits():
     env = make(**PIT_FIELD, step_reward=0, goal_reward=1, pit_reward=0)
     solution = planners.solve(env, 1)
-    assert solution.error_bound <= 1e-3
+    assert solution.error_bound <= 1e-6
+    assert solution.stats.backups <= 1200
     assert 0.9999 <= solution.values[env.reset()[0]] <= 1 + solution.error_bound
 
 
