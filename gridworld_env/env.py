@@ -13,7 +13,7 @@ import numpy as np
 
 from . import checks
 from .arrays import Array
-from .labelled import read_policy
+from .labelled import read_policy, read_ties
 from .model import Model, Transitions, as_dict, count_junctions, junctions, transitions
 from .moves import arrow_keys
 from .observations import make_encoder
@@ -138,6 +138,11 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     def n_junctions(self) -> int:
         """How many states `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
         return count_junctions(self.world)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """The same as `moves`. The planners match a policy's actions to these."""
+        return self.moves
 
     @property
     def table(self) -> Table:
@@ -315,7 +320,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             getattr(solution, "gamma", None) == 1 and self.table.way.shape[1] == 1 and self.world.every_step_costs
         )
         given = (
-            solution.optimal_actions
+            read_ties(self.world, solution)
             if are_lengths and hasattr(solution, "optimal_actions") and isinstance(solution.states, range)
             else read_policy(self.world, solution, range(self.nS))
         )

@@ -67,6 +67,11 @@ def read_policy(world: World, given: Any, asked: Iterable[int]) -> Array:
     )
 
 
+def read_ties(world: World, solution: Any) -> Array:
+    """(S, A): a solution's optimal actions."""
+    return _in_the_worlds_order(world, solution, solution.optimal_actions, 0.0).astype(bool, copy=False)
+
+
 def read_path(world: World, given: Any) -> Array:
     """(n,) states, from a list of their labels or from an episode."""
     if is_result(given) and not hasattr(given, "rewards"):
@@ -168,19 +173,18 @@ def _action_number(world: World, label: Any) -> int:
 def _action_numbers(world: World, result: Any) -> Array | None:
     """The world's number for each of a result's actions, or None if they are the same.
 
-    As for the planners, names stand for the numbers in an order that the user gave them.
+    As for the planners, moves go by their names, and other names stand for the numbers in the user's own order.
     """
-    if hasattr(result, "rewards") or isinstance(result.actions, range) or result.actions == world.moves:
+    if hasattr(result, "rewards"):
         return None
-    has_only_names = not any(isinstance(label, int | float) for label in result.actions)
-    if has_only_names and len(result.actions) == len(world.moves) and result._labels.actions.is_ordered:
-        if set(result.actions) != set(world.moves):
-            return None
-        raise ValueError(
-            f"the result's actions, {' '.join(result.actions)}, may go by their names or by their places among this "
-            f"world's moves, {' '.join(world.moves)}; make the world with moves={list(result.actions)}"
-        )
-    return np.array([_action_number(world, label) for label in result.actions])
+    names = result._labels.actions.aliases or result.actions
+    if isinstance(names, range) or names == world.moves:
+        return None
+    has_only_names = not any(isinstance(label, int | float) for label in names)
+    is_in_order = has_only_names and len(names) == len(world.moves) and result._labels.actions.is_ordered
+    if is_in_order and set(names) != set(world.moves) and not result._labels.actions.aliases:
+        return None
+    return np.array([_action_number(world, label) for label in names])
 
 
 def _in_the_worlds_order(world: World, result: Any, by_action: Array, filler: float) -> Array:

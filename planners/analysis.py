@@ -104,19 +104,31 @@ class Grader:
             else evaluate_within(run, policy, self._gamma, self._horizon)
         )
         gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
-        return np.where(gap > _doubt(best) + _doubt(own), gap, 0.0)
+        bound = best.error_bound + own.error_bound
+        if bound <= 2 * _FINE.aim or not ((gap > 0) & (gap <= bound)).any():
+            return np.where(gap > bound, gap, 0.0)
+        sizes = np.maximum(self._sizes(policy, own.values), _size(best.values))
+        return np.where(gap > _doubt(best, sizes) + _doubt(own, sizes), gap, 0.0)
+
+    def _sizes(self, policy: Policy, values: Array) -> Array:
+        """For each state, the size of the numbers that the policy's backup adds up."""
+        mdp = self._run.mdp
+        chain = chains_by_step(mdp, tables_by_step(mdp, policy, self._horizon or 1))(0)
+        unsigned = chain.rows._replace(reward=abs(chain.rows.reward))
+        return _size(row_values(unsigned, self._gamma, chain.padded(_size(values), 0.0))[: mdp.n_states])
 
     def at_start(self, policy: Policy, starts: Starts) -> float:
         return float(self.by_state(policy)[starts.states] @ starts.chances)
 
 
-def _doubt(result: Evaluation | Totals) -> Array | float:
+def _doubt(result: Evaluation | Totals, sizes: Array) -> Array:
     """A coarse bound is that of the largest value. Each state is solved to its own scale, so takes its share."""
-    largest = magnitude(result.values)
-    if result.error_bound <= _FINE.aim or not largest:
-        return result.error_bound
-    size = np.where(result.values > -np.inf, abs(result.values), 0.0)
-    return np.maximum(result.error_bound * size / largest, _FINE.aim)
+    share = np.minimum(sizes / (magnitude(result.values) or 1.0), 1.0)
+    return np.maximum(result.error_bound * share, min(result.error_bound, _FINE.aim))
+
+
+def _size(values: Array) -> Array:
+    return np.where(np.isfinite(values), abs(values), 0.0)
 
 
 def occupancy(

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 
 from .environment import ModelEnv
-from .model.envs import first_number, model_owner
+from .model.envs import first_number, model_owner, with_action_names
 from .model.labels import Labels, Names, hashable
 from .model.rows import Array
 
@@ -46,6 +46,10 @@ class Observer:
         self._is_numbered = n_states > 0 and first_number(space) >= 0
         self.states = own.states if own else Names("state", range(n_states)) if self._is_numbered else None
         self.actions = own.actions if own else _actions_of(self._space)
+        if isinstance(self._space, gym.spaces.Discrete):
+            named = with_action_names(_actions_of(self._space), owner)
+            if named.aliases and all(named.find(label) is not None for label in self.actions.labels):
+                self.actions = named
 
     def state(self, observation: Any) -> Any:
         """The label of the present state, given what the env has just shown."""

@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels.bellman import SweepResult, row_values
+from ..kernels.bellman import SweepResult, advantages, magnitude, row_values
 from ..model.rows import Array, Rows
 from ..threads import interruptible
 from . import tuning
 from .attempt import Attempt, Budget, Solver, has_stalled
 from .krylov import improve
-from .linear import MOST_PATIENT, Correction, complete_lu, correct, incomplete_lu
+from .linear import MOST_PATIENT, Correction, complete_lu, correct, incomplete_lu, threshold_lu
 from .problem import Problem
 
 
@@ -103,6 +103,7 @@ class _Evaluator:
         self._patience = self._last_patience = MOST_PATIENT
         self.is_impatient = False  # whether a failed solve has kept the last one from looking all the way ahead
         self._has_failed = False
+        self._keeps_fill = False  # whether the cheap incomplete LU has failed, so that the dear one is worth its cost
         self.steps = 0.0  # the most that the policy takes on average, if they were counted
 
     def evaluate(self, choice: Array, values: Array, counts_steps: bool) -> Correction:
@@ -111,6 +112,9 @@ class _Evaluator:
         # SuperLU frees its memory only on the thread that allocated it, so the whole solve goes to one.
         is_large = problem.team.size == 1 and len(values) > tuning.DENSE_STATES
         step = interruptible(solve) if is_large else solve()
+        if not step.reduction <= tuning.STRICT_FORCING and not self._cutoffs and not self._keeps_fill:
+            self._keeps_fill = True
+            return self.evaluate(choice, values, counts_steps)
 
         horizon = 1 / (1 - min(self._patience, problem.gamma))
         self.is_impatient = self._has_failed and self._patience < min(problem.gamma, MOST_PATIENT)
@@ -138,11 +142,25 @@ class _Evaluator:
         while self._cutoffs and (system := complete_lu(problem, chain, self._cutoffs[0], self._patience)) is None:
             self._cutoffs = self._cutoffs[1:]
         if system is None:
-            system = incomplete_lu(problem, chain, self._patience)
-            system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
-        elif counts_steps:
+            return self._solve_without_lu(chain, values)
+        if counts_steps:
             self.steps = float(system.solution(system.right(np.ones(chain.n_states))).max(initial=0.0))
         return correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
+
+    def _solve_without_lu(self, chain: Rows, values: Array) -> Correction:
+        """An unstable preconditioner can report a success that is none, so the plain residual has the last word."""
+        problem = self._problem
+        system = threshold_lu(problem, chain, self._patience) if self._keeps_fill else None
+        system = system or incomplete_lu(problem, chain, self._patience)
+        system = system._replace(steps=system.steps * tuning.WITHOUT_LU)
+        step = correct(problem, chain, values, system, tuning.FINEST_REDUCTION, tuning.FINEST_REDUCTION)
+
+        residual = advantages(chain, problem.gamma, values)[0]
+        change = np.subtract(step.values, values, out=np.zeros(len(values)), where=values > -np.inf)
+        left = advantages(chain._replace(reward=residual), min(problem.gamma, self._patience), change)[0]
+        before, after = problem.team.largest(magnitude(residual), magnitude(left))
+        is_solved = after <= max(before / 2, problem.roundoff(step.values) * tuning.BEYOND_ROUNDING)
+        return step if is_solved else step._replace(reduction=1.0)
 
 
 class _Progress:

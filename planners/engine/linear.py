@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .team import Team
 
 MOST_PATIENT = 1 - 32 * EPSILON
 """Corrections are discounted at least this much, so that no policy's system is singular however long it lingers."""
+# The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
+_SUPERLU = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
 
 
 class System(NamedTuple):
@@ -103,11 +105,23 @@ def incomplete_lu(problem: Problem, chain: Rows, patience: float = MOST_PATIENT)
 
 def complete_lu(problem: Problem, chain: Rows, cutoff: float, patience: float) -> System | None:
     """Of the chain's entries above `cutoff`, discounted by at least `patience`. None if it would fill in too far."""
+    return _factorised(problem, chain, patience, partial(_factorise, cutoff=cutoff))
+
+
+def threshold_lu(problem: Problem, chain: Rows, patience: float) -> System | None:
+    """Saad's ILUT, which drops small entries as they arise. So it is exact along the thin parts of a mixed chain."""
+    system = _factorised(problem, chain, patience, _factorise_roughly)
+    return system and system._replace(steps=tuning.KRYLOV_STEPS)
+
+
+def _factorised(
+    problem: Problem, chain: Rows, patience: float, factorise: Callable[[Rows, float], Callable[[Array], Array] | None]
+) -> System | None:
     gamma, team = min(problem.gamma, patience), problem.team
     live = np.zeros(chain.n_states + team.n_ghosts, bool)
     live[: chain.n_states] = ~problem.ended if problem.lost is None else ~problem.ended & ~problem.lost
     try:
-        solve = _factorise(chain.restricted(np.ones(chain.n_states, bool), live), gamma, cutoff)
+        solve = factorise(chain.restricted(np.ones(chain.n_states, bool), live), gamma)
     except (RuntimeError, MemoryError, np.linalg.LinAlgError):
         solve = None
     if team.largest(solve is None)[0] or solve is None:
@@ -131,25 +145,37 @@ def _factorise(chain: Rows, gamma: float, cutoff: float) -> Callable[[Array], Ar
         place = chain.per_entry(np.arange(n_states)) * n_states + chain.successor
         moves = np.bincount(place, chain.probability, n_states**2).reshape(n_states, n_states)
         return partial(np.einsum, "ij,j", np.linalg.inv(np.eye(n_states) - gamma * moves))
-    from scipy import sparse
     from scipy.sparse.linalg import spilu, splu
 
-    moves = chain.without_entries(chain.probability <= cutoff).matrix()
-    if moves.nnz > tuning.LU_ENTRIES:
+    chain = chain.without_entries(chain.probability <= cutoff)
+    if len(chain.successor) > tuning.LU_ENTRIES:
         return None
-    matrix = (sparse.eye_array(n_states, format="csr") - gamma * moves).tocsc()
-    # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
-    options = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
+    matrix = _system_matrix(chain, gamma)
     # scipy gives its fill-reducing order only with a factorisation, so ask for one that drops everything.
-    rank = spilu(matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **options).perm_c
+    rank = spilu(matrix, drop_tol=1, fill_factor=1, permc_spec="COLAMD", **_SUPERLU).perm_c
     order = np.argsort(rank)
     matrix = matrix[order][:, order]
     pattern = abs(matrix) + abs(matrix.T)
     if not fill_is_within(pattern.indptr, pattern.indices, max(tuning.LU_LEAST_FILL, tuning.LU_FILL * matrix.nnz)):
         return None
     with within_thread_limit():
-        factors = splu(matrix, permc_spec="NATURAL", **options)
+        factors = splu(matrix, permc_spec="NATURAL", **_SUPERLU)
     return lambda b: factors.solve(b[order])[rank]
+
+
+def _factorise_roughly(chain: Rows, gamma: float) -> Callable[[Array], Array] | None:
+    from scipy.sparse.linalg import spilu
+
+    if len(chain.successor) > tuning.ROUGH_LU_ENTRIES:
+        return None
+    with within_thread_limit():
+        return spilu(_system_matrix(chain, gamma), tuning.ROUGH_LU_DROP, permc_spec="COLAMD", **_SUPERLU).solve
+
+
+def _system_matrix(chain: Rows, gamma: float) -> Any:
+    from scipy import sparse
+
+    return (sparse.eye_array(chain.n_states, format="csr") - gamma * chain.matrix()).tocsc()
 
 
 def _bicgstab(system: System, right: Array, enough: float, finest: float, team: Team) -> tuple[Array, float, int]:

@@ -96,6 +96,8 @@ LU_FILL, LU_LEAST_FILL = 40, 300_000
 """The most entries that a factor may have, for each in the chain and in any case. Only random models have more."""
 LU_ENTRIES = 30_000_000
 """SuperLU counts its storage in 32 bits, and fails on chains a few times as large."""
+ROUGH_LU_DROP, ROUGH_LU_ENTRIES = 1e-3, 500_000
+"""The threshold LU drops entries below this share. On a random graph its time is quadratic, hence the limit."""
 WITHOUT_LU = 20
 """Where no LU can be had, BiCGSTAB gets this many times the steps, since nothing comes after it."""
 LU_STEPS = 20

@@ -19,6 +19,8 @@ Column = Array | list[Any]
 def as_column(given: Any) -> Column:
     if hasattr(given, "ndim"):
         array = np.asarray(given)
+        if array.dtype.kind in "mM" and is_pandas(given):  # numpy would list them as bare nanoseconds
+            array = np.asarray(given.astype(object))
         if array.dtype != object:
             return array
         given = array.tolist()

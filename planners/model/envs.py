@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from gymnasium import wrappers
 from ..threads import ahead
 from .build import part_from_entries
 from .labelled import is_pandas
-from .labels import Labels
+from .labels import Labels, Names
 from .part import Part, Transitions, join
 from .tables import part_from_table
 
@@ -96,7 +97,19 @@ def has_arrays(env: Any) -> bool:
     return hasattr(env, "transition_arrays") and env.transition_arrays(range(0)) is not None
 
 
+def with_action_names(actions: Names, env: Any) -> Names:
+    """An env may list `action_names`, by which a policy can then go."""
+    names = tuple(getattr(env, "action_names", None) or ())
+    is_one_each = actions.labels == range(len(names)) and len(set(names)) == len(names)
+    return replace(actions, aliases=names) if is_one_each else actions
+
+
 def read_env(env: Any) -> tuple[Part, Labels]:
+    part, labels = _read_numbers(env)
+    return part, replace(labels, actions=with_action_names(labels.actions, env))
+
+
+def _read_numbers(env: Any) -> tuple[Part, Labels]:
     if has_arrays(env):
         part = part_from_arrays(env, range(env.nS + getattr(env, "n_junctions", 0)))
         return part, Labels.numbered(part.n_states, part.n_actions)

@@ -64,6 +64,18 @@ def places_in(own: Names, wanted: Names) -> Array:
     return np.array([-1 if number is None else number for number in found], np.int64)
 
 
+def state_places(own: Labels, wanted: Names) -> Array:
+    """The same for a result's states. Mere numbers name the same states only in a model of the same size."""
+    are_numbers = isinstance(own.states.labels, range) and isinstance(wanted.labels, range)
+    may_lack_some = own.is_open and len(own.states) < len(wanted)
+    if are_numbers and len(own.states) != len(wanted) and not may_lack_some:
+        raise ValueError(
+            f"the result is of a model with {len(own.states):,} states, and this one has {len(wanted):,}; "
+            "if their numbers do mean the same, pass a function of the state, such as result.action or result.value"
+        )
+    return places_in(own.states, wanted)
+
+
 def why_missing(own: Labels, wanted: Names) -> str:
     """The end of a message about a state that a result with these labels lacks."""
     if own.is_open and isinstance(own.states.labels, range) and isinstance(wanted.labels, range):

@@ -22,6 +22,7 @@ class Names:
     kind: str
     labels: Sequence[Any]  # a range for a numbered model, and otherwise a tuple
     is_ordered: bool = field(default=True, compare=False)  # by the user, and not by the accident of a search
+    aliases: tuple[str, ...] = ()  # the names that an env gives to its numbers
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -30,6 +31,8 @@ class Names:
         """The number of a label, or None if there is no such label."""
         if getattr(label, "ndim", None) == 0:
             label = label.item()
+        if isinstance(label, str) and label in self.aliases:
+            return self.aliases.index(label)
         if isinstance(self.labels, range):
             is_whole = isinstance(label, int) or (isinstance(label, float) and label.is_integer())
             return self.labels.index(int(label)) if is_whole and int(label) in self.labels else None
@@ -57,7 +60,8 @@ class Names:
 
     def __str__(self) -> str:
         if isinstance(self.labels, range):
-            return f"the {self.kind}s are {self.labels.start} to {self.labels.stop - 1}"
+            named = f", or {' '.join(self.aliases)}" if self.aliases else ""
+            return f"the {self.kind}s are {self.labels.start} to {self.labels.stop - 1}{named}"
         shown = ", ".join(f"{label!r:.80}" for label in self.labels[:_SHOWN])
         return f"the {self.kind}s are {shown}" + f" and {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
 

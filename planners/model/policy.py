@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .build import ROW_SUM_TOLERANCE, zero_if_rounding
-from .labelled import ABSENT, is_result, labels_of, look_up, places_in, why_missing, without_pandas
+from .labelled import ABSENT, is_result, labels_of, look_up, places_in, state_places, why_missing, without_pandas
 from .labels import Labels, Names, hashable
 from .rows import Array
 
@@ -126,7 +126,7 @@ def _from_result(result: Any, labels: Labels, ended: Array) -> Decisions:
         return _from_array(tables, labels, ended)
     is_by_step = tables.ndim > (2 if is_stochastic else 1)
     if own.states != labels.states:
-        place = places_in(own.states, labels.states)
+        place = state_places(own, labels.states)
         if is_stochastic:
             tables = np.where(place[:, None] < 0, 0.0, tables[..., place, :])
         else:
@@ -161,7 +161,14 @@ def _renumbered_chances(tables: Array, own: Names, labels: Labels, ended: Array)
 
 
 def _action_numbers(own: Names, wanted: Names) -> Array:
-    """The number of each of a result's actions, or -1. Names stand for as many numbers, in the user's own order."""
+    """The number of each of a result's actions, or -1.
+
+    They go by an env's names where both sides know them. Other names stand for as many numbers, in the user's order.
+    """
+    if own.aliases or wanted.aliases:
+        by_name = places_in(wanted, Names(own.kind, own.aliases or own.labels))
+        if (by_name >= 0).all() or (own.aliases and wanted.aliases):
+            return by_name
     numbered, named = (own, wanted) if isinstance(own.labels, range) else (wanted, own)
     has_only_names = not any(isinstance(label, int | float) for label in named.labels)
     if isinstance(numbered.labels, range) and has_only_names and len(own) == len(wanted):

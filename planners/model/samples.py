@@ -102,6 +102,12 @@ def _states(log: Log, terminated: Array, n_states: int | None) -> tuple[Names, A
     _refuse_holes("next_states", holes & ~terminated, advice)
     columns = _whole_column("states", log.states), without(next_states, holes)
     names, (state, known) = _numbered("state", n_states, *columns)
+    dimensions = {getattr(column, "ndim", None) for column in (log.states, log.next_states)}
+    if dimensions == {1, 2} and not np.intersect1d(state, known).size:
+        raise ValueError(
+            "one of states and next_states has rows, which are read as tuples, and the other is a single column, so "
+            "they share no state; pass both as frames, or both as columns"
+        )
     if len(known) == len(state):
         return names, state, known
     successor = state.copy()

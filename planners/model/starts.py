@@ -94,9 +94,12 @@ def _are_all_states(start: Any, states: Names) -> bool:
     if len(states) < 2:
         return False
     seen = set()
+    is_numbered = isinstance(states.labels, range)  # where False and True stand for 0 and 1
     for each in start:
         number = states.find(each)
-        if number is None or number in seen or _kind(each) != _kind(states.labels[number]):
+        if number is None or number in seen:
+            return False
+        if _kind(each) != _kind(states.labels[number]) and not (is_numbered and _kind(each) is bool):
             return False
         seen.add(number)
     return True

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _SHIMMY = "for an env of the old Gym, Shimmy has wrappers"
+_FIVE_ITEMS = "a Gymnasium env's step returns (observation, reward, terminated, truncated, info)"
 
 
 class Step(NamedTuple):
@@ -31,12 +32,14 @@ def reset(env: Any, seed: int | None, options: dict[str, Any] | None = None) -> 
 
 
 def step(env: Any, action: Any) -> Step:
-    returned = env.step(action)
+    try:
+        returned = env.step(action)
+    except ValueError as error:
+        if "(expected 5, got 4)" not in str(error):  # a wrapper was the first to unpack it
+            raise
+        raise ValueError(f"{_FIVE_ITEMS}, not four items; {_SHIMMY}") from error
     if not (isinstance(returned, tuple | list) and len(returned) == 5):
-        raise ValueError(
-            "a Gymnasium env's step returns (observation, reward, terminated, truncated, info), "
-            f"not {returned!r:.200}; {_SHIMMY}"
-        )
+        raise ValueError(f"{_FIVE_ITEMS}, not {returned!r:.200}; {_SHIMMY}")
     observation, reward, terminated, truncated, _ = returned
     if not isinstance(reward, float | int):
         reward = _one_number(reward)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .labelled import ABSENT, is_result, labels_of, look_up, places_in, why_missing
+from .labelled import ABSENT, is_result, labels_of, look_up, state_places, why_missing
 from .mdp import MDP
 from .part import MAX_REWARD
 from .rows import Array
@@ -38,7 +38,7 @@ def _from_result(mdp: MDP, result: Any, name: str) -> Array:
     own, states = labels_of(result), mdp._labels.states
     if own is None or own.states == states or result.values.ndim != 1:
         return result.values
-    place = places_in(own.states, states)
+    place = state_places(own, states)
     is_missing = (place < 0) & ~mdp._as_stated._ended
     if is_missing.any():
         raise ValueError(f"{name} has no entry for {states.name(is_missing.argmax())}{why_missing(own, states)}")

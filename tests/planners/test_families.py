@@ -199,3 +199,8 @@ def test_the_interpreter_agrees_too(python):
         print(sum(check_solver(seed, most_states=200) != "unchecked" for seed in range(len(TURNS))))
     """)
     assert int(printed) == len(TURNS)
+
+
+@pytest.mark.parametrize(("check", "seed"), [(check_evaluation, 499), (check_analysis, 1741), (check_analysis, 2605)])
+def test_mixtures_that_defeat_the_cheap_incomplete_lu(check, seed):
+    assert check(seed) not in ("refused", "unchecked")

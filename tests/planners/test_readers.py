@@ -217,6 +217,22 @@ def test_a_frame_of_states_whose_last_next_state_is_a_hole(columns, first):
         MDP.from_samples(LOG[columns], LOG.a, LOG.r, LOG[columns].shift(-1))
 
 
+def test_a_frame_beside_a_column_is_refused():
+    with pytest.raises(ValueError, match="pass both as frames, or both as columns"):
+        MDP.from_samples(LOG[["shift"]], LOG.a, LOG.r, LOG["shift"])
+
+
+def test_dates_stay_dates():
+    days = pd.Series(pd.date_range("2020-01-01", periods=3).as_unit("ns"))
+    mdp = MDP.from_samples(days[:2], [0, 0], [1, 2], days[1:], [False, True], start=days[0])
+    assert planners.solve(mdp, 1).start_value == 3
+
+
+def test_true_and_false_in_a_table_are_no_chances():
+    with pytest.raises(ValueError, match="may list the states or give a chance for each"):
+        MDP.from_P({True: {0: [(1, True, 1)]}, False: {0: [(1, False, 0)]}}, start=[True, False])
+
+
 @pytest.mark.parametrize(
     "column",
     [
@@ -284,7 +300,6 @@ def test_a_plot_goes_by_label():
     ("call", "message"),
     [
         (lambda env: gridworld_env.plot_values(env, planners.solve(ROBOT)), "'high' is no state of this world"),
-        (lambda env: gridworld_env.plot_policy(env, corridor(["R", "L"])), "by their names or by their places"),
         (lambda env: gridworld_env.plot_policy(env, {1: "up"}), "'up' is no action of this world"),
         (lambda env: gridworld_env.plot_trajectory(env, planners.solve(env)), r"env.route\(solution\).*rollout"),
         (lambda env: env.waypoints(planners.solve(env)), r"env.route\(solution\).*rollout"),
@@ -293,6 +308,29 @@ def test_a_plot_goes_by_label():
 def test_what_a_plot_could_misread_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(make(layout=["G..S"], moves="LR"))
+
+
+def test_moves_go_by_their_names():
+    env, other = make(layout=["G..S"], moves="LR"), make(layout=["G..S"], moves="RULD")
+    table = {
+        s: {a: [(1, np.clip(s + (a == "R") - (a == "L"), 0, 3), -1, (s, a) == (1, "L"))] for a in "RL"}
+        for s in range(4)
+    }
+    for policy in (
+        planners.solve(table, 1),
+        planners.solve(other),
+        planners.solve(other, 0.99),
+        dict.fromkeys(range(4), "L"),
+    ):
+        assert planners.regret(env, policy, 0.99, start=3) == 0
+        assert planners.rollout(env, policy).states == env.route(policy) == [3, 2, 1, 0]
+
+
+def test_a_result_of_another_size_is_refused():
+    small, large = gym.make("FrozenLake-v1"), planners.solve(gym.make("FrozenLake8x8-v1"))
+    for call in planners.regret, planners.evaluate_policy, planners.rollout, planners.bellman_backup:
+        with pytest.raises(ValueError, match="a model with 64 states, and this one has 16"):
+            call(small, large)
 
 
 def test_convergence_is_measured_by_label():

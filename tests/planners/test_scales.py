@@ -195,3 +195,14 @@ def test_a_proof_for_large_values_on_short_episodes_needs_no_lu(monkeypatch):
     solution = planners.solve(mdp, 1)
     exact, error = Oracle(mdp, 1).optimise(solution.policy)
     assert distance(solution.values, exact) - error <= solution.error_bound <= 1e-6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_optimal_policy_has_no_regret_where_large_numbers_cancel(seed):
+    rng = np.random.default_rng(seed)
+    T = rng.random((40, 40)) * (rng.random((40, 40)) < 0.1) + 0.1 * np.roll(np.eye(40), 1, 1)
+    T /= T.sum(axis=1, keepdims=True)
+    values = np.append(0, rng.normal(size=39) * 1e9)
+    R = values - 0.99 * T @ values
+    twins = MDP.from_arrays(np.stack([T, T], 1), np.stack([R, R], 1))
+    assert not planners.regret(twins, np.tile([0.3, 0.7], (40, 1)), 0.99).any()
