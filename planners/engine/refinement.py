@@ -7,7 +7,6 @@ are held fixed, that model has only small values, and so the same rungs can solv
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -27,9 +26,11 @@ def refinement(problem: Problem, start: Attempt, tolerance: float, solver: Solve
     unsettled, roundoffs = _largest_beyond_rounding(problem, attempt, is_fixed)
     while unsettled > tolerance:
         is_fixed |= roundoffs > unsettled  # what is left to correct is lost in their rounding
-        correction = _correction(problem, attempt.values, is_fixed, tolerance, solver)
+        correction = _correction(problem, attempt, is_fixed, tolerance, solver)
         if problem.team.largest(magnitude(correction))[0] > unsettled * tuning.LONGEST_HORIZON:
             return  # a policy that lingers has added up the rounding
+        if problem.team.largest(not problem.is_finite(correction))[0]:
+            return
         attempt = checked(problem, attempt.values + correction)
         before = unsettled
         unsettled, roundoffs = _largest_beyond_rounding(problem, attempt, is_fixed)
@@ -49,14 +50,16 @@ def _largest_beyond_rounding(problem: Problem, attempt: Attempt, is_fixed: Array
     return problem.team.largest(residuals.max(initial=0.0, where=is_unsettled))[0], roundoffs
 
 
-def _correction(problem: Problem, values: Array, is_fixed: Array, tolerance: float, solver: Solver) -> Array:
-    """The optimal values of the model that pays the advantages, where a fixed state has one row, which ends for 0."""
+def _correction(problem: Problem, attempt: Attempt, is_fixed: Array, tolerance: float, solver: Solver) -> Array:
+    """The optimal values of the model that pays the advantages.
+
+    A fixed state keeps its row, which pays 0. So it adds no noise of its own, yet follows the others' corrections.
+    """
+    assert attempt.backup is not None
     rows = problem.rows
-    pays, _ = advantages(rows, problem.gamma, values)
-    is_fixed_row = rows.per_row(is_fixed)
-    pays[is_fixed_row] = -np.inf
-    pays[rows.first_row[:-1][is_fixed]] = 0
+    pays, _ = advantages(rows, problem.gamma, attempt.values)
+    pays[rows.per_row(is_fixed)] = -np.inf
+    pays[rows.chosen(problem.proper(attempt.backup.choice))[is_fixed]] = 0
     shaped = problem.paying(pays)
-    shaped = replace(shaped, rows=shaped.rows.without_entries(rows.per_entry(is_fixed_row)))
     (solved,) = deque(solver(shaped, tolerance / 2, shaped.start(0.0)), maxlen=1)
     return solved.values

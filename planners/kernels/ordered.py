@@ -89,6 +89,8 @@ def _sweep_soft_policy(
             mean = total = 0.0
             for row in range(first, stop):
                 q = q_value(block, row, 1.0, values)
+                if q == -math.inf:
+                    continue
                 if not done:
                     weight[unsigned(row)] = math.exp(min(max((q - own[unsigned(state)]) / temperature, -600), 600))
                 mean, total = mean + weight[unsigned(row)] * q, total + weight[unsigned(row)]

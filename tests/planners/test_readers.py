@@ -311,7 +311,7 @@ def test_what_a_plot_could_misread_is_refused(call, message):
 
 
 def test_moves_go_by_their_names():
-    env, other = make(layout=["G..S"], moves="LR"), make(layout=["G..S"], moves="RULD")
+    env, other = make(layout=["G..S"], moves="LR"), make(layout=["G..S"], moves="RL")
     table = {
         s: {a: [(1, np.clip(s + (a == "R") - (a == "L"), 0, 3), -1, (s, a) == (1, "L"))] for a in "RL"}
         for s in range(4)

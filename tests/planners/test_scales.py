@@ -60,6 +60,7 @@ def test_nor_under_the_other_criteria(penalty):
     shop = shop_with(penalty)
     assert_as_without_the_penalty(planners.backward_induction(shop, 50), planners.backward_induction(SHOP, 50))
     assert_as_without_the_penalty(planners.soft_value_iteration(shop), planners.soft_value_iteration(SHOP), 2e-6)
+    assert_as_without_the_penalty(planners.soft_value_iteration(shop, None, 1e-6), planners.solve(SHOP), 1e-4)
     average, plain = planners.relative_value_iteration(shop), planners.relative_value_iteration(SHOP)
     assert_as_without_the_penalty(average, plain, 1e-5)
     assert average.gain == pytest.approx(plain.gain, abs=1e-6)
