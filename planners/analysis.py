@@ -55,6 +55,8 @@ class Outcomes(ReadOnly):
     """Without a horizon, it is infinite if `never` is above 0."""
     states: Sequence[Any] = field(default=(), repr=False)
     """The label of each state, in the order of the arrays."""
+    visits: Array | None = field(default=None, repr=False)
+    """(S,): the expected number of steps taken from each state. It is None in a result that 0.2 stored."""
 
 
 def regret(
@@ -192,14 +194,14 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
         by_chain: Iterable[tuple[Part, Array, float]] = [(chain, visits, never)]
     else:
         by_chain = _by_chain(_flow(mdp, policy, begins, horizon))
-    steps = 0.0
+    all_visits = np.zeros(mdp.n_states)
     for chain, visits, never in by_chain:  # noqa: B007
         last_state, end_state, chance, _ = chain.endings
         endings = endings + np.bincount(end_state, visits[last_state] * chance, mdp.n_states)
         ending_chance = _chance_of_ending(chain)
         ended_from = ended_from + np.where(ending_chance > 0, visits[: mdp.n_states], 0.0) * ending_chance
-        steps += float(visits[: mdp.n_states].sum())
-    return Outcomes(endings, ended_from, never, steps, mdp.states)
+        all_visits += visits[: mdp.n_states]
+    return Outcomes(endings, ended_from, never, float(all_visits.sum()), mdp.states, all_visits)
 
 
 def _chance_of_ending(chain: Part) -> Array:

@@ -129,7 +129,6 @@ class _Rounds:
     def __init__(self, run: Run) -> None:
         self.work = run.work
         self.stopping = run.stopping
-        self.tolerance = tuning.RESIDUAL_SHARE * run.stopping.aim / 2
         self.count = 0
 
     @property
@@ -159,13 +158,14 @@ def _within_reach(mdp: MDP) -> Array:
 def _with_one_gain(part: Part, rounds: _Rounds) -> _Answer:
     """Most models have the same gain in every state. It keeps to one discount, since more would hide a difference."""
     one_group = np.zeros(len(part.ended), np.int64)
-    found = rounds.last(improve_gains(part, one_group, tuning.PROXIMAL_DISCOUNTS[:1], rounds.tolerance, rounds.work))
     aim = rounds.stopping.aim
+    tolerance = 2 * tuning.RESIDUAL_SHARE * aim  # the error is half of the disagreement
+    found = rounds.last(improve_gains(part, one_group, tuning.PROXIMAL_DISCOUNTS[:1], tolerance, rounds.work))
     margin = min(found.error, max(aim / 2 - found.error, 0.0))  # the bound grows by it, and so still covers the policy
     discounted = pose(part.rows, tuning.PROXIMAL_DISCOUNTS[0], part.ended)
     problem = replace(discounted, gamma=1.0)
     choice = break_ties(part, problem, found.values, found.backup, margin, aim, rounds.work.solver)
-    is_settled = found.disagreement <= rounds.tolerance
+    is_settled = found.disagreement <= tolerance
     return _Answer(found.gain[one_group], found.values, choice, found.error + margin / 2, is_settled)
 
 
@@ -209,12 +209,13 @@ def _within_components(part: Part, label: Array, internal: Array, is_member: Arr
         return answer
     members = part.within(is_member, internal)
     group = np.unique(label[is_member], return_inverse=True)[1]
-    found = rounds.last(improve_gains(members, group, tuning.PROXIMAL_DISCOUNTS, rounds.tolerance, rounds.work))
+    tolerance = tuning.RESIDUAL_SHARE * rounds.stopping.aim / 2  # choosing among them adds an error of its own
+    found = rounds.last(improve_gains(members, group, tuning.PROXIMAL_DISCOUNTS, tolerance, rounds.work))
     chosen_rows = np.flatnonzero(internal)[members.rows.chosen(found.backup.choice)]
     answer.gains[is_member] = found.gain[group]
     answer.values[is_member] = found.values
     answer.choice[is_member] = chosen_rows - part.rows.first_row[:-1][is_member]
-    return answer._replace(error=found.error, is_settled=found.disagreement <= rounds.tolerance)
+    return answer._replace(error=found.error, is_settled=found.disagreement <= tolerance)
 
 
 def _relative_values(part: Part, choice: Array, gains: Array, stays: Array, own: Array, work: Work) -> Array:

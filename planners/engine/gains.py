@@ -43,7 +43,7 @@ def improve_gains(
         below_the_best = row_values(part.rows, 1.0, gains.values) - part.rows.per_row(gains.backup.values)
         rewards = below_the_best + part.rows.per_row(gains.residuals)
         discounted = pose(part.rows._replace(reward=rewards), discounts[0], part.ended)
-        correction = work.settle(discounted, tolerance / 2).values
+        correction = work.settle(discounted, tolerance / 4).values
         values = gains.values + correction
         if not can_end:
             values = _anchored(problem, group, values, tolerance, work)
