@@ -12,6 +12,7 @@ from .maps.map import KEPT_OUT, MARGIN, UNKNOWN, Map
 from .terrain import Terrain
 from .tiles import FLOOR, GOAL, PLAIN, START, Tile
 from .tileset import TileSet
+from .walls import WHAT_GROWS
 
 RESTART = -1
 """In place of a landing: a cell drawn from the starts."""
@@ -64,6 +65,11 @@ class Board:
                     f"{self.source}: {letter!r} is a door that needs the item {tile.needs!r}, and the map has none; "
                     f"add one, or rename the letter as in tiles={{{letter!r}: 'wall'}} or --letters={letter}=wall"
                 )
+            if tile.needs and tile.count and tile.count > len(self.items_named(tile.needs)):
+                raise ValueError(
+                    f"{self.source}: {letter!r} is a door that needs {tile.count} of the item {tile.needs!r}, "
+                    f"and the map has {len(self.items_named(tile.needs))}"
+                )
 
     def items_named(self, name: str) -> list[int]:
         """Their places among `items`."""
@@ -72,21 +78,34 @@ class Board:
 
     def open_cells(self, name: str, positions: Positions) -> Array:
         """The distinct cells at `positions`, none of which may be a wall."""
-        cells = np.unique(self.frame.cells(f"{self.source}: {name}", positions))
+        cells = self.frame.cells(f"{self.source}: {name}", positions)
         if not len(cells):
             raise ValueError(f"{self.source}: {name} is empty; give at least one (row, col)")
         is_wall = self._tileset.per_letter(lambda tile: tile.blocked)
-        for cell in cells[is_wall[self.cells.flat[cells]]][:1]:
-            covered = _COVERED[0 if self.map.shading is None else self.map.shading.item(cell)]
-            nearest = self.map.nearest_free(cell, ~is_wall[self.cells])
-            raise ValueError(f"{self.source}: {name} {self.frame.name(cell)} {covered}; {nearest}")
-        return cells
+        is_covered = is_wall[self.cells.flat[cells]]
+        if not is_covered.any():
+            return np.unique(cells)
+
+        cell = cells[is_covered.argmax()]
+        given = self.frame.own.name(self.frame.own.cells(name, positions)[is_covered.argmax()])
+        shade = 0 if self.map.shading is None else self.map.shading.item(cell)
+        covered = _COVERED[shade] if self.frame.fine is None else f"at this cell_size {_COVERED[shade]}"
+        nearest = self.map.nearest_free(cell, ~(is_wall | self._tileset.hazards)[self.cells])
+        note = WHAT_GROWS if shade == MARGIN else ""
+        raise ValueError(f"{self.source}: {name} {given} {covered}; {nearest}{note}")
 
     def _place_ends(self, start: Positions | None, goal: Positions | None) -> None:
         cells = self.cells.reshape(-1)
         self.starts = np.flatnonzero((cells == START) | (cells.size == 1) & (cells == GOAL))  # a goal may cover it
         if goal is not None:
-            cells[self.open_cells("goal", goal)] = GOAL
+            goals = self.open_cells("goal", goal)
+            shared = goals[self._tileset.hazards[cells[goals]]]
+            if len(shared) and self.frame.fine is not None:
+                raise ValueError(
+                    f"{self.source}: at this cell_size the goal {self.frame.name(shared[0])} shares its cell with a "
+                    "pit or a cliff; move it, or pass a smaller size"
+                )
+            cells[goals] = GOAL
         floor = self._tileset.per_letter(lambda tile: tile == PLAIN)
         if start is not None:
             self.starts = self.open_cells("start", start)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from . import checks
 from .arrays import Array, Position
 from .frame import Metres, is_point
 from .labelled import is_labelled, read_path, read_values
-from .routes import corners_of
 from .scene import Scene
 from .space import State
 from .tiles import is_number
+from .waypoints import waypoints_of
 from .world import World
 
 Layer = int | State | Mapping[str, Any] | None
@@ -113,7 +114,8 @@ class Coordinates:
         states = self._checked_states(state) if np.ndim(state) else np.array([self._checked_state(state)])
         if (states == space.exit).any():
             raise ValueError(f"state {space.exit} is where exit cells lead, and has no position")
-        return space.positions(states) if np.ndim(state) else self.world.frame.position(state % space.n_cells)
+        frame = self.world.frame
+        return frame.own_positions(space.positions(states)) if np.ndim(state) else frame.position(state % space.n_cells)
 
     def to_grid(self, values: Any, layer: Layer = None) -> Array:
         """Lays one layer's share of an array out like the map.
@@ -136,7 +138,7 @@ class Coordinates:
         return self.world.space.grid(values, self._layer(layer))
 
     def to_metres(self, position: Any) -> Any:
-        """The centre of a cell of a ROS map, in the map's own frame.
+        """The centre of a cell, on a map with a scale.
 
         Args:
             position: A (row, col), or an (n, 2) array of them.
@@ -146,19 +148,15 @@ class Coordinates:
 
         Examples:
             >>> import gymnasium as gym, gridworld_env
-            >>> from pathlib import Path
-            >>> _ = Path("a.pgm").write_text("P2 2 1 255 255 255\\n")
-            >>> _ = Path("a.yaml").write_text("{image: a.pgm, resolution: 2, origin: [0, 0, 0], "
-            ...                               "occupied_thresh: 0.65, free_thresh: 0.2}")
-            >>> gym.make("GridWorld-v0", map_file="a.yaml", start=(0, 0), goal=(0, 1)).to_metres((0, 1))
+            >>> gym.make("GridWorld-v0", layout=["SG"], resolution=2).to_metres((0, 1))
             (3.0, 1.0)
         """
-        frame = self.world.frame
-        points = frame.to_metres(self.world.space.positions(frame.cells("position", position)))
+        frame = self.world.frame.own
+        points = frame.to_metres(np.column_stack(np.divmod(frame.cells("position", position), frame.shape[1])))
         return tuple(points[0].tolist()) if _is_one(position) else points
 
     def from_metres(self, point: Any) -> Any:
-        """The cell of a ROS map that holds a point.
+        """The cell that holds a point, on a map with a scale.
 
         Args:
             point: An (x, y), or an (n, 2) array of them.
@@ -168,11 +166,7 @@ class Coordinates:
 
         Examples:
             >>> import gymnasium as gym, gridworld_env
-            >>> from pathlib import Path
-            >>> _ = Path("a.pgm").write_text("P2 2 1 255 255 255\\n")
-            >>> _ = Path("a.yaml").write_text("{image: a.pgm, resolution: 2, origin: [0, 0, 0], "
-            ...                               "occupied_thresh: 0.65, free_thresh: 0.2}")
-            >>> gym.make("GridWorld-v0", map_file="a.yaml", start=(0, 0), goal=(0, 1)).from_metres((2.5, 0.5))
+            >>> gym.make("GridWorld-v0", layout=["SG"], resolution=2).from_metres((2.5, 0.5))
             (0, 1)
         """
         points = np.array(
@@ -183,27 +177,29 @@ class Coordinates:
             raise ValueError(
                 f"a point must be two finite numbers, (x, y), or an (n, 2) array of them, not {point!r:.200}"
             )
-        positions = self.world.frame.located("the point", points)
+        positions = self.world.frame.own.located("the point", points)
         return tuple(positions[0].tolist()) if _is_one(point) else positions
 
-    def waypoints(self, states: Any) -> Array:
+    def waypoints(self, states: Any, smooth: bool = False) -> Array:
         """The corners of a path: its ends, and the cells where it changes direction.
 
         Args:
             states: The states along the path, or an `Episode`.
+            smooth: Join them by few straight legs at any angle. No leg touches a wall or a hazard, comes within the
+                radius of one, or costs more than the piece that it replaces.
 
         Returns:
-            (n, 2): x and y in metres on a ROS map, and otherwise rows and columns.
+            (n, 2): x and y in metres on a map with a scale, and otherwise the map's own rows and columns.
 
         Examples:
             >>> import gymnasium as gym, gridworld_env
-            >>> gym.make("GridWorld-v0").waypoints([12, 8, 4, 0, 1, 2, 3]).tolist()
+            >>> env = gym.make("GridWorld-v0", shape=(4, 4))
+            >>> env.waypoints([12, 8, 4, 0, 1, 2, 3]).tolist()
             [[3, 0], [0, 0], [0, 3]]
+            >>> env.waypoints([12, 8, 4, 0, 1, 2, 3], smooth=True).tolist()
+            [[3, 0], [0, 3]]
         """
-        frame = self.world.frame
-        positions = self.world.space.positions(read_path(self.world, states))
-        corners = corners_of(positions) if len(positions) else positions
-        return corners if frame.placement is None else frame.to_metres(corners)
+        return waypoints_of(self.world, read_path(self.world, states), checks.flag("smooth", smooth))
 
     def _layer(self, layer: Layer) -> int:
         space = self.world.space

@@ -13,13 +13,12 @@ import numpy as np
 
 from . import checks
 from .arrays import Array
-from .labelled import read_policy, read_ties
 from .model import Model, Transitions, as_dict, count_junctions, junctions, transitions
 from .moves import arrow_keys
 from .observations import make_encoder
 from .presets import with_preset
 from .rendering import Rendering
-from .routes import straightest
+from .routes import Route, bump_chances, find_route, why_no_route
 from .starts import OPTIONS, draw_starts
 from .table import Table, whole_table
 from .tileset import GOES_ON, SUCCEEDS
@@ -30,7 +29,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     """A grid world with a known model. It is what `gym.make("GridWorld-v0", ...)` returns.
 
     In a map, `.` is floor, `#` a wall, `S` a start, `G` a goal, `X` a pit, `C` a cliff, `K` a key, `D` its door and `$`
-    a coin. Positions are (row, col) from the top left, or `Metres` on a ROS map. All arguments are keywords.
+    a coin. Positions are (row, col) from the top left, or `Metres` on a map with a scale. Arguments are keywords.
 
     Args:
         preset: A name from `PRESETS`. Other arguments override its own.
@@ -42,19 +41,23 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         start: A position or a list of them, in place of the map's own.
         goal: Likewise.
         random_goal: Positions, or True for any floor cell, of which each episode draws one.
-        unknown: What a ROS map's unknown cells are: "wall" or "free".
+        unknown: What a ROS map's unknown cells are, and for a radius, what lies beyond any map: "wall" or "free".
         threshold: The grey level below which an image is wall.
-        radius: Walls grow by this much, in metres on a ROS map and otherwise in cells.
+        resolution: The width of a cell in metres, for a map that has no YAML file.
+        origin: The (x, y) or (x, y, yaw) of that map's lower-left corner; by default (0, 0).
+        radius: Walls, hazards and the edge grow by this much, in metres on a map with a scale and otherwise in cells.
         clearance: A step costs more within this distance beyond the radius.
         speed: Each cell's share of full speed, as an array or a nav2 speed mask. A step costs its inverse.
-        cell_size: Plan on coarser cells of this size.
-        objective: "route" makes the best policy the safest, and then the shortest. "auto" is "route" on a real map.
+        cell_size: Plan on coarser cells of this size. Positions stay in the map's own cells.
+        objective: "route" makes the best policy the least likely to fall, and then the shortest. "auto" is "route" on a
+            real map.
         step_reward: What an ordinary move pays.
         goal_reward: What entering a goal pays, or None for the same as a step. "auto" is 100, or None for a route.
         pit_reward: What entering a pit or a cliff pays. "auto" is -100, or a million steps for a route.
         coin_reward: What collecting a coin pays, or None for the same as a step. "auto" is 10, or None for a route.
         bump_reward: What a move into a wall pays; by default the same as a step.
-        costs: (rows, columns): a step into a cell pays minus its cost, in place of `step_reward`.
+        costs: A 2-D array or a file of one. A step into a cell pays minus its cost, and inf is a wall. Alone, it
+            gives the map its shape.
         moves: The actions in order: 4, 8, a string such as "UDLR", or a list that may hold "UL" and "STAY".
         heading: The agent faces a way, and its actions are turn left, turn right and forward.
         diagonal_cost: How many steps a diagonal one pays for.
@@ -288,7 +291,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         return self._observe(self._checked_states(states if isinstance(states, np.ndarray) else list(states)))
 
     def route(self, solution: Any, start: Any = None) -> list[int]:
-        """The states that a policy passes through if no move slips.
+        """The states that a policy passes through if no move slips, from the start to a goal.
 
         Of several routes that are equally short, it is one with the fewest turns.
 
@@ -297,7 +300,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             start: A position; by default where the episode started.
 
         Raises:
-            ValueError: Without slips, the policy never comes to an ending.
+            ValueError: The start is in a wall, or there is no such route. The message says why.
 
         Examples:
             >>> import gymnasium as gym, gridworld_env, planners
@@ -305,29 +308,44 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             >>> env.waypoints(env.route(planners.solve(env))).tolist()
             [[8, 0], [0, 8]]
         """
-        found = self._route(solution, self._first_state if start is None else self.to_state(start))
+        state = self._first_state
+        if start is not None:
+            space = self.world.space
+            layer = self._layer(None)
+            board = space.boards[space.parts(layer // space.n_headings)[0]]
+            board.open_cells("start", start)
+            state = layer * space.n_cells + board.frame.cell("start", start)
+        found = self._route(solution, state)
         if found is None:
-            raise ValueError(
-                "this policy comes to an ending only by slipping, if at all; take a rollout's states instead"
-            )
-        return found[0]
+            raise ValueError(why_no_route(self.world, state))
+        return found.states
 
-    def _route(self, solution: Any, start: int) -> tuple[list[int], list[int]] | None:
+    def _route(self, solution: Any, start: int) -> Route | None:
+        self._check_unedited()
+        return find_route(self.world, solution, start)
+
+    def bump_chances(self, policy: Any) -> Array:
+        """For each state, the chance that the policy's step tries to move, and ends where it began.
+
+        Args:
+            policy: A planner's result, (S,) actions or (S, A) probabilities.
+
+        Returns:
+            (S,). Weighted by the `visits` of `planners.outcomes`, they add up to the expected number of bumps.
+
+        Examples:
+            >>> import gymnasium as gym, gridworld_env, planners
+            >>> env = gym.make("GridWorld-v0", layout=["S.G"], slip=0.2)
+            >>> solution = planners.solve(env)
+            >>> round(float(planners.outcomes(env, solution).visits @ env.bump_chances(solution)), 6)
+            0.5
+        """
+        self._check_unedited()
+        return bump_chances(self.world, policy)
+
+    def _check_unedited(self) -> None:
         if self._P is not None and as_dict(self.world) != self._P:
             raise ValueError("P has been edited, so the map no longer says where a move leads; take a rollout's states")
-        # Only where values are lengths is every mix of optimal actions a shortest route.
-        are_lengths = (
-            getattr(solution, "gamma", None) == 1 and self.table.way.shape[1] == 1 and self.world.every_step_costs
-        )
-        given = (
-            read_ties(self.world, solution)
-            if are_lengths and hasattr(solution, "optimal_actions") and isinstance(solution.states, range)
-            else read_policy(self.world, solution, range(self.nS))
-        )
-        allowed = given if given.ndim == 2 and given.dtype == bool else given[..., None] == np.arange(self.nA)
-        if allowed.shape != (self.nS, self.nA):
-            raise ValueError(f"expected a solution of this world, or {self.nS} actions, not shape {given.shape}")
-        return straightest(self.table, allowed, start)
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """The keys of `gymnasium.utils.play.play`: arrows, two at once for a diagonal, and the space bar to stay."""

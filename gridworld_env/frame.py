@@ -10,10 +10,13 @@ import numpy as np
 from . import checks
 from .arrays import Array, Position
 
+ROUNDING = 1e-6
+"""In cells. Lengths in metres are seldom exact multiples of the resolution."""
+
 
 @dataclass(frozen=True)
 class Metres:
-    """A point in a ROS map's own frame. It is accepted wherever a (row, col) is, and stands for the cell that holds it.
+    """A point on a map with a scale. It is accepted wherever a (row, col) is, and stands for the cell that holds it.
 
     Examples:
         >>> from gridworld_env import Metres
@@ -34,7 +37,7 @@ class Metres:
 
 
 class Placement(NamedTuple):
-    """Where a ROS map lies in the world: the pose of its lower-left corner, and metres a cell."""
+    """Where a map lies in the world: the pose of its lower-left corner, and metres a cell."""
 
     x: float
     y: float
@@ -43,51 +46,79 @@ class Placement(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Cells are numbered row by row, from the top left."""
+    """Cells are numbered row by row, from the top left.
+
+    They may be coarser than the map's own, which `fine` then holds. The positions that users give and get are always
+    in the map's own cells. Coarse cells count from the origin where there is a placement, and otherwise from the top.
+    """
 
     shape: tuple[int, int]
     placement: Placement | None = None
+    fine: "Frame | None" = None
+    scale: float = 1.0
+
+    @property
+    def own(self) -> "Frame":
+        """That of the map's own cells."""
+        return self.fine or self
 
     def position(self, cell: Any) -> Position:
-        return divmod(int(cell), self.shape[1])
+        row, col = self.own_positions(np.array(divmod(int(cell), self.shape[1]))).tolist()
+        return row, col
+
+    def own_positions(self, positions: Array) -> Array:
+        """From (..., 2) rows and columns, to the map's own cells that hold their centres."""
+        if self.fine is None:
+            return positions
+        return np.floor(self.to_own(positions) + 0.5).astype(np.int64).clip(0, np.subtract(self.fine.shape, 1))
+
+    def to_own(self, positions: Array) -> Array:
+        """The same without rounding, so that the rows and columns need not be whole."""
+        return positions if self.fine is None else (positions + 0.5) * self.scale - 0.5 - self._overhang()
+
+    def from_own(self, positions: Array) -> Array:
+        return positions if self.fine is None else (positions + 0.5 + self._overhang()) / self.scale - 0.5
 
     def name(self, cell: Any) -> str:
         """For messages."""
         position = self.position(cell)
         if self.placement is None:
             return str(position)
-        return "{} [{:.10g},{:.10g} in metres]".format(position, *self.to_metres(position).round(6))
+        return "{} [{:.10g},{:.10g} in metres]".format(position, *self.own.to_metres(position).round(6))
 
     def cells(self, name: str, positions: Any) -> Array:
         """The cell of each of `positions`, which is one (row, col) or `Metres`, or a collection of them."""
         mistake = (
             f"{name} must be a (row, col) of whole numbers, Metres(x, y), or a list of them, not {positions!r:.200}"
         )
+        if is_point(positions):
+            positions = [positions]
+        if not np.iterable(positions):
+            raise ValueError(mistake)
+        points = {}
+        if not isinstance(positions, np.ndarray):
+            positions = list(positions)
+            points = {place: _as_array(each) for place, each in enumerate(positions) if is_point(each)}
+            for place, point in points.items():
+                positions[place] = self.own.located(name, point)[0]
         try:
-            listed = (
-                positions
-                if isinstance(positions, np.ndarray)
-                else [positions]
-                if is_point(positions)
-                else list(positions)
-            )
-        except TypeError:
-            raise ValueError(mistake) from None
-        if isinstance(listed, list):
-            listed = [self._holding(name, each) if is_point(each) else each for each in listed]
-        try:
-            pairs = np.atleast_2d(listed)
+            pairs = np.atleast_2d(positions)
         except ValueError:
             raise ValueError(mistake) from None
         if pairs.size == 0:
             return np.empty(0, np.int64)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
             raise ValueError(mistake)
-        for outside in pairs[~self.holds(pairs)][:1]:
+        outside = pairs[~self.own.holds(pairs)]
+        if len(outside):
             raise ValueError(
-                f"{name} {tuple(outside.tolist())} is off the map, which has {self.shape[0]} rows and "
-                f"{self.shape[1]} columns; positions are (row, col) from 0"
+                f"{name} {tuple(outside[0].tolist())} is off the map, which has {self.own.shape[0]} rows and "
+                f"{self.own.shape[1]} columns; positions are (row, col) from 0"
             )
+        if self.fine is not None:
+            pairs = np.floor(self.from_own(pairs) + 0.5).astype(np.int64)
+            for place, point in points.items():  # one of the map's own cells may lie in two of these
+                pairs[place] = self.from_metres(point)[0]
         return np.ravel_multi_index(tuple(pairs.T), self.shape)
 
     def cell(self, name: str, position: Any) -> int:
@@ -108,15 +139,19 @@ class Frame(NamedTuple):
             [x + along * math.cos(yaw) - up * math.sin(yaw), y + along * math.sin(yaw) + up * math.cos(yaw)], -1
         )
 
-    def from_metres(self, points: Array) -> Array:
-        """From (..., 2) points to the rows and columns that hold them, which may be off the map."""
+    def coordinates(self, points: Array) -> Array:
+        """The other way round."""
         x, y, yaw, resolution = self._placement()
         x, y = np.moveaxis((points - [x, y]) / resolution, -1, 0)
-        # A point on a cell's edge must not fall into its neighbour through rounding.
-        up, along = np.floor(
-            np.clip([y * math.cos(yaw) - x * math.sin(yaw), x * math.cos(yaw) + y * math.sin(yaw)], -1, 2**31) + 1e-9
-        )
-        return np.stack([self.shape[0] - 1 - up, along], -1).astype(np.int64)
+        up = y * math.cos(yaw) - x * math.sin(yaw)
+        along = x * math.cos(yaw) + y * math.sin(yaw)
+        return np.stack([self.shape[0] - up - 0.5, along - 0.5], -1)
+
+    def from_metres(self, points: Array) -> Array:
+        """From (..., 2) points to the rows and columns that hold them, which may be off the map."""
+        # A point on a cell's lower or left edge must not fall into its neighbour through rounding.
+        nudged = self.coordinates(points) + np.array([-ROUNDING, ROUNDING])
+        return np.rint(nudged.clip(-1, 2**31)).astype(np.int64)
 
     def located(self, name: str, points: Array) -> Array:
         """The same, where a point off the map is an error."""
@@ -130,15 +165,28 @@ class Frame(NamedTuple):
             )
         return positions
 
-    def _holding(self, name: str, point: Any) -> Array:
-        return self.located(name, np.array([tuple(Metres(**point) if isinstance(point, Mapping) else point)], float))[0]
+    def _overhang(self) -> Array:
+        """How many of the map's own rows and columns the first coarse cell begins before the map."""
+        rows = self.shape[0] * self.scale - self.own.shape[0] if self.placement else 0.0
+        return np.array([rows, 0.0])
 
     def _placement(self) -> Placement:
         if self.placement is None:
-            raise ValueError("only a ROS map has a scale in metres; give positions as (row, col)")
+            raise ValueError(
+                "only a ROS map or one with resolution= has a scale in metres; give positions as (row, col)"
+            )
         return self.placement
 
 
 def is_point(position: Any) -> bool:
     """`Metres`, or the dict that JSON makes of it."""
     return isinstance(position, Metres) or (isinstance(position, Mapping) and position.keys() == {"x", "y"})
+
+
+def as_metres(point: Any) -> Metres:
+    return Metres(**point) if isinstance(point, Mapping) else point
+
+
+def _as_array(point: Any) -> Array:
+    """(1, 2)."""
+    return np.array([tuple(as_metres(point))])

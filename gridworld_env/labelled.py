@@ -67,9 +67,12 @@ def read_policy(world: World, given: Any, asked: Iterable[int]) -> Array:
     )
 
 
-def read_ties(world: World, solution: Any) -> Array:
-    """(S, A): a solution's optimal actions."""
-    return _in_the_worlds_order(world, solution, solution.optimal_actions, 0.0).astype(bool, copy=False)
+def read_ties(world: World, solution: Any, margin: float) -> Array:
+    """A fresh (S, A) mask of a solution's optimal actions. Where its bound is coarse, `margin` narrows them."""
+    ties = solution.optimal_actions.copy()
+    if solution.error_bound > margin:
+        ties &= solution.q >= solution.q.max(axis=1, keepdims=True) - margin
+    return _in_the_worlds_order(world, solution, ties, 0.0).astype(bool, copy=False)
 
 
 def read_path(world: World, given: Any) -> Array:
@@ -136,7 +139,7 @@ def _placed(world: World, labels: Iterable[Any], entries: Array, filler: float) 
 def _state_numbers(world: World, labels: list[Any]) -> Array:
     numbers = [_state_number(world, label) for label in labels]
     if None in numbers:
-        positions = " or their (row, col)" if world.space.n_layers == 1 else ""
+        positions = " or their (row, col)" if _has_positions_as_labels(world) else ""
         raise ValueError(
             f"{labels[numbers.index(None)]!r:.200} is no state of this world, whose labels are the numbers 0 to "
             f"{world.n_states - 1}{positions}; pass a function of the number, or an array in that order"
@@ -148,10 +151,14 @@ def _state_number(world: World, label: Any) -> int | None:
     if _is_below(label, world.n_states):
         return int(label)
     height, width = world.shape
-    if world.space.n_layers == 1 and isinstance(label, tuple) and len(label) == 2:
+    if _has_positions_as_labels(world) and isinstance(label, tuple) and len(label) == 2:
         row, col = label
         return int(row * width + col) if _is_below(row, height) and _is_below(col, width) else None
     return None
+
+
+def _has_positions_as_labels(world: World) -> bool:
+    return world.space.n_layers == 1 and world.frame.fine is None
 
 
 def _is_below(number: Any, stop: int) -> bool:

@@ -26,6 +26,7 @@ class Rules:
         self.world, self.space, per_letter = world, world.space, world.tileset.per_letter
         self.scenes, self.layouts, self.looks = scenes, self.space.parts(scenes)[0], self.space.looks(scenes)
         self.blocked = per_letter(lambda tile: tile.blocked or tile.needs is not None)
+        self.hazards = world.tileset.hazards
         self.sealed = per_letter(lambda tile: tile.sealed)
         self.one_way = np.stack(
             [per_letter(lambda tile: OFFSETS[tile.one_way or "STAY"][axis], int) for axis in (0, 1)],  # noqa: B023
@@ -83,7 +84,10 @@ class Rules:
         refuses = partial(self._refuses, here, letter)
         refused = refuses(target, step) if any(step) else np.zeros(letter.shape, bool)  # even in a locked door
         if all(step) and not self.world.corner_cutting:
-            refused |= refuses(row * width + to_col) | refuses(to_row * width + col)
+            for beside in (row * width + to_col, to_row * width + col):
+                refused |= refuses(beside)
+                if self.world.radius:  # which may be too small to wall any cell off
+                    refused |= self.hazards.take(self._letter_at(beside))
         if self.world.wind is None:
             bumped = refused | off_edge
             return np.where(bumped, here, target), bumped

@@ -1,6 +1,7 @@
 """The plan that `gridworld solve --out` writes, and reading it back."""
 
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -9,26 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
-from .frame import Frame, Placement
+from .arrays import Array, Position
+from .frame import Frame, Metres, Placement, as_metres, is_point
+from .legs import leg_cost
 from .moves import HEADINGS, TURNS
 from .scene import Scene
+from .walls import obstacles
 
 FORMAT_VERSION = 2
 
 
 def about_the_map(scene: Scene) -> dict[str, Any]:
     """What a file needs in order to be read without the map."""
-    world = scene.world
+    world, frame = scene.world, scene.world.frame
     arrays = {
         "shape": world.shape,
         "moves": world.moves,
         "layer": scene.layer,
-        "items": world.space.positions(scene.board.items),
+        "items": frame.own_positions(world.space.positions(scene.board.items)),
         "walls": scene.where(lambda tile: tile.blocked),
+        "obstacles": obstacles(scene.board.map, scene.tileset),
+        "goals": scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal),
     }
-    arrays["goals"] = scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal)
-    return arrays | ({} if world.frame.placement is None else {"frame": np.array(world.frame.placement)})
+    if frame.placement is not None:
+        arrays["frame"] = np.array(frame.placement)
+    if frame.fine is not None:
+        arrays["map_shape"] = frame.fine.shape
+        arrays["scale"] = frame.scale
+    return arrays
 
 
 class SavedPlan:
@@ -72,22 +81,76 @@ class SavedPlan:
         Raises:
             ValueError: The place is off the map, in a wall, or has no route to a goal.
         """
+        kept, frame = self._arrays, self._frame()
+        cell = frame.cell("the position", position)
+        state = self._layer(frame, heading, items) * frame.shape[0] * frame.shape[1] + cell
+        if "walls" not in kept:
+            if self._is_over(np.array([state])).item():
+                raise ValueError(f"{frame.name(cell)} is in a wall, or the episode is over there")
+        elif kept["walls"].flat[cell]:
+            raise ValueError(f"{frame.name(cell)} is in a wall or too near one; plan.nearest gives a place to go to")
+        elif kept["goals"].flat[cell]:
+            return None
+        if not self._has_route(np.array([state])).item():
+            raise ValueError(f"{frame.name(cell)} has no route to a goal")
+        return int(self.policy[state])
+
+    def nearest(self, position: Any, heading: str | None = None, items: Any = None) -> Position | Metres:
+        """The nearest place that has a route, for a robot that has drifted. It is in plain sight, if any is.
+
+        Args:
+            position: A (row, col), or `Metres`.
+            heading: As for `action_at`.
+            items: Likewise.
+
+        Returns:
+            A place of the same kind, which `action_at` accepts. It is the position itself if that has a route.
+
+        Raises:
+            ValueError: The position is off the map, or no place has a route.
+        """
+        kept, frame = self._arrays, self._frame()
+        n_cells = frame.shape[0] * frame.shape[1]
+        states = self._layer(frame, heading, items) * n_cells + np.arange(n_cells)
+        is_open = ~kept["walls"].ravel() if "walls" in kept else ~self._is_over(states)
+        has_route = (is_open & self._has_route(states)).reshape(frame.shape)
+        if not has_route.any():
+            raise ValueError("no place in this plan has a route to a goal")
+        cell = frame.cell("the position", position)
+        here = np.array(divmod(cell, frame.shape[1]))
+        if is_point(position):
+            point: Position | Metres = as_metres(position)
+            exactly = frame.coordinates(np.array(tuple(point)))
+        else:
+            row, col = np.ravel(position).tolist()
+            point = row, col
+            exactly = frame.from_own(np.array(point))
+        if has_route.flat[cell]:
+            return point
+        found = _nearest_in_sight(has_route, kept.get("obstacles"), here, exactly)
+        if is_point(position):
+            return Metres(*frame.to_metres(found).round(9))
+        return frame.position(found @ [frame.shape[1], 1])
+
+    def _frame(self) -> Frame:
         kept = self._arrays
         if "shape" not in kept:
             raise ValueError("this plan is not for a grid, so it has no positions; read plan.policy[state]")
         frame = Frame(tuple(kept["shape"].tolist()), Placement(*kept["frame"].tolist()) if "frame" in kept else None)
-        cell = frame.cell("the position", position)
-        state = self._layer(frame, heading, items) * frame.shape[0] * frame.shape[1] + cell
-        if "walls" not in kept:  # format 1, where only values of exactly 0 show that nothing is left to do
-            if self.values[state] == 0 and not ("q" in kept and kept["q"][state].any()):
-                raise ValueError(f"{frame.name(cell)} is in a wall, or the episode is over there")
-        elif kept["walls"].flat[cell]:
-            raise ValueError(f"{frame.name(cell)} is in a wall")
-        elif kept["goals"].flat[cell]:
-            return None
-        if self.values[state] == -np.inf or ("has_route" in kept and not kept["has_route"][state]):
-            raise ValueError(f"{frame.name(cell)} has no route to a goal")
-        return int(self.policy[state])
+        if "scale" not in kept:
+            return frame
+        scale = kept["scale"].item()
+        own = frame.placement and frame.placement._replace(resolution=frame.placement.resolution / scale)
+        return frame._replace(fine=Frame(tuple(kept["map_shape"].tolist()), own), scale=scale)
+
+    def _has_route(self, states: Array) -> Array:
+        has_route = self.values[states] > -np.inf
+        return has_route & self._arrays["has_route"][states] if "has_route" in self._arrays else has_route
+
+    def _is_over(self, states: Array) -> Array:
+        """In format 1, only values of exactly 0 show that nothing is left to do."""
+        is_over = self.values[states] == 0
+        return is_over & ~self._arrays["q"][states].any(axis=1) if "q" in self._arrays else is_over
 
     def _layer(self, frame: Frame, heading: str | None, items: Any) -> int:
         """From that of the rollout's start, where the agent faces right and holds nothing."""
@@ -103,6 +166,22 @@ class SavedPlan:
 
     def __repr__(self) -> str:
         return f"SavedPlan({len(self.values):,} states, with {', '.join(self._arrays)})"
+
+
+def _nearest_in_sight(has_route: Array, is_obstacle: Array | None, cell: Array, exactly: Array) -> Array:
+    """Of the cells that have a route, for a point that lies `exactly` there in a `cell` that has none."""
+    padded = np.pad(has_route, 1, constant_values=True)
+    is_inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    rim = np.argwhere(has_route & ~is_inside)
+    rim = rim[((rim - exactly) ** 2).sum(axis=1).argsort(kind="stable")]
+    if is_obstacle is None or is_obstacle[tuple(cell)]:
+        return rim[0]
+    costs = np.where(is_obstacle, np.inf, 0.0)
+    for candidate in rim:
+        if leg_cost(costs, cell, candidate) < np.inf:
+            return candidate
+    warnings.warn("no place that has a route is in plain sight, so the nearest lies behind a wall", stacklevel=3)
+    return rim[0]
 
 
 def load_plan(path: str | os.PathLike[str]) -> SavedPlan:

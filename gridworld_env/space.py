@@ -102,7 +102,9 @@ class StateSpace:
             at = holding, self.item_cells[layout[holding], bit]
             looks[at] = tileset.emptied[looks[at]]
         for door, keys in self._keys.items():
-            is_open = held & keys[layout] == keys[layout]
+            count = tileset.tiles[tileset.letters[door]].count
+            found = held & keys[layout]
+            is_open = found == keys[layout] if count is None else _count_bits(found) >= count
             np.putmask(looks, (looks == door) & is_open[:, None], tileset.opened[door])
         if self.has_goals:
             looks[np.arange(len(looks)), goal] = GOAL
@@ -185,6 +187,10 @@ class StateSpace:
 
 def _bits(places: Iterable[int]) -> int:
     return sum(1 << place for place in set(places))
+
+
+def _count_bits(numbers: Array) -> Array:
+    return np.unpackbits(numbers.astype(np.uint32)[:, None].view(np.uint8), axis=1).sum(axis=1)
 
 
 def _held(board: Board, items: Any) -> int:

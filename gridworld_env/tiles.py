@@ -29,7 +29,7 @@ _STANDARD = {
     "coin": "$",
 }
 _ONE_WAY = {"up": "U", "down": "D", "left": "L", "right": "R"}
-KINDS = (*_STANDARD, *_ONE_WAY)
+KINDS = (*_STANDARD, *_ONE_WAY, "exit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,8 @@ class Tile:
         one_way: A move name. Moves into or out of the cell against that direction bump.
         sealed: Can be entered only from a cell with the same letter.
         item: The name of an item that lies here. Entering collects it, once, and `reward` is paid only then.
-        needs: The name of an item. The cell is a wall until every item of that name is held.
+        needs: The name of an item. The cell is a wall until enough items of that name are held.
+        count: How many of them open it; by default all that the map has. They are not used up.
 
     Examples:
         >>> import gymnasium as gym, planners
@@ -71,6 +72,7 @@ class Tile:
     sealed: bool = False
     item: str | None = None
     needs: str | None = None
+    count: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("reward", "exit_reward", "step_reward"):
@@ -88,6 +90,10 @@ class Tile:
         for name in ("item", "needs"):
             if getattr(self, name) is not None and not (isinstance(getattr(self, name), str) and getattr(self, name)):
                 raise ValueError(f"a tile's {name} must be a name, such as 'key', not {getattr(self, name)!r}")
+        if self.count is not None:
+            object.__setattr__(self, "count", checks.count("a tile's count", self.count))
+            if self.needs is None:
+                raise ValueError("a tile's count says how many items open it, so it takes needs=, their name")
         if self.blocked and (self.item or self.needs):
             raise ValueError("a blocked tile is always a wall; for a door or an item, leave out blocked=")
         if self.blocked and (self.reward or self.exit_reward or self.step_reward or self.teleport is not None):
@@ -154,7 +160,7 @@ def legend(goal_reward: float | None, pit_reward: float, coin_reward: float | No
     landings = {tile.teleport: PLAIN for tile in own.values() if isinstance(tile.teleport, str)}
     tiles = {
         "K": Tile(item="key"),
-        "D": Tile(needs="key"),
+        "D": Tile(needs="key", count=1),
         "$": Tile(item="coin", reward=coin_reward),
         **landings,
         **dict.fromkeys(".FS", PLAIN),
@@ -177,6 +183,10 @@ def _as_tile(letter: str, meaning: Any) -> Tile:
         return Tile(**meaning)
     if isinstance(meaning, str) and meaning in _ONE_WAY:
         return Tile(one_way=_ONE_WAY[meaning])
+    if meaning == "exit":
+        if not is_number(letter):
+            raise ValueError(f"an 'exit' pays its own number, and {letter!r} is none; give it a Tile(exit_reward=)")
+        return Tile(exit_reward=float(letter))
     raise ValueError(
         f"tiles[{letter!r}] must be a Tile, a dict of its fields ({', '.join(names)}), "
         f"or one of {', '.join(KINDS)}; not {meaning!r}"

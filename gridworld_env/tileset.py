@@ -28,10 +28,10 @@ class TileSet:
         """Fills `emptied` and `opened`, which lead from a code to that of the changed cell."""
         for letter, tile in list(self.tiles.items()):
             if tile.item:
-                bare = replace(tile, item=None, reward=None, needs=None)
+                bare = replace(tile, item=None, reward=None, needs=None, count=None)
                 self.emptied[self.codes[letter]] = self._add("." if bare == PLAIN else f".{letter}", bare)
             if tile.needs:
-                self.opened[self.codes[letter]] = self._add(f"/{letter}", replace(tile, needs=None))
+                self.opened[self.codes[letter]] = self._add(f"/{letter}", replace(tile, needs=None, count=None))
 
     def per_letter(self, rule: Callable[[Tile], Any], dtype: Any = bool) -> Array:
         """A lookup table from a cell's code to `rule` of its tile. In a float table, None becomes NaN."""
@@ -45,6 +45,13 @@ class TileSet:
         """A lookup table of the endings that count as success: G, and any other that pays."""
         table = self.per_letter(lambda tile: tile.ends and tile.pay > 0)
         table[GOAL] = self.tiles.get("G", PLAIN).ends
+        return table
+
+    @property
+    def hazards(self) -> Array:
+        """A lookup table of the pits and cliffs."""
+        table = self.per_letter(lambda tile: tile.is_pit)
+        table[GOAL] = False
         return table
 
     @cached_property

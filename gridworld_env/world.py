@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,12 +14,15 @@ import numpy as np
 from . import checks
 from .arrays import Array
 from .board import RESTART, Board, Positions
-from .maps import choose_maps
+from .frame import Metres
+from .maps import Sources, choose_maps, placed
+from .maps.costs import Costs, read_costs
+from .maps.map import Map
 from .moves import TURNS, Slip, parse_moves, slip_chances
 from .space import StateSpace
 from .starts import Restarts, Starts, restarts_of, starts_of
 from .terrain import Terrain
-from .tiles import Tile, legend
+from .tiles import GOAL, START, Tile, legend
 from .tileset import TileSet
 
 OBJECTIVES = ("reward", "route", "auto")
@@ -42,6 +46,8 @@ class World:
         random_goal: Positions | bool | None = None,
         unknown: str = "wall",
         threshold: float | None = None,
+        resolution: float | None = None,
+        origin: Sequence[float] | Metres | None = None,
         radius: float = 0.0,
         clearance: float = 0.0,
         speed: Any = None,
@@ -75,16 +81,27 @@ class World:
         if goal is not None and checks.is_given(random_goal):
             raise ValueError("give only one of goal= and random_goal=")
 
+        if unknown not in ("wall", "free"):
+            raise ValueError(f"unknown must be 'wall' or 'free', not {unknown!r}")
+
         known = legend(0, 0, 0, tiles or {})  # the rewards depend on the kind of map, and the spellings do not
-        maps = choose_maps(layout, map_file, shape, random_layout, known, unknown, threshold)
-        is_real_map = maps[0].needs_start_and_goal or (
-            map_file is not None and max(maps[0].cells.shape) > checks.SMALL_SIDE
-        )
+        costs = None if costs is None else read_costs(costs)
+        lacking = [START] if start is None else []
+        if goal is None and not checks.is_given(random_goal):
+            lacking.append(GOAL)
+        sources = Sources(layout, map_file, shape, random_layout)
+        maps = choose_maps(sources, costs, known, unknown == "wall", threshold, lacking)
+        if unknown == "free" and maps[0].placement is None and not (radius or clearance):
+            raise ValueError(f"{maps[0].source} has no unknown cells, so leave out unknown=; only a ROS map has them")
+        maps = [placed(each, resolution, origin) for each in maps]
+        if "W" in known.tiles:
+            maps = [replace(each, water=None) for each in maps]
+        is_real_map = _is_real(maps[0]) or (costs is not None and costs.is_from_file)
         self.is_route = objective == "route" or (objective == "auto" and is_real_map)
         known = legend(*self._rewards((goal_reward, pit_reward, coin_reward), costs), tiles or {})
         own_tiles = {letter: tile for each in maps for letter, tile in each.tiles.items()}
         self.tileset = tileset = TileSet(own_tiles | known.tiles, maps[0].other_letters)
-        terrain = Terrain(walls, speed, costs, radius, clearance, cell_size)
+        terrain = Terrain(walls, speed, costs, radius, clearance, cell_size, unknown == "wall", self.is_route)
         boards = [Board(each, tileset, terrain, start, goal, random_goal) for each in maps]
         used = {"G"} if checks.is_given(random_goal) else set()
         used = used.union(*(board.tiles for board in boards))
@@ -93,8 +110,9 @@ class World:
         self.space = StateSpace(boards, tileset, heading, has_layouts=random_layout is not None)
 
         self.shape, self.n_states, self.frame = self.space.shape, self.space.n_states, boards[0].frame
-        self.cell_length = float(self.frame.placement.resolution if self.frame.placement else cell_size or 1)
-        self.water = None if "W" in known.tiles else boards[0].map.water
+        self.cell_length = float(self.frame.placement.resolution if self.frame.placement else self.frame.scale)
+        self.radius = radius / self.cell_length  # in cells
+        self.water = boards[0].map.water
         self.wind = None if wind is None else self._checked_wind(wind)
         self.costs: Array | None = None  # (layouts, rows, columns)
         if boards[0].costs is not None:
@@ -147,15 +165,15 @@ class World:
         return all(reward is None or reward < 0 for reward in rewards)
 
     def _is_a_shortest_path_problem(self) -> bool:
-        has_pits = any(tile.is_pit for letter, tile in self.tileset.tiles.items() if letter != "G")
-        return bool(self.tileset.goals.any()) and not has_pits and self.every_step_costs
+        return bool(self.tileset.goals.any()) and not self.tileset.hazards.any() and self.every_step_costs
 
-    def _rewards(self, given: tuple[Any, Any, Any], costs: Any) -> tuple[Any, Any, Any]:
+    def _rewards(self, given: tuple[Any, Any, Any], costs: Costs | None) -> tuple[Any, Any, Any]:
         """Of a goal, a pit and a coin: those that are given, and for the others the objective's own."""
         own: tuple[float | None, ...] = 100.0, -100.0, 10.0
         if self.is_route:
-            each = np.abs(np.array(self.step_reward if costs is None else costs, np.float64))
-            own = None, -PIT_STEPS * (float(each.mean(where=np.isfinite(each))) or 1.0), None
+            each = np.abs(np.array([self.step_reward]) if costs is None else costs.amounts)
+            each = each[np.isfinite(each)]
+            own = None, -PIT_STEPS * (float(each.mean()) if each.any() else 1.0), None
         goal, pit, coin = (usual if reward == "auto" else reward for reward, usual in zip(given, own, strict=True))
         return goal, pit, coin
 
@@ -164,3 +182,8 @@ class World:
         if pushes.shape != self.shape[1:] or pushes.dtype.kind not in "iuf" or (pushes != pushes.round()).any():
             raise ValueError(f"wind must be {self.shape[1]} whole numbers, one for each column, not {wind!r}")
         return np.clip(pushes.astype(np.float64), -self.shape[0], self.shape[0]).astype(np.int32)
+
+
+def _is_real(chosen: Map) -> bool:
+    """Whether it is a map to plan routes on, and no small world for a lesson."""
+    return chosen.needs_start_and_goal or chosen.placement is not None or max(chosen.cells.shape) > checks.SMALL_SIDE

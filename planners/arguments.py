@@ -34,7 +34,7 @@ def checked_gamma(gamma: float | None, below_one: str = "") -> float:
     if not _is_number(gamma) or not 0 <= gamma <= 1:
         raise ValueError(f"gamma must be a number from 0 to 1, not {gamma!r}")
     if below_one and gamma == 1:
-        raise ValueError(f"{below_one} needs gamma below 1")
+        raise ValueError(f"{below_one} needs gamma below 1; pass one, such as gamma={DEFAULT_GAMMA}")
     return float(gamma)
 
 

@@ -15,6 +15,7 @@ from planners.model.chains import under_policy
 from ..arrays import Array
 from ..checks import SMALL_SIDE
 from ..env import GridWorldEnv
+from ..routes import arrivals, can_reach_a_goal
 
 
 class Answer(NamedTuple):
@@ -28,6 +29,7 @@ class Prospects(NamedTuple):
 
     success_probability: float | None
     expected_steps: float | None
+    expected_bumps: float | None = None
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Job:
     policy: Array
     """The first answer's, with ties along the route broken by the fewest turns."""
     route: list[int] | None
-    """Where that leads if no move slips, if it leads to an ending."""
+    """Where that leads if no move slips, if it leads to a goal."""
     episode: Episode
+    """It has no steps if no goal is within reach."""
+    smooth: bool = False
 
     @property
     def solution(self) -> Any:
@@ -87,15 +91,19 @@ class Job:
             ends = planners.outcomes(self.mdp, self.policy, start=self.starts)
         except planners.ConvergenceError:
             return Prospects(None, None)
-        by_exit = isinstance(self.env, GridWorldEnv)
-        chance = (np.maximum(ends.endings, ends.ended_from) if by_exit else ends.endings)[self.goals].sum()
-        return Prospects(min(round(float(chance), 12), 1.0), ends.expected_steps)
+        if not isinstance(self.env, GridWorldEnv):
+            return Prospects(_as_chance(ends.endings[self.goals].sum()), ends.expected_steps)
+        assert ends.visits is not None
+        arrives = np.maximum(ends.endings, ends.ended_from)[self.goals].sum()  # an exit is left, and a goal entered
+        chances = self.env.bump_chances(self.policy)
+        bumps = ends.visits[chances > 0] @ chances[chances > 0]
+        return Prospects(_as_chance(arrives), ends.expected_steps, float(bumps))
 
     @cached_property
     def has_route(self) -> Array:
         """(S,): whether the policy can come to a goal from each state."""
         if self.mdp is None:
-            return np.ones(len(self.policy), bool)
+            return arrivals(self.env.world, self.policy)
         chain = under_policy(self.mdp, self.policy)._part
         arrives = chain.padded(self.goals.copy(), False)
         arrives[chain.endings.row[self.goals[chain.endings.state]]] = True
@@ -105,30 +113,69 @@ class Job:
     def is_walled_off(self) -> bool:
         """Whether no policy at all leads from the rollout's start to a goal."""
         if self.mdp is None:
-            return False
+            return not can_reach_a_goal(self.env.world, self.episode.states[0])
         rows, endings = self.mdp._part.rows, self.mdp._part.endings
         reached = reachable(rows, np.arange(rows.n_states) == self.episode.states[0])
         last_states = endings.state[reached[rows.owners(endings.row)]]
         return not (self.goals[last_states].any() or (self.goals & reached[: len(self.goals)]).any())
 
-    @property
+    @cached_property
     def path(self) -> Array | None:
         """The waypoints of the route; or of the rollout, where the policy gets to the goal only by slipping."""
         if not isinstance(self.env, GridWorldEnv):
             return None
-        if self.route is not None and self.goals[self.route[-2:]].any():
-            return self.env.waypoints(self.route).round(9)
-        return self.env.waypoints(self.episode).round(9) if self.reached_goal else None
+        states = self.route or self._safe_rollout()
+        return None if states is None else self.env.waypoints(states, self.smooth).round(9)
 
     @property
-    def length(self) -> tuple[float, str] | None:
-        """How far the rollout went, and the unit. A teleport covers no ground."""
+    def unit(self) -> str | None:
         if not isinstance(self.env, GridWorldEnv):
             return None
+        return "m" if self.env.world.frame.placement else "cells"
+
+    @property
+    def length(self) -> float | None:
+        """How far the rollout went."""
+        return self._walked(self.episode.states) if isinstance(self.env, GridWorldEnv) else None
+
+    @property
+    def route_length(self) -> float | None:
+        """How far it is along `path`."""
+        if self.path is None:
+            return None
+        states = self.route or self._safe_rollout() or []
+        if not self.smooth:
+            return self._walked(states)
+        return self._walked(states) + _length_of(self.path) - _length_of(self.env.waypoints(states))
+
+    def _walked(self, states: list[int]) -> float:
+        """A teleport covers no ground."""
         world = self.env.world
-        steps = np.diff(world.space.positions(np.array(self.episode.states)), axis=0)
-        cells = np.hypot(*steps[~world.are_jumps(steps)].T).sum()
-        return float(cells * world.cell_length), "m" if world.frame.placement else "cells"
+        steps = np.diff(world.space.positions(np.array(states)), axis=0)
+        return float(np.hypot(*steps[~world.are_jumps(steps)].T).sum() * world.cell_length)
+
+    def _safe_rollout(self) -> list[int] | None:
+        """The rollout without its loops, if it reached a goal. A fall from a cliff is one, if it led back here."""
+        if not self.reached_goal:
+            return None
+        visited = self.episode.states
+        last_visit = {state: step for step, state in enumerate(visited)}
+        steps = [last_visit[visited[0]]]
+        while steps[-1] < len(visited) - 1:
+            steps.append(last_visit[visited[steps[-1] + 1]])
+        table = self.env.table
+        for step in steps[:-1]:
+            if visited[step + 1] not in table.successor[visited[step]]:  # it fell, and began again elsewhere
+                return None
+        return [visited[step] for step in steps]
+
+
+def _as_chance(total: float) -> float:
+    return min(round(float(total), 12), 1.0)
+
+
+def _length_of(waypoints: Array) -> float:
+    return float(np.hypot(*np.diff(waypoints, axis=0).T).sum())
 
 
 def is_small_grid(env: Any) -> bool:

@@ -19,7 +19,7 @@ METHODS = {
 WORLD_OPTIONS = (
     *("map_file", "preset", "start", "goal", "letters", "unknown", "threshold", "slip", "moves", "max_steps"),
     *("step_reward", "goal_reward", "pit_reward", "coin_reward", "bump_reward", "heading", "objective"),
-    *("radius", "clearance", "keepout", "speed", "cell_size", "metres"),
+    *("radius", "clearance", "keepout", "speed", "cell_size", "metres", "resolution", "origin", "costs"),
 )
 
 
@@ -53,7 +53,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         metavar="CHARS=KIND",
         help=f"what the map's own characters, or a number, are: {', '.join(KINDS)}; may be repeated",
     )
-    add("--unknown", choices=("wall", "free"), help="what a ROS map's unknown cells are (wall)")
+    add(
+        "--unknown", choices=("wall", "free"), help="what a ROS map's unknown cells are, and all beyond the edge (wall)"
+    )
     add("--threshold", type=float, metavar="GREY", help="in an image, the level from 1 to 255 below which is wall")
     add("--slip", type=_slip, metavar="P", help="the chance of going sideways, or LEFT,RIGHT,BACK (0)")
     add("--moves", type=_moves, help="4, 8, or an order such as LDRU or U,R,D,L,STAY (4)")
@@ -73,14 +75,19 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--objective",
         choices=("route", "reward"),
-        help="route: safest, then shortest (for a real map, unless a gamma or reward is given)",
+        help="route: least risk of a pit, then shortest (for a real map, unless a gamma or reward says otherwise)",
     )
 
     add = solve.add_argument_group(
-        "robot", "Lengths are in metres on a ROS map, and otherwise in cells.", argument_default=argparse.SUPPRESS
+        "robot",
+        "Lengths are in metres on a map with a scale, and otherwise in cells.",
+        argument_default=argparse.SUPPRESS,
     ).add_argument
-    add("--metres", action="store_true", help="--start and --goal are X,Y in a ROS map's frame")
-    add("--radius", type=float, metavar="R", help="walls grow by this much (0)")
+    add("--metres", action="store_true", help="--start and --goal are X,Y in metres")
+    add("--resolution", type=float, metavar="M", help="the width of a cell in metres, for a map with no YAML file")
+    add("--origin", type=_origin, metavar="X,Y", help="that map's lower-left corner, and perhaps a yaw (0,0)")
+    add("--costs", metavar="FILE", help="each cell's cost, as .npy, a table or packed digits; it can stand for the MAP")
+    add("--radius", type=float, metavar="R", help="walls, pits, water and the edge grow by this much (0)")
     add("--clearance", type=float, metavar="C", help="a step costs more within this distance beyond the radius (0)")
     add("--keepout", metavar="FILE", help="a mask of further walls, such as nav2's keep-out mask")
     add("--speed", metavar="FILE", help="a nav2 speed mask, or a .npy array of shares of full speed")
@@ -105,6 +112,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--html", type=Path, metavar="FILE", help="the iterations, as a page with a slider")
     add("--out", type=Path, metavar="FILE", help="values, policy and the rest, as .npz")
     add("--path", type=Path, metavar="FILE", help="the route's waypoints, as .csv or .json")
+    add("--smooth", action="store_true", help="join the waypoints by few straight legs at any angle")
     add("--strict", action="store_true", help="exit with status 1 if the policy cannot reach a goal")
     options = parser.parse_args(argv)
     for name in {"start", "goal"} & vars(options).keys():
@@ -119,6 +127,13 @@ def _position(option: str, text: str, in_metres: bool) -> tuple[int, int] | Metr
     except ValueError:
         expected = "X,Y, such as 2.5,-1" if in_metres else "ROW,COL, such as 3,0, or X,Y with --metres"
         raise ValueError(f"{option}: expected {expected}; not {text!r}") from None
+
+
+def _origin(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.strip("()[] ").split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected X,Y or X,Y,YAW, not {text!r}") from None
 
 
 def _letters(text: str) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from ..files import replacing
 from ..pictures.envs import as_grid, scene_of
 from ..saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid
-from .report import title
+from .report import start_name, title
 
 _SUFFIXES = {
     "gif": (".gif",),
@@ -26,6 +26,7 @@ _SUFFIXES = {
     "out": (".npz",),
     "path": (".csv", ".json"),
 }
+_INPUTS = {"map_file": "map", "keepout": "mask", "speed": "mask", "costs": "costs"}
 _MOST_ANIMATED_SWEEPS = 5000
 
 
@@ -40,9 +41,9 @@ def check_paths(options: Namespace) -> None:
             raise ValueError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}")
         if target.is_dir():
             raise ValueError(f"--{name} {path} is a folder")
-        for read in {"map_file", "keepout", "speed"} & vars(options).keys():
+        for read in _INPUTS.keys() & vars(options).keys():
             if target == Path(vars(options)[read]).expanduser().resolve():
-                raise ValueError(f"--{name} {path} would overwrite the {'map' if read == 'map_file' else 'mask'}")
+                raise ValueError(f"--{name} {path} would overwrite the {_INPUTS[read]}")
         try:
             tempfile.TemporaryFile(dir=target.parent).close()
         except OSError as error:
@@ -68,6 +69,12 @@ def _write_path(path: Path, job: Job) -> None:
     waypoints = job.path
     if waypoints is None:
         print(f"gridworld: warning: there is no route to a goal, so {path} lists no waypoints", file=sys.stderr)
+    elif np.count_nonzero(job.starts) > 1:
+        print(
+            f"gridworld: warning: there are {np.count_nonzero(job.starts):,} starts, and {path} has the route from "
+            f"{start_name(job)}; for another, pass just that one as --start",
+            file=sys.stderr,
+        )
     rows = [] if waypoints is None else waypoints.tolist()
     with replacing(path) as scratch, scratch.open("w", newline="") as file:
         if path.suffix.lower() == ".json":
@@ -91,7 +98,7 @@ def _figure(job: Job) -> Any:
 
     from ..pictures import canvas, plots
 
-    shows_route = job.route is not None and not is_small_grid(as_grid(job.env)) and job.goals[job.route[-2:]].any()
+    shows_route = job.route is not None and not is_small_grid(as_grid(job.env))
     width, height = canvas.panel_size(scene_of(job.env))
     figure = Figure((width * len(job.answers), height + 0.3), dpi=130, layout="compressed")
     figure.suptitle(f"{job.name}, {title(job)}", parse_math=False)
@@ -104,7 +111,8 @@ def _figure(job: Job) -> Any:
             solution.optimal_actions if is_small_grid(as_grid(job.env)) and hasattr(solution, "q") else job.policy,
             ax,
         )
-        plots.plot_trajectory(job.env, job.route if shows_route else job.episode, ax)
+        if job.episode.actions:
+            plots.plot_trajectory(job.env, job.route if shows_route else job.episode, ax)
         if len(job.answers) > 1:
             ax.set_title(method.replace("_", " "), size=10)
     return figure

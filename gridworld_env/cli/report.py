@@ -19,7 +19,8 @@ _LONGEST_LISTED_PATH = 40
 
 
 def as_json(job: Job) -> str:
-    episode, reason, path, (length, unit) = job.episode, why_no_goal(job), job.path, job.length or (None, None)
+    episode = job.episode
+    reason = why_no_goal(job)
     summary = {
         "world": job.name,
         "states": len(job.solution.values),
@@ -38,19 +39,21 @@ def as_json(job: Job) -> str:
         "objective": "route" if _is_route(job) else "reward",
         "success_probability": job.prospects.success_probability,
         "expected_steps": _finite(job.prospects.expected_steps),
+        "expected_bumps": _finite(job.prospects.expected_bumps),
         "steps": len(episode.actions),
-        "length": length,
-        "unit": unit,
+        "length": job.length,
+        "route_length": job.route_length,
+        "unit": job.unit,
         "total_reward": episode.total_reward,
         "reached_goal": reason is None,
         "reason": reason,
-        "path": None if path is None else path.tolist(),
+        "path": None if job.path is None else job.path.tolist(),
     }
     return json.dumps(summary)
 
 
 def as_text(job: Job) -> str:
-    env, episode = job.env, job.episode
+    env = job.env
     size = f"{len(job.solution.values):,} states"
     if isinstance(env, GridWorldEnv):
         layers = f", {env.world.space.n_layers:,} layers" * (not env.world.space.is_plain)
@@ -65,29 +68,56 @@ def as_text(job: Job) -> str:
         if is_small_grid(env):
             lines += [*_tables(env, solution.values, job.policy if solution is job.solution else solution.policy), ""]
 
-    reason = why_no_goal(job)
-    outcome = "reached the goal" if reason is None else f"did not reach a goal: {reason}"
     lines.append(f"Start value: {job.start_value:.10g}")
-    chance, steps = job.prospects
-    if chance is not None and steps is not None and job.goals.any():
-        duration = f"takes {steps:,.6g} steps on average" if math.isfinite(steps) else "may never end"
-        lines.append(f"Policy: reaches a goal {_percent(chance)} of the time, and {duration}")
-    walk = "" if job.length is None else ", {:,.6g} {} long".format(*job.length)
-    lines.append(
-        f"Rollout: {_counted(len(episode.actions), 'step')}, total reward {episode.total_reward:.10g}{walk}, {outcome}"
-    )
-    if is_small_grid(env) and len(episode.actions) <= _LONGEST_LISTED_PATH:
-        row, col = env.to_position(episode.states[0])
-        lines.append(
-            f"  from ({row}, {col}): "
-            + " ".join(_arrow(env, *step) for step in zip(episode.states, episode.actions, strict=False))
-        )
-    return "\n".join(lines)
+    return "\n".join([*lines, *_policy_lines(job), *_route_lines(job), *_rollout_lines(job)])
 
 
 def title(job: Job) -> str:
     gamma = f"gamma {job.solution.gamma:.10g}"
-    return f"planning a route (safest, then shortest), {gamma}" if _is_route(job) else gamma
+    if not _is_route(job):
+        return gamma
+    world = job.env.world
+    best = "shortest" if world.costs is None and world.bump_reward is None else "cheapest"
+    first = "least risk of a pit or cliff, then " if world.tileset.hazards.any() else ""
+    return f"planning a route ({first}{best}), {gamma}"
+
+
+def _policy_lines(job: Job) -> list[str]:
+    chance, steps, bumps = job.prospects
+    if chance is None or steps is None or not job.goals.any():
+        return []
+    if not math.isfinite(steps):
+        return [f"Policy: reaches a goal {_percent(chance)} of the time, and may never end"]
+    bumping = f", with {round(bumps, 3):,.6g} bumps" if bumps else ""
+    return [f"Policy: reaches a goal {_percent(chance)} of the time, and takes {steps:,.6g} steps on average{bumping}"]
+
+
+def _route_lines(job: Job) -> list[str]:
+    """A small world for a lesson has its rollout listed instead."""
+    if job.path is None or (is_small_grid(job.env) and not (_is_route(job) or job.smooth)):
+        return []
+    waypoints = _counted(len(job.path), "waypoint")
+    return [f"Route: {job.route_length:,.6g} {job.unit} long, with {waypoints}, from {start_name(job)}"]
+
+
+def start_name(job: Job) -> str:
+    world = job.env.world
+    return str(world.frame.name(job.episode.states[0] % world.space.n_cells))
+
+
+def _rollout_lines(job: Job) -> list[str]:
+    env, episode = job.env, job.episode
+    reason = why_no_goal(job)
+    if not (episode.terminated or episode.truncated):
+        return [f"There is no route from {start_name(job)}: {reason}"]
+    outcome = "reached the goal" if reason is None else f"did not reach a goal: {reason}"
+    walk = "" if job.length is None else f", {job.length:,.6g} {job.unit} long"
+    steps = _counted(len(episode.actions), "step")
+    lines = [f"Rollout: {steps}, total reward {episode.total_reward:.10g}{walk}, {outcome}"]
+    if is_small_grid(env) and len(episode.actions) <= _LONGEST_LISTED_PATH:
+        arrows = " ".join(_arrow(env, *step) for step in zip(episode.states, episode.actions, strict=False))
+        lines.append(f"  from {env.to_position(episode.states[0])}: {arrows}")
+    return lines
 
 
 def _is_route(job: Job) -> bool:

@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -37,25 +38,42 @@ def run(options: Namespace) -> int:
     env, mdp, answers = _solve_on_ranks(options) if options.distributed else _solve_here(options)
     if not is_spokesman(options):
         return 0
-    owner, solution, route = model_owner(env), answers[0].solution, None
-    policy = solution.policy.copy()
-    if isinstance(owner, GridWorldEnv):
-        owner.reset(seed=options.seed)  # as the rollout will
-        if found := owner._route(solution, owner.s):
-            route, policy[found[0][:-1]] = found
-        if options.gif:
-            owner.set_overlay(values=solution.values, policy=policy if is_small_grid(owner) else None)
-    episode = planners.rollout(env, policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
-    name = options.env or vars(options).get("preset") or "the default world"
-    job = Job(
-        Path(options.map_file).name if "map_file" in options else name, owner, mdp, answers, policy, route, episode
-    )
-    with _meanwhile(lambda: job.prospects if len(policy) > _LEAST_STATES_SHARED else None):
+    job = _played(options, env, mdp, answers)
+    with _meanwhile(lambda: job.prospects if len(job.policy) > _LEAST_STATES_SHARED else None):
         outputs.write(options, job)
     print(report.as_json(job) if options.json else report.as_text(job))
     if not options.strict or job.reached_goal:
         return 0
-    return int(mdp is None or not job.has_route[episode.states[0]])
+    return int(not job.has_route[job.episode.states[0]])
+
+
+def _played(options: Namespace, env: Any, mdp: planners.MDP | None, answers: list[Answer]) -> Job:
+    """Finds the route and rolls the policy out, unless no goal is within reach."""
+    owner, solution = model_owner(env), answers[0].solution
+    policy = solution.policy.copy()
+    play = partial(planners.rollout, env, policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
+    if not isinstance(owner, GridWorldEnv):
+        return Job(_name(options), owner, mdp, answers, policy, None, play())
+
+    owner.reset(seed=options.seed)  # as the rollout will
+    route = owner._route(solution, owner.s)
+    if route is not None:
+        policy[route.states[:-1]] = route.actions
+    if options.gif:
+        owner.set_overlay(values=solution.values, policy=policy if is_small_grid(owner) else None)
+    frames: Any = [owner.render()] if options.gif else []
+    unplayed = planners.Episode([owner.s], [], [], terminated=False, truncated=False, frames=frames)
+    job = Job(_name(options), owner, mdp, answers, policy, route and route.states, unplayed, options.smooth)
+    if route is None and job.goals.any() and job.is_walled_off:
+        return job
+    return replace(job, episode=play())
+
+
+def _name(options: Namespace) -> str:
+    given = vars(options)
+    if "map_file" in given:
+        return Path(options.map_file).name
+    return str(options.env or given.get("preset") or Path(given.get("costs", "the default world")).name)
 
 
 def is_spokesman(options: Namespace) -> bool:
@@ -82,11 +100,12 @@ def _make_env(options: Namespace) -> Any:
             world["walls"] = world.pop("keepout")
         if world.pop("metres", False) and not world.keys() & {"start", "goal"}:
             raise ValueError("--metres says how to read --start and --goal; pass one of them, or leave it out")
-        if options.gamma is None and not any(name.endswith("_reward") for name in world) and "preset" not in world:
+        sets_the_objective = {"preset", "step_reward", "goal_reward", "pit_reward", "coin_reward"}
+        if options.gamma is None and not world.keys() & sets_the_objective:
             world.setdefault("objective", "auto")
         return gym.make(env_id, **world, **arguments)
     arguments["max_episode_steps"] = world.pop("max_steps", None)
-    for name in [*world, *(name for name in ("path", "distributed") if vars(options)[name])]:
+    for name in [*world, *(name for name in ("path", "smooth", "distributed") if vars(options)[name])]:
         flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
         raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
     with warnings.catch_warnings(record=True):  # Gymnasium's notes on versions, which its errors repeat

@@ -2,50 +2,105 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import checks
+from ..frame import Placement, as_metres, is_point
 from ..tiles import FLOOR, GOAL, N_CODES, START, Legend
-from .files import is_image, read_map
+from .costs import Costs
+from .files import is_file, is_image, read_map
 from .map import Map
-from .text import parse_layout
+from .text import parse_layout, refuse_numbers_beside_a_goal
 
 DEFAULT_LAYOUT = ("...G", ".#..", "....", "S...")
 
 
+class Sources(NamedTuple):
+    """The arguments that name a map, of which at most one is given."""
+
+    layout: Any
+    map_file: Any
+    shape: Any
+    random_layout: Any
+
+
 def choose_maps(
-    layout: Any, map_file: Any, shape: Any, random_layout: Any, known: Legend, unknown: str, threshold: float | None
+    sources: Sources,
+    costs: Costs | None,
+    known: Legend,
+    unknown_is_wall: bool,
+    threshold: float | None,
+    lacking: Collection[int],
 ) -> list[Map]:
-    """One map, or those of `random_layout`, which then have one shape and the same code for each letter."""
-    if sum(given is not None for given in (layout, map_file, shape, random_layout)) > 1:
+    """One map, or those of `random_layout`, which then have one shape and the same code for each letter.
+
+    `lacking` holds those of START and GOAL that the map itself must mark.
+    """
+    layout, map_file, shape, random_layout = sources
+    if sum(given is not None for given in sources) > 1:
         raise ValueError("give only one of layout=, map_file=, shape= and random_layout=")
-    if unknown not in ("wall", "free"):
-        raise ValueError(f"unknown must be 'wall' or 'free', not {unknown!r}")
     if threshold is not None and not is_image(map_file):
         raise ValueError("threshold= is for a map_file that is an image; a ROS map's thresholds are in its YAML file")
     if threshold is not None and not 1 <= checks.number("threshold", threshold) <= 255:
         raise ValueError(f"threshold must be a grey level from 1 to 255, not {threshold}")
     if map_file is not None:
-        maps = [read_map(map_file, known, unknown == "wall", threshold)]
+        maps = [read_map(map_file, known, unknown_is_wall, threshold, lacking)]
     elif shape is not None:
-        cells = np.full(checks.map_shape("shape", shape), FLOOR, np.uint8)
-        cells[-1, 0], cells[0, -1] = START, GOAL
-        maps = [Map(cells, "the map")]
+        maps = [_empty(checks.map_shape("shape", shape), "the map")]
     elif random_layout is not None:
         maps = _parse_layouts(random_layout, known)
-    elif (
-        isinstance(layout, str | os.PathLike) and re.search(r"\w\.[a-z]{3,4}$", str(layout)) and os.path.isfile(layout)
-    ):
-        raise ValueError(f"layout= takes the rows themselves; to read a file, pass map_file={str(layout)!r}")
+    elif layout is not None:
+        if is_file(layout) and re.search(r"\w\.[a-z]{3,4}$", str(layout)) and os.path.isfile(layout):
+            raise ValueError(f"layout= takes the rows themselves; to read a file, pass map_file={str(layout)!r}")
+        maps = [parse_layout(layout, known)]
     else:
-        maps = [parse_layout(DEFAULT_LAYOUT if layout is None else layout, known)]
-    if unknown == "free" and maps[0].placement is None:
-        raise ValueError(f"{maps[0].source} has no unknown cells, so leave out unknown=; only a ROS map has them")
+        maps = [_default_map(costs, known)]
+    for each in maps:
+        if each.tiles and (GOAL not in lacking or GOAL in each.cells):
+            refuse_numbers_beside_a_goal(each)
     return maps
+
+
+def placed(chosen: Map, resolution: Any, origin: Any) -> Map:
+    """With the scale in metres that a ROS file would give it."""
+    if resolution is None and origin is None:
+        return chosen
+    if chosen.placement is not None:
+        raise ValueError(f"{chosen.source} has its own resolution and origin, so leave out resolution= and origin=")
+    if resolution is None:
+        raise ValueError("origin= is in metres, so it needs resolution=, the width of a cell in metres")
+    if checks.number("resolution", resolution) <= 0:
+        raise ValueError(f"resolution must be above 0, not {resolution}")
+    if origin is None:
+        origin = (0, 0)
+    elif is_point(origin):
+        origin = as_metres(origin)
+    pose = list(origin) if np.iterable(origin) and not isinstance(origin, str | Mapping | Set) else []
+    if len(pose) not in (2, 3):
+        raise ValueError(f"origin must be the (x, y) or (x, y, yaw) of the lower-left corner, not {origin!r:.80}")
+    x, y, yaw = (checks.number("each part of origin", part) for part in [*pose, 0][:3])
+    return replace(chosen, placement=Placement(x, y, yaw, float(resolution)))
+
+
+def _empty(shape: tuple[int, ...], source: str) -> Map:
+    cells = np.full(shape, FLOOR, np.uint8)
+    cells[-1, 0] = START
+    cells[0, -1] = GOAL
+    return Map(cells, source)
+
+
+def _default_map(costs: Costs | None, known: Legend) -> Map:
+    """Costs give the map their shape, unless they are an array that fits the default layout."""
+    default = parse_layout(DEFAULT_LAYOUT, known)
+    if costs is None or (costs.amounts.shape == default.cells.shape and not costs.is_from_file):
+        return default
+    if costs.cells is None:
+        return _empty(costs.amounts.shape, costs.source)
+    return Map(costs.cells, costs.source, needs_start_and_goal=True)
 
 
 def _parse_layouts(layouts: Any, known: Legend) -> list[Map]:

@@ -4,24 +4,37 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .. import checks
 from ..arrays import Array
-from ..tiles import N_CODES, TRUTHS, is_number, symbol
+from ..tiles import TRUTHS, is_number, symbol
 
 FLOORS = {".", "F", "0"}
 Place = Callable[[int], str]
 """What an error message calls a row."""
 
 
-class Cells(NamedTuple):
-    grid: Array  # (rows, columns)
-    symbols: dict[int, str]  # for each number that occurs in `grid`
+@dataclass(frozen=True)
+class Cells:
+    grid: Array  # (rows, columns) of keys
+    keys: Array  # those that occur, in rising order
+    contents: Array  # what the cells with each key hold
     place: Place
     is_packed: bool = False  # whether each character is a cell
+    was_padded: bool = False  # whether blanks around the table were dropped
+
+    @cached_property
+    def symbols(self) -> dict[int, str]:
+        """The one spelling of what each key stands for."""
+        contents = [
+            each.decode(errors="replace") if isinstance(each, bytes) else each for each in self.contents.tolist()
+        ]
+        return dict(zip(self.keys.tolist(), contents if self.is_packed else map(symbol, contents), strict=True))
 
     def first(self, symbols: Collection[str]) -> tuple[str, str]:
         """The first cell that holds one of `symbols`: where it is, and which."""
@@ -51,6 +64,8 @@ def split(layout: Any, known: Collection[str], source: str) -> Cells:
 
 def split_packed(lines: list[str], source: str, first_line: int = 1, keeps_spaces: bool = False) -> Cells:
     """One character a cell. White space around the rows is dropped, unless a space is a letter."""
+    if not keeps_spaces and _has_blank_cells_at_its_sides(lines):
+        return split_packed(_without_common_blanks(lines), source, first_line, keeps_spaces=True)
     width = _usual([len(line) for line in lines if line.strip()]) if keeps_spaces else 0
     lines = [line[:width] + line[width:].rstrip() for line in lines]
     filled = [bool(line.strip()) or len(line) == width > 0 for line in lines]
@@ -64,7 +79,23 @@ def split_packed(lines: list[str], source: str, first_line: int = 1, keeps_space
     index = np.frombuffer("".join(rows).encode("utf-32-le", "replace"), "<u4").reshape(shape)
     occurs = np.zeros(index.max() + 1, bool)
     occurs[index] = True
-    return Cells(index, {code: chr(code) for code in np.flatnonzero(occurs).tolist()}, place, is_packed=True)
+    codes = np.flatnonzero(occurs)
+    return Cells(index, codes, np.array([chr(code) for code in codes], object), place, is_packed=True)
+
+
+def _has_blank_cells_at_its_sides(lines: list[str]) -> bool:
+    """Whether blanks stand for floor, and the rows are equally long only with those at their ends."""
+    filled = [line for line in lines if line.strip()]
+    if len(set(map(len, filled))) != 1 or len({(len(line.lstrip()), len(line.rstrip())) for line in filled}) == 1:
+        return False
+    return not any(mark in line for mark in (*FLOORS, "\t") for line in filled)
+
+
+def _without_common_blanks(lines: list[str]) -> list[str]:
+    filled = [row for row, line in enumerate(lines) if line.strip()]
+    left = min(len(lines[row]) - len(lines[row].lstrip()) for row in filled)
+    right = max(len(lines[row].rstrip()) for row in filled)
+    return [line[left:right] if filled[0] <= row <= filled[-1] else "" for row, line in enumerate(lines)]
 
 
 def _as_line(row: Any) -> Any:
@@ -97,9 +128,8 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
     words = set[str]().union(*rows)
     if not all(map(_is_cell, words)):
         cells = split_packed(lines, source)
-        if not FLOORS & set(cells.symbols.values()) and " " * cells.grid.shape[1] in lines and not _is_enclosed(filled):
-            raise _floor_or_padding(source)
-        return cells
+        has_a_blank_row = " " * cells.grid.shape[1] in lines
+        return replace(cells, was_padded=has_a_blank_row)
     if words <= set("#SGXHC"):
         raise ValueError(
             f"{source}: the spaces may be floor or may separate the cells; for floor pass tiles={{' ': 'floor'}} "
@@ -109,7 +139,7 @@ def _from_text(lines: list[str], known: Collection[str], source: str) -> Cells:
 
 
 def _is_cell(text: str) -> bool:
-    return len(text) == 1 or is_number(text) or text.upper() in TRUTHS
+    return len(text) == 1 or is_number(text) or text.upper() in (*TRUTHS, "INF", "NAN")
 
 
 def _has_blank_columns(lines: list[str]) -> bool:
@@ -148,10 +178,7 @@ def _from_separated(rows: list[list[str]], known: Collection[str], source: str) 
     left, right = min(cols[0] for cols in marked), max(cols[-1] for cols in marked) + 1
     inner = [row[left:right] for row in rows[span]]
     cells = _from_rows(inner, source, place)
-    is_padded = sum(map(len, rows)) > cells.grid.size
-    if is_padded and not FLOORS & set(cells.symbols.values()) and not _is_enclosed(inner):
-        raise _floor_or_padding(source)
-    return cells
+    return replace(cells, was_padded=sum(map(len, rows)) > cells.grid.size)
 
 
 def _without_numbering(rows: list[list[str]], known: Collection[str], source: str) -> list[list[str]]:
@@ -163,22 +190,10 @@ def _without_numbering(rows: list[list[str]], known: Collection[str], source: st
     if body and len(header) > 2 and header == numbers[: len(header)] and header[-1] not in known:
         raise ValueError(
             f"{source}: the first row, {','.join(header[:4])}..., may number the columns or may be cells; delete it "
-            f"(in pandas, pass header=False), or name its numbers, as in tiles={{{header[-1]}: 'wall'}} "
-            f"or --letters={header[-1]}=wall"
+            "(in pandas, pass header=False), write costs as 0.0,1.0,..., or name its numbers, "
+            f"as in tiles={{{header[-1]}: 'wall'}} or --letters={header[-1]}=wall"
         )
     return rows
-
-
-def _is_enclosed(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether one letter runs all round, so that what lies outside cannot matter."""
-    return len({*rows[0], *rows[-1], *(cell for row in rows for cell in (*row[:1], *row[-1:]))}) == 1
-
-
-def _floor_or_padding(source: str) -> ValueError:
-    return ValueError(
-        f"{source}: the empty cells around the map may be floor or padding; for floor pass tiles={{' ': 'floor'}} "
-        "or --letters ' =floor', and otherwise take them out"
-    )
 
 
 def _from_rows(rows: Sequence[Any], source: str, place: Place) -> Cells:
@@ -196,10 +211,7 @@ def _from_array(grid: Array, source: str, place: Place) -> Cells:
     checks.map_shape(source, grid.shape)
     grid = grid.astype(str) if grid.dtype == object else grid
     distinct = np.unique(grid)
-    if len(distinct) > N_CODES:
-        raise ValueError(f"{source} has {len(distinct):,} different cells; for a cost in each cell, pass costs=")
-    symbols = [symbol(cell.decode(errors="replace") if isinstance(cell, bytes) else cell) for cell in distinct.tolist()]
-    return Cells(distinct.searchsorted(grid), dict(enumerate(symbols)), place)
+    return Cells(distinct.searchsorted(grid), np.arange(len(distinct)), distinct, place)
 
 
 def _between_blanks(filled: list[bool], source: str, first_line: int = 1) -> tuple[slice, Place]:

@@ -1,10 +1,13 @@
 """Reading a map from a file of any supported kind."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..tiles import Legend
 from .map import Map, read_text
 from .movingai import is_movingai, parse_movingai, refuse_scenarios
@@ -28,23 +31,55 @@ def ros_file(file: str | os.PathLike[str]) -> Path | None:
     return yaml_of(path)
 
 
-def read_map(file: str | os.PathLike[str], legend: Legend, unknown_is_wall: bool, threshold: float | None) -> Map:
+def is_file(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def has_pixels(file: str | os.PathLike[str]) -> bool:
+    return Path(file).suffix.lower() in _ROS_SUFFIXES or is_image(file)
+
+
+def is_array_file(file: str | os.PathLike[str]) -> bool:
+    return Path(file).suffix.lower() == ".npy"
+
+
+def read_array(file: str | os.PathLike[str]) -> Array:
+    """It is only mapped into memory, so that its size is checked before it is read."""
+    try:
+        return np.asarray(np.lib.format.open_memmap(Path(file).expanduser(), mode="r"))
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{file}: not a readable .npy array, or cut off ({error})") from None
+
+
+def read_table(file: str | os.PathLike[str]) -> tuple[str, str]:
+    """The text of a file or of standard input, and what to call it."""
+    if file == "-":
+        return read_text(None), "standard input"
     path = Path(file).expanduser()
-    suffix = path.suffix.lower()
-    if suffix in _ROS_SUFFIXES or is_image(path):
+    return read_text(path), str(path)
+
+
+def read_map(
+    file: str | os.PathLike[str],
+    legend: Legend,
+    unknown_is_wall: bool,
+    threshold: float | None,
+    lacking: Collection[int],
+) -> Map:
+    """`lacking` holds those of START and GOAL that the user has not given, for which an image may have spots."""
+    path = Path(file).expanduser()
+    if has_pixels(path):
         from .image import read_image  # Pillow and PyYAML load only for the files that need them
         from .ros import read_ros
 
         if legend.aliases:
             raise ValueError(f"{path} has pixels and no letters, so leave out the name for {min(legend.aliases)!r}")
         described_by = ros_file(path) if threshold is None else None
-        return read_image(path, threshold) if described_by is None else read_ros(described_by, unknown_is_wall)
-    if suffix == ".npy":
-        try:
-            array = np.lib.format.open_memmap(path, mode="r")  # so that its size is checked before it is read
-        except ValueError as error:
-            raise ValueError(f"{path}: not a readable .npy array, or cut off ({error})") from None
-        return parse_layout(np.asarray(array), legend, str(path))
-    text, source = (read_text(None), "standard input") if file == "-" else (read_text(path), str(path))
+        if described_by is None:
+            return read_image(path, threshold, lacking)
+        return read_ros(described_by, unknown_is_wall)
+    if is_array_file(path):
+        return parse_layout(read_array(path), legend, str(path))
+    text, source = read_table(file)
     refuse_scenarios(text, source)
     return parse_movingai(text, legend, source) if is_movingai(text) else parse_layout(text, legend, source)

@@ -1,6 +1,8 @@
 """Drawings as maps."""
 
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,40 +17,97 @@ _PURE_SHARE = 0.15  # of the contrast: a pixel this near the darkest is ink, and
 _DOUBTFUL_SHARE = 0.01  # of the pixels: so many may be neither, and not on an edge between the two
 _DOUBTFUL_LINE = 8  # such pixels in a straight run may be a wall, if it is this long and this share of a side
 _MARK_TINT, _FRINGE_TINT = 40, 16  # how far a colour's own level is above the other two
+_SPOT_SHARE, _SMALLEST_SPOT = 1 / 32, 9  # a spot's box covers at most this share of the pixels, or so many
+_ADVICE_FOR_A_MAP = (
+    "pass threshold= or --threshold, the level below which a pixel is wall: {floor} for floor, or {wall} for wall"
+)
+_ADVICE_FOR_A_MASK = "save the mask in black and white, or pass the ROS .yaml file that gives its thresholds"
 
 
-def read_image(path: Path, threshold: float | None) -> Map:
-    """Pixels darker than `threshold` are walls. Transparent ones count as lying on white paper."""
-    red, green, blue, alpha = (np.asarray(band) for band in read_rgba(path, upright=True).split())
-    grey = 255 - (255 - (red.astype(np.float32) + green + blue) / 3) * (alpha / np.float32(255))
-    marks, plain = {}, np.ones(grey.shape, bool)
-    for letter, own, other in ((START, green, red), (GOAL, red, green)):
-        tint = (own.astype(np.int16) - np.maximum(other, blue)) * (alpha > 127)
-        coloured = tint > _MARK_TINT
-        if letter == GOAL:  # brown and orange have more red than anything else too
-            coloured &= green.astype(np.int16) - blue < tint // 2
-        if (box := _box_of_mark(coloured)) is not None:
-            marks[letter] = tuple(np.argwhere(coloured).mean(axis=0).round().astype(int))
+class _Pixels(NamedTuple):
+    """Each is (rows, columns). Transparent pixels count as lying on white paper."""
+
+    red: Array
+    green: Array
+    blue: Array
+    is_opaque: Array
+    grey: Array
+
+
+def read_image(path: Path, threshold: float | None, lacking: Collection[int]) -> Map:
+    """Pixels darker than `threshold` are walls. A spot is looked for only for the ends that are `lacking`."""
+    pixels = _read_pixels(path)
+    marks = {}
+    is_drawing = np.ones(pixels.grey.shape, bool)
+    for letter in lacking:
+        tint = _tint(pixels, letter)
+        box = _box_of_spot(tint > _MARK_TINT)
+        if box is not None:
+            marks[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
             around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
-            plain[around] &= tint[around] <= _FRINGE_TINT
-    grey[~plain] = grey.max(initial=0, where=plain)
-    cells = wall_cells(plain & (grey < (_own_threshold(grey, path) if threshold is None else threshold)))
+            is_drawing[around] &= tint[around] <= _FRINGE_TINT
+    pixels.grey[~is_drawing] = pixels.grey.max(initial=0, where=is_drawing)
+    if threshold is None:
+        grey = _with_colours_as_ink(pixels)
+        threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MAP)
+    else:
+        grey = pixels.grey
+    cells = wall_cells(is_drawing & (grey < threshold))
     for letter, centre in marks.items():
         cells[centre] = letter
     return Map(cells, str(path), needs_start_and_goal=True)
 
 
-def _box_of_mark(coloured: Array) -> tuple[slice, ...] | None:
-    """A mark is one small, roundish spot. Any other use of its colour is part of the drawing."""
+def read_mask_image(path: Path) -> Array:
+    """All that is not paper, so that a soft edge bars its cell too. A mask has no spots."""
+    grey = _with_colours_as_ink(_read_pixels(path))
+    threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MASK)
+    if np.ptp(grey) < _LEAST_CONTRAST:
+        return grey < threshold
+    return grey < grey.max() - _PURE_SHARE * np.ptp(grey)
+
+
+def _read_pixels(path: Path) -> _Pixels:
+    red, green, blue, alpha = (np.asarray(band) for band in read_rgba(path, upright=True).split())
+    grey = 255 - (255 - (red.astype(np.float32) + green + blue) / 3) * (alpha / np.float32(255))
+    return _Pixels(red, green, blue, alpha > 127, grey)
+
+
+def _tint(pixels: _Pixels, letter: int) -> Array:
+    """How green each pixel is for the start, and how red for the goal."""
+    own, other = (pixels.green, pixels.red) if letter == START else (pixels.red, pixels.green)
+    tint = (own.astype(np.int16) - np.maximum(other, pixels.blue)) * pixels.is_opaque
+    if letter == GOAL:  # brown and orange have more red than anything else too
+        is_brown = pixels.green.astype(np.int16) - pixels.blue >= tint // 2
+        np.minimum(tint, _MARK_TINT, out=tint, where=is_brown)
+    return tint
+
+
+def _box_of_spot(coloured: Array) -> tuple[slice, ...] | None:
+    """A spot is one, small and roundish. Any other use of its colour is part of the drawing."""
     if not coloured.any():
         return None
     box = tuple(slice(at[0], at[-1] + 1) for at in (np.flatnonzero(coloured.any(axis)) for axis in (1, 0)))
     spot = coloured[box]
-    is_mark = spot.mean() >= 1 / 3 and max(spot.shape) <= 2 * min(spot.shape) and spot.size <= max(coloured.size / 4, 1)
-    return box if is_mark and spot.any(axis=0).all() and spot.any(axis=1).all() else None
+    is_small = spot.size <= max(coloured.size * _SPOT_SHARE, _SMALLEST_SPOT)
+    is_roundish = spot.mean() >= 1 / 3 and max(spot.shape) <= 2 * min(spot.shape)
+    is_one = spot.any(axis=0).all() and spot.any(axis=1).all()
+    return box if is_small and is_roundish and is_one else None
 
 
-def _own_threshold(grey: Array, path: Path) -> float:
+def _with_colours_as_ink(pixels: _Pixels) -> Array:
+    """The grey levels, where a colour that is darker than the paper is as dark as the ink."""
+    grey = pixels.grey
+    strongest = np.maximum(np.maximum(pixels.red, pixels.green), pixels.blue)
+    weakest = np.minimum(np.minimum(pixels.red, pixels.green), pixels.blue)
+    is_coloured = (strongest - weakest > _MARK_TINT) & pixels.is_opaque
+    if not is_coloured.any():
+        return grey
+    is_paper = grey >= grey.max() - _PURE_SHARE * np.ptp(grey)
+    return np.where(is_coloured & ~is_paper, grey.min(), grey)
+
+
+def _own_threshold(grey: Array, path: Path, advice: str) -> float:
     """Mid-grey if that lies well between ink and paper, and otherwise halfway between them. A third tone is refused."""
     ink, paper = float(grey.min()), float(grey.max())
     if paper - ink < _LEAST_CONTRAST:
@@ -67,8 +126,8 @@ def _own_threshold(grey: Array, path: Path) -> float:
             tones = grey[doubtful]
             raise ValueError(
                 f"{path}: {len(tones):,} pixels have grey levels from {tones.min():.0f} to "
-                f"{tones.max():.0f}, which may be wall or floor; pass threshold= or --threshold, the level below which "
-                f"a pixel is wall: {int(tones.min())} for floor, or {int(tones.max()) + 1} for wall"
+                f"{tones.max():.0f}, which may be wall or floor; "
+                + advice.format(floor=int(tones.min()), wall=int(tones.max()) + 1)
             )
     is_dark = grey < (ink + paper) / 2
     ink, paper = float(np.median(grey[is_dark])), float(np.median(grey[~is_dark]))  # JPEG's ringing sets the extremes

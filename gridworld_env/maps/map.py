@@ -32,17 +32,21 @@ class Map:
     """(rows, columns): no move leads into or out of this mask."""
     shading: Array | None = None
     """(rows, columns): for each cell that only counts as a wall, the reason; otherwise 0."""
+    fine: Frame | None = None
+    """Where the cells are coarser than the map's own, the frame of those."""
+    scale: float = 1.0
+    """How many of them a cell is wide."""
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.cells.shape, self.placement)
+        return Frame(self.cells.shape, self.placement, self.fine, self.scale)
 
     def nearest_free(self, cell: Any, is_free: Array) -> str:
         """For a message about a cell that is covered."""
         free, frame = np.argwhere(is_free), self.frame
         if not len(free):
             return "no cell is left free"
-        nearest = free[((free - frame.position(cell)) ** 2).sum(axis=1).argmin()]
+        nearest = free[((free - divmod(int(cell), frame.shape[1])) ** 2).sum(axis=1).argmin()]
         return f"the nearest free point is {frame.name(nearest @ [frame.shape[1], 1])}"
 
 

@@ -1,57 +1,96 @@
-"""Keep-out and speed masks, as arrays or as files. nav2's are laid over the map by their own frames."""
+"""Keep-out and speed masks from files. nav2's are laid over the map by their own frames."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..frame import Frame
-from ..tiles import WALL, legend
-from .files import read_map, ros_file
+from ..frame import ROUNDING, Frame
+from ..tiles import legend
+from .files import is_array_file, is_image, read_array, read_map, ros_file
 from .map import Map
 
 
-def is_file(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike)
-
-
 def keep_out(file: str | os.PathLike[str], over: Map) -> Array:
-    """The cells that a mask marks as occupied. As in nav2, its unknown cells and what lies beyond it bar nothing."""
-    if (described_by := ros_file(file)) is not None:
-        return _percentages(described_by, over) == 100
-    mask = read_map(file, legend(0, 0, 0, {}), unknown_is_wall=False, threshold=None)
-    return _of_the_same_shape(mask.cells == WALL, mask.source, over)
+    """The cells that touch what a mask marks as occupied. As in nav2, its unknown cells bar nothing."""
+    described_by = ros_file(file)
+    if described_by is None:
+        return _of_the_same_shape(_plain_mask(file), os.fspath(file), over)
+    from .ros import read_occupancy
+
+    mask = read_occupancy(described_by)
+    is_out = _largest_over(mask.percent == 100, Frame(mask.percent.shape, mask.placement), described_by, over)
+    if not is_out.any() and not mask.is_blank:
+        raise ValueError(
+            f"{described_by} keeps nothing out of {over.source}, since no pixel over the map is occupied; "
+            "draw the zones in black, or check its origin and occupied_thresh"
+        )
+    return is_out
 
 
 def speed_shares(file: str | os.PathLike[str], over: Map) -> Array:
     """The limit is 100% less the mask's percentage, as in nav2's examples; there, a limit of 0 means none."""
-    if (described_by := ros_file(file)) is not None:
-        percent = _percentages(described_by, over)
-        return np.where((percent > 0) & (percent < 100), 1 - percent / 100, 1.0)
-    if Path(file).suffix.lower() != ".npy":
+    if is_array_file(file):
+        return read_array(file)
+    described_by = ros_file(file)
+    if described_by is None:
         raise ValueError(f"{file}: a speed mask must be a ROS .yaml file, or a .npy array of shares of full speed")
-    try:
-        return np.lib.format.open_memmap(Path(file).expanduser(), mode="r")
-    except ValueError as error:
-        raise ValueError(f"{file}: not a readable .npy array, or cut off ({error})") from None
-
-
-def _percentages(path: Path, over: Map) -> Array:
-    """The mask's value under the centre of each of the map's cells, or -1."""
     from .ros import read_occupancy
 
-    mask = read_occupancy(path)
-    if over.placement is None or (over.placement, over.cells.shape) == (mask.placement, mask.percent.shape):
-        return _of_the_same_shape(mask.percent, str(path), over)
-    own = Frame(mask.percent.shape, mask.placement)
-    under = own.from_metres(over.frame.to_metres(np.moveaxis(np.indices(over.cells.shape), 0, -1)))
-    is_covered, percent = own.holds(under), np.full(over.cells.shape, -1, np.int8)
+    mask = read_occupancy(described_by)
+    is_graded = (mask.percent > 0) & (mask.percent < 100)
+    percent = _largest_over(mask.percent * is_graded, Frame(mask.percent.shape, mask.placement), described_by, over)
+    if not percent.any() and not mask.is_blank:
+        if mask.mode == "trinary":
+            raise ValueError(f"{described_by} limits no speed, since a trinary mask has no grades; give it mode: scale")
+        raise ValueError(
+            f"{described_by} limits no speed on {over.source}, since no pixel over the map lies between its "
+            "thresholds; draw the zones in grey, or check its origin"
+        )
+    return 1 - percent / 100
+
+
+def _plain_mask(file: str | os.PathLike[str]) -> Array:
+    if is_image(file):
+        from .image import read_mask_image
+
+        return read_mask_image(Path(file).expanduser())
+    mask = read_map(file, legend(0, 0, 0, {}), unknown_is_wall=False, threshold=None, lacking=())
+    return ~np.isin(mask.cells, list(b".FSG"))
+
+
+def _largest_over(levels: Array, own: Frame, path: Path, over: Map) -> Array:
+    """For each of the map's cells, the highest of the mask's levels that any part of it lies on, or 0."""
+    if over.placement is None or over.frame == own:
+        return _of_the_same_shape(levels, str(path), over)
+    (first_row, last_row), (first_col, last_col) = _spans(over.frame, own)
+    is_covered = (first_row <= last_row) & (first_col <= last_col)
     if not is_covered.any():
         raise ValueError(f"{path} does not overlap {over.source}; check their origins")
-    percent[is_covered] = mask.percent[tuple(under[is_covered].T)]
-    return percent
+    first_row, last_row, first_col, last_col = (each[is_covered] for each in (first_row, last_row, first_col, last_col))
+    highest = np.zeros(len(first_row), levels.dtype)
+    for down in range((last_row - first_row).max() + 1):
+        row = np.minimum(first_row + down, last_row)
+        for right in range((last_col - first_col).max() + 1):
+            np.maximum(highest, levels[row, np.minimum(first_col + right, last_col)], out=highest)
+    laid = np.zeros(over.cells.shape, levels.dtype)
+    laid[is_covered] = highest
+    return laid
+
+
+def _spans(frame: Frame, mask: Frame) -> list[tuple[Array, Array]]:
+    """The first and last of the mask's rows, and of its columns, in the box around each cell of `frame`."""
+    corner, below, beside = mask.coordinates(frame.to_metres([[0, 0], [1, 0], [0, 1]]))
+    rows, cols = np.indices(frame.shape, sparse=True)
+    spans = []
+    for origin, down, right, size in zip(corner, below - corner, beside - corner, mask.shape, strict=True):
+        centre = origin + rows * down + cols * right
+        reach = (abs(down) + abs(right)) / 2 - ROUNDING
+        first = np.rint(centre - reach).clip(0, size).astype(np.int32)
+        last = np.rint(centre + reach).clip(-1, size - 1).astype(np.int32)
+        spans.append((first, last))
+    return spans
 
 
 def _of_the_same_shape(mask: Array, source: str, over: Map) -> Array:

@@ -29,16 +29,19 @@ class Occupancy(NamedTuple):
     is_occupied: Array
     placement: Placement
     doubt: str  # about the thresholds, if there is one
+    mode: str
+    is_blank: bool  # whether the image has one tone, which is free
 
 
 def read_ros(path: Path, unknown_is_wall: bool) -> Map:
-    _, is_free, is_occupied, placement, doubt = read_occupancy(path)
+    found = read_occupancy(path)
     if not unknown_is_wall:
-        return Map(wall_cells(is_occupied), str(path), needs_start_and_goal=True, placement=placement)
-    if doubt:
-        warnings.warn(doubt, stacklevel=2)
-    shading = (~is_free & ~is_occupied) * np.uint8(UNKNOWN)
-    return Map(wall_cells(~is_free), str(path), needs_start_and_goal=True, placement=placement, shading=shading)
+        return Map(wall_cells(found.is_occupied), str(path), needs_start_and_goal=True, placement=found.placement)
+    if found.doubt:
+        warnings.warn(found.doubt, stacklevel=2)
+    shading = (~found.is_free & ~found.is_occupied) * np.uint8(UNKNOWN)
+    cells = wall_cells(~found.is_free)
+    return Map(cells, str(path), needs_start_and_goal=True, placement=found.placement, shading=shading)
 
 
 def read_occupancy(path: Path) -> Occupancy:
@@ -62,6 +65,10 @@ def read_occupancy(path: Path) -> Occupancy:
     if not isinstance(keys["origin"], list) or len(keys["origin"]) != 3:
         raise ValueError(f"{path}: origin must be [x, y, yaw], not {keys['origin']!r}")
     x, y, yaw = (number("origin", value) for value in keys["origin"])
+    if yaw:
+        warnings.warn(
+            f"{path}: the origin's yaw of {yaw:g} turns the map here, but nav2's costmaps ignore it", stacklevel=2
+        )
     negate = number("negate", keys.get("negate", 0))
     mode = str(keys.get("mode", "trinary")).lower()
     if mode not in ("trinary", "scale", "raw"):
@@ -73,13 +80,14 @@ def read_occupancy(path: Path) -> Occupancy:
     pixels = read_rgba(image, upright=False)
     grey = np.asarray(pixels.convert("L"))
     if mode == "raw":  # a pixel is a percentage, whatever `negate` and its alpha
-        occupancy, known = grey / 100, grey <= 100
-    else:  # in float32 as nav2 has it, which decides a level that lies on a threshold
+        occupancy, known = grey / np.float32(100), grey <= 100
+    else:
         shade = grey / np.float32(255)
-        occupancy = (shade if negate else 1 - shade).astype(np.float64)
+        occupancy = shade if negate else 1 - shade
         known = np.asarray(pixels.getchannel("A")) == 255
-    free = known & (occupancy <= free_up_to)
-    occupied = known & (occupancy >= occupied_from) & ~free
+    # In float32 as nav2 has it, which decides a level that lies on a threshold.
+    free = known & (occupancy <= np.float32(free_up_to))
+    occupied = known & (occupancy >= np.float32(occupied_from)) & ~free
     if mode == "raw":
         percent = np.where(known, grey.astype(np.int16), -1)
     else:
@@ -91,7 +99,8 @@ def read_occupancy(path: Path) -> Occupancy:
             f"{path}: {count:,} pixels have the grey of unexplored space, but free_thresh {free_up_to:g} makes them "
             "floor, as it does in ROS; with free_thresh 0.196 they are unknown"
         )
-    return Occupancy(percent.astype(np.int8), free, occupied, Placement(x, y, yaw, resolution), doubt)
+    is_blank = bool(free.all()) and grey.min() == grey.max()
+    return Occupancy(percent.astype(np.int8), free, occupied, Placement(x, y, yaw, resolution), doubt, mode, is_blank)
 
 
 def yaml_of(image: Path) -> Path | None:

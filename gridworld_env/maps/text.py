@@ -6,15 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..tiles import N_CODES, Legend, Tile, is_number
 from .cells import FLOORS, Cells, split, title_hint
 from .map import Map
 
+_AS_COSTS = "pass it as costs= or --costs"
+
 
 def parse_layout(layout: Any, legend: Legend, source: str = "layout") -> Map:
     """Where no letter stands for floor, 0 does, or else a space. Beside letters, a number is an exit that pays it."""
-    cells, spellings = split(layout, legend.spellings, source), dict(legend.spellings)
+    cells = split(layout, legend.spellings, source)
+    if len(cells.keys) > N_CODES:
+        raise ValueError(f"{source} has {len(cells.keys):,} different cells; for a cost in each cell, {_AS_COSTS}")
     found = set(cells.symbols.values())
+    if cells.was_padded and not found & FLOORS and not _is_enclosed(cells.grid):
+        raise ValueError(
+            f"{source}: the empty cells around the map may be floor or padding; for floor pass tiles={{' ': 'floor'}} "
+            "or --letters ' =floor', and otherwise take them out"
+        )
+    spellings = dict(legend.spellings)
     numbers = set(filter(is_number, found))
     letters, unnamed = found - numbers - {" "}, numbers - spellings.keys()
     if not found & FLOORS:
@@ -65,6 +76,26 @@ def spelled(cells: Cells, spellings: Mapping[str, str], source: str) -> Map:
 def _ambiguous(cells: Cells, numbers: set[str], readings: str) -> ValueError:
     place, number = cells.first(numbers)
     return ValueError(
-        f"{place} holds {number}, which may be {readings}; name each number, "
+        f"{place} holds {number}, which may be {readings}. If the numbers are costs, {_AS_COSTS}; otherwise name each, "
         f"as in tiles={{{number}: 'wall'}} or --letters={number}=wall"
+    )
+
+
+def _is_enclosed(grid: Array) -> bool:
+    """Whether one letter runs all round, so that what lies outside cannot matter."""
+    return len(np.unique(np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]]))) == 1
+
+
+def refuse_numbers_beside_a_goal(chosen: Map) -> None:
+    """With a goal to go to, a number on the way may be an exit or the cost of a step."""
+    exits = [letter for letter, tile in chosen.tiles.items() if tile.exit_reward is not None]
+    if not exits:
+        return
+    number = min(exits)
+    code = 128 + chosen.other_letters.index(number) if number in chosen.other_letters else ord(number)
+    row, col = np.argwhere(chosen.cells == code)[0]
+    raise ValueError(
+        f"{chosen.source}: row {row}, column {col} holds {number}, which beside a goal may be an exit that pays it or "
+        f"the cost of a step; for a cost, {_AS_COSTS} in place of the map, and for an exit pass "
+        f"tiles={{{number}: 'exit'}} or --letters={number}=exit"
     )

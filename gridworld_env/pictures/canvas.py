@@ -48,7 +48,8 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
         return ax
     (rows, cols), frame, to_data = scene.shape, scene.world.frame, Affine2D()
     if frame.placement is None:
-        ax.set(xlim=(-0.5, cols - 0.5), ylim=(rows - 0.5, -0.5))
+        to_data.translate(0.5, 0.5).scale(frame.scale).translate(-0.5, -0.5)
+        ax.set(xlim=(-0.5, cols * frame.scale - 0.5), ylim=(rows * frame.scale - 0.5, -0.5))
     else:
         origin, down, right = frame.to_metres([[0, 0], [1, 0], [0, 1]])
         to_data = Affine2D.from_values(*(right - origin), *(down - origin), *origin)

@@ -138,7 +138,7 @@ def marks(scene: Scene) -> Iterator[Mark]:
 
 def _link(scene: Scene, cells: Array, landing: int, is_solid: bool) -> Iterator[Mark]:
     """A row of dots from each teleport to where it lands, which bows out so that it misses the marks in between."""
-    target, colour = np.array(scene.world.frame.position(landing)), palette.KINDS["teleport"]
+    target, colour = np.array(divmod(landing, scene.shape[1])), palette.KINDS["teleport"]
     yield Mark(target[None], DISC * 0.3 + CORNER, colour)
     for cell in cells if len(cells) <= _LANDMARKS else ():
         way = target - cell

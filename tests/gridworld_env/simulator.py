@@ -56,7 +56,9 @@ class Simulator:
 
     def is_wall(self, state, position):
         letter = self.letter(state, position)
-        return letter == "#" or not set(self.cells(state.layout, {"D": "K", "=": "*"}.get(letter, ""))) <= state.items
+        if letter == "D":
+            return not set(self.cells(state.layout, "K")) & state.items
+        return letter == "#" or (letter == "=" and not set(self.cells(state.layout, "*")) <= state.items)
 
     def restarts(self, state):
         cells = [cell for cell in self.cells(state.layout, "S") or self.cells(state.layout, ".a") if cell != state.goal]

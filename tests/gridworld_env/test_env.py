@@ -205,7 +205,7 @@ def test_a_pickle_holds_the_map_and_not_the_table():
         ({"goal": (4, 0)}, r"goal \(4, 0\) is off the map"),
         ({"start": (0.5, 1)}, "whole numbers"),
         ({"wind": [1, 2]}, "one for each column"),
-        ({"costs": np.ones((2, 2))}, "costs has shape"),
+        ({"costs": np.ones((2, 2)), "shape": (4, 4)}, "costs has shape"),
         ({"costs": np.full((4, 4), np.nan)}, r"costs\[0, 0\] is nan"),
         ({"tiles": {"AB": Tile()}}, "one printable character"),
         ({"layout": ["SA"], "tiles": {"A": Tile(teleport="a")}}, "marks 0 cells"),

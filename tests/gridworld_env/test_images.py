@@ -32,7 +32,23 @@ def read(folder, image, name="a.png", **arguments):
 def test_green_starts_and_red_ends(tmp_path, name):
     marked = read(tmp_path, plan(dots=True), name)
     assert rows(marked) == rows(read(tmp_path, plan(), start=(10, 8), goal=(30, 50)))
-    assert rows(read(tmp_path, plan(dots=True), name, **CORNERS)) == rows(read(tmp_path, plan(), **CORNERS))
+
+
+@pytest.mark.parametrize(
+    ("given", "letters"), [({"start": (0, 0)}, b"#G"), ({"goal": (0, 0)}, b"S#"), (CORNERS, b"##")]
+)
+def test_a_spot_is_read_only_for_an_end_that_was_not_given(tmp_path, given, letters):
+    assert read(tmp_path, plan(dots=True), **given).desc[[10, 30], [8, 50]].tobytes() == letters
+
+
+@pytest.mark.parametrize("colour", ["red", (150, 20, 20), (34, 177, 76), "orange", (90, 160, 255)])
+def test_a_coloured_block_is_a_wall_and_no_spot(tmp_path, colour):
+    image = plan()
+    ImageDraw.Draw(image).rectangle((36, 10, 55, 29), colour)
+    assert (read(tmp_path, image, **CORNERS).desc[10:30, 36:56] == b"#").all()
+    for end in CORNERS:
+        with pytest.raises(ValueError, match="marks no start or goal"):
+            read(tmp_path, image, **{end: CORNERS[end]})
 
 
 @pytest.mark.parametrize(

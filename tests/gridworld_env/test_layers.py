@@ -125,9 +125,24 @@ def test_coins_against_every_ordering(seed):
     assert solution.start_value == pytest.approx(best) == planners.rollout(env, solution).total_reward
 
 
-def test_a_door_needs_every_item_of_its_name():
-    env = make(layout=["KSKDG"])
-    assert [env.P[env.encode((0, 2), items=held)][3][0][1] % 5 for held in ([(0, 2)], ["key"])] == [2, 3]
+@pytest.mark.parametrize(("layout", "steps"), [("SKDKDG", 5), ("K...SKDG", 3)])
+def test_any_one_key_opens_a_door(layout, steps):
+    env = make(layout=[layout])
+    assert len(planners.rollout(env, planners.solve(env)).actions) == steps
+
+
+@pytest.mark.parametrize(("count", "steps"), [(1, 3), (2, 5), (3, 9), (None, 9)])
+def test_a_door_needs_as_many_items_as_it_says(count, steps):
+    env = make(layout=["K.KSKDG"], tiles={"D": Tile(needs="key", count=count)})
+    assert len(planners.rollout(env, planners.solve(env)).actions) == steps
+
+
+def test_a_count_that_cannot_be_met():
+    with pytest.raises(ValueError, match="needs 2 of the item 'key', and the map has 1"):
+        make(layout=["SKDG"], tiles={"D": {"needs": "key", "count": 2}})
+    for fields in ({"count": 1}, {"needs": "key", "count": 0}):
+        with pytest.raises(ValueError, match="a tile's count"):
+            Tile(**fields)
 
 
 def test_a_users_own_letters_still_win():

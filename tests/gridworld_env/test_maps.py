@@ -121,6 +121,7 @@ def test_ros_occupancy(tmp_path, keys, pixels):
 
 
 @pytest.mark.parametrize(("yaw", "point"), [(0, (2.25, 2.25)), (math.pi / 2, (0.75, 3.25))])
+@pytest.mark.filterwarnings("ignore:.*yaw")
 def test_metres(tmp_path, yaw, point):
     Image.new("L", (3, 2), 255).save(tmp_path / "map.png")
     env = make(map_file=write(tmp_path, "a.yaml", ROS.replace("2, 0]", f"2, {yaw}]")), **ENDS)
@@ -138,6 +139,7 @@ def test_metres(tmp_path, yaw, point):
         ("testmap", (0, 1), (29, 71, 0)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*yaw")
 def test_real_ros_maps(maps, name, open_cell, counts):
     occupied, closed = (
         (make(map_file=maps / f"ros/{name}.yaml", start=open_cell, goal=open_cell, unknown=unknown).desc == b"#")

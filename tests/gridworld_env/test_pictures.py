@@ -332,6 +332,6 @@ def test_the_last_frame_shows_the_agent_on_the_exit_that_it_took():
 
 
 def test_the_key_names_cells_with_no_route():
-    env = make(layout=["S....#...", "G....#..."], radius=0.8, gamma=1)
+    env = make(layout=["S....#...", "G....#..."], radius=0.8, unknown="free", gamma=1)
     (key,) = gw.plot_values(env, planners.solve(env)).artists
     assert [text.get_text() for text in key.get_texts()] == ["wall", "within the radius", "no route"]

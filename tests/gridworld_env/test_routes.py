@@ -67,10 +67,11 @@ def test_a_long_corridor_with_costs_arrives():
         ("", {"costs": np.arange(22.0)[None]}, 0.99),
     ],
 )
-def test_the_default_gamma_of_a_large_map_file(tmp_path, row, arguments, gamma):
+def test_the_default_gamma_of_a_large_map(tmp_path, row, arguments, gamma):
     (tmp_path / "a.txt").write_text(line := "S" + "." * 20 + row + "G")
     assert make(map_file=tmp_path / "a.txt", **arguments).gamma == gamma
-    assert make(layout=[line]).gamma == 0.99
+    assert make(layout=[line], **arguments).gamma == gamma
+    assert make(layout=[line[:-5] + line[-2:]]).gamma == 0.99
 
 
 def test_the_route_objective_and_what_overrides_it():
@@ -157,7 +158,7 @@ def test_a_policy_that_needs_a_slip_has_no_route():
 def test_walls_grow_by_the_radius(radius):
     walls = np.random.default_rng(1).random((20, 25)) < 0.02
     walls[:4, :4] = False
-    env = make(shape=walls.shape, walls=walls, start=(0, 0), goal=(0, 1), radius=radius, clearance=2)
+    env = make(shape=walls.shape, walls=walls, start=(0, 0), goal=(0, 1), radius=radius, clearance=2, unknown="free")
     apart = abs(np.moveaxis(np.indices(walls.shape), 0, -1)[:, :, None] - np.argwhere(walls))
     room = np.linalg.norm((apart - 0.5).clip(min=0), axis=-1).min(axis=-1)
     assert ((env.desc == b"#") == (room < radius)).all()
@@ -184,7 +185,8 @@ def test_metres_are_accepted_wherever_a_position_is(room):
 
 
 def test_conversions_take_arrays(tmp_path):
-    env = make(map_file=ros(tmp_path, np.full((6, 10), 254), origin=(1, -2, 0.7)), start=(0, 0), goal=(1, 1))
+    with pytest.warns(UserWarning, match="yaw of 0.7 turns the map here, but nav2's costmaps ignore it"):
+        env = make(map_file=ros(tmp_path, np.full((6, 10), 254), origin=(1, -2, 0.7)), start=(0, 0), goal=(1, 1))
     positions = env.to_position(np.arange(60))
     points = env.to_metres(positions)
     assert points.tolist() == [list(env.to_metres(position)) for position in map(tuple, positions)]
@@ -192,12 +194,12 @@ def test_conversions_take_arrays(tmp_path):
 
 
 def test_the_nearest_free_point_is_free(gridworld, room):
-    command = f"solve {room} --metres --goal 3.75,4.75 --radius 0.6 --json --start "
+    command = f"solve {room} --metres --goal 3.25,4.25 --radius 0.6 --json --start "
     message = gridworld((command + "0.75,3.75").replace(" --json", ""), status=2)
     assert "within the radius of a wall; the nearest free point is (2, 2) [0.25,3.75 in metres]" in message
     assert gridworld(command + "0.25,3.75")["reached_goal"]
     with pytest.raises(ValueError, match=r"the radius covers the start at \(0, 1\); move it with start=.* \(0, 2\)"):
-        make(layout=["#S..G"], radius=1)
+        make(layout=["#S..G"], radius=1, unknown="free")
 
 
 def test_masks_are_laid_over_the_map_by_their_own_frames(room, tmp_path):
@@ -224,11 +226,11 @@ def test_masks_as_arrays_and_plain_files(tmp_path):
 def test_coarser_cells_keep_the_frame_and_every_wall(room, size):
     fine, coarse = make(map_file=room, **ENDS), make(map_file=room, cell_size=size, **ENDS)
     assert coarse.shape == (math.ceil(3 / size), math.ceil(5 / size))
-    assert coarse.to_metres((coarse.shape[0] - 1, 0)) == pytest.approx((-1 + size / 2, 2 + size / 2))
-    corners = fine.to_metres(np.argwhere(fine.desc == b"#"))[:, None] + 0.249 * np.array(
-        [[1, 1], [1, -1], [-1, 1], [-1, -1]]
-    )
-    assert set(coarse.to_state(coarse.from_metres(corners.reshape(-1, 2)))) == set(np.flatnonzero(coarse.desc == b"#"))
+    assert coarse.waypoints([coarse.s])[0] == pytest.approx((-1 + size / 2, 2 + size / 2))
+    assert coarse.to_metres((5, 0)) == fine.to_metres((5, 0))
+    centres = fine.to_metres(np.argwhere(fine.desc == b"#"))
+    corners = (centres[:, None] + 0.249 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])).reshape(-1, 2)
+    assert set(coarse.to_state([Metres(*point) for point in corners])) == set(np.flatnonzero(coarse.desc == b"#"))
 
 
 def test_coarser_cells_keep_the_letters():
@@ -309,7 +311,8 @@ def test_files_that_are_no_plan(tmp_path):
 
 
 def test_a_ros_map_is_drawn_in_metres_with_each_kind_of_wall_apart(room):
-    env = make(map_file=room, radius=0.3, walls=ros(room.parent, [[0]], "keep", origin=(-1, 4.5, 0)), **ENDS)
+    keep_out = ros(room.parent, [[0]], "keep", origin=(-1, 4.5, 0))
+    env = make(map_file=room, radius=0.3, walls=keep_out, start=(4, 1), goal=(1, 8))
     ax = gw.plot_values(env, planners.solve(env), Figure().subplots())
     assert (ax.get_xlim(), ax.get_ylim(), ax.get_xlabel()) == ((-1, 4), (2, 5), "x (m)")
     picture = rendered(ax)
@@ -365,7 +368,10 @@ def test_a_thin_wall_on_a_huge_map_stays_whole(row):
         ({"layout": ["S.DG##K.", "..DD##.."], "cell_size": 2}, "a 'D' shares its cell"),
         ({"layout": ["S.$$...G", "........"], "cell_size": 2}, r"a '\$' shares its cell"),
         ({"layout": ["S.AX.a.G"], "tiles": {"A": Tile(teleport="a")}, "cell_size": 2}, "a 'A' shares its cell"),
-        ({"layout": ["S...", "..#K", "D...", "...G"], "radius": 0.8}, r"the radius covers the item 'key' at \(1, 3\)"),
+        (
+            {"layout": ["S...", "..#K", "D...", "...G"], "radius": 0.8, "unknown": "free"},
+            r"the radius covers the item 'key' at \(1, 3\)",
+        ),
         ({"layout": ["S.$.G"], "walls": [(0, 2)]}, "walls= covers the item 'coin'"),
     ],
 )
