@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ..arrays import Array
 from ..tiles import GOAL, START
@@ -25,69 +26,109 @@ _ADVICE_FOR_A_MASK = "save the mask in black and white, or pass the ROS .yaml fi
 
 
 class _Pixels(NamedTuple):
-    """Each is (rows, columns). Transparent pixels count as lying on white paper."""
+    """Each array is (rows, columns). Transparent pixels count as lying on white paper."""
 
     red: Array
     green: Array
     blue: Array
-    is_opaque: Array
     grey: Array
+    has_cutouts: bool  # whether some pixels are more transparent than others
 
 
 def read_image(path: Path, threshold: float | None, lacking: Collection[int]) -> Map:
     """Pixels darker than `threshold` are walls. A spot is looked for only for the ends that are `lacking`."""
     pixels = _read_pixels(path)
-    marks = {}
+    centres = {}
+    spots = {}
     is_drawing = np.ones(pixels.grey.shape, bool)
     for letter in lacking:
         tint = _tint(pixels, letter)
         box = _box_of_spot(tint > _MARK_TINT)
         if box is not None:
-            marks[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
+            centres[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
             around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
-            is_drawing[around] &= tint[around] <= _FRINGE_TINT
-    pixels.grey[~is_drawing] = pixels.grey.max(initial=0, where=is_drawing)
+            spots[letter] = np.zeros(is_drawing.shape, bool)
+            spots[letter][around] = tint[around] > _FRINGE_TINT
+            is_drawing &= ~spots[letter]
+    pixels = _erased(pixels, ~is_drawing)
     if threshold is None:
         grey = _with_colours_as_ink(pixels)
         threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MAP)
     else:
         grey = pixels.grey
-    cells = wall_cells(is_drawing & (grey < threshold))
-    for letter, centre in marks.items():
+    is_wall = is_drawing & (grey < threshold)
+    cells = wall_cells(is_wall)
+    for letter, centre in centres.items():
+        _refuse_a_spot_on_a_wall(is_wall, spots[letter], path, letter)
         cells[centre] = letter
     return Map(cells, str(path), needs_start_and_goal=True)
 
 
 def read_mask_image(path: Path) -> Array:
-    """All that is not paper, so that a soft edge bars its cell too. A mask has no spots."""
-    grey = _with_colours_as_ink(_read_pixels(path))
+    """All that is not paper, so that a pale zone and a soft edge bar their cells too. A mask has no spots."""
+    pixels = _read_pixels(path)
+    grey = _with_colours_as_ink(pixels)
     threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MASK)
-    if np.ptp(grey) < _LEAST_CONTRAST:
-        return grey < threshold
-    return grey < grey.max() - _PURE_SHARE * np.ptp(grey)
+    is_out = grey < threshold if np.ptp(grey) < _LEAST_CONTRAST else grey <= grey.max() - _LEAST_CONTRAST
+    if pixels.has_cutouts and not is_out.any():
+        raise ValueError(f"{path} keeps nothing out, since it is all white or transparent; draw the zones in black")
+    return is_out
+
+
+def _erased(pixels: _Pixels, spots: Array) -> _Pixels:
+    """With the paper's colour in place of the spots."""
+    if not spots.any():
+        return pixels
+    paper = np.where(spots, -1, pixels.grey).argmax()
+    layers = pixels.red, pixels.green, pixels.blue, pixels.grey
+    red, green, blue, grey = (np.where(spots, layer.flat[paper], layer) for layer in layers)
+    return _Pixels(red, green, blue, grey, pixels.has_cutouts)
 
 
 def _read_pixels(path: Path) -> _Pixels:
-    red, green, blue, alpha = (np.asarray(band) for band in read_rgba(path, upright=True).split())
-    grey = 255 - (255 - (red.astype(np.float32) + green + blue) / 3) * (alpha / np.float32(255))
-    return _Pixels(red, green, blue, alpha > 127, grey)
+    image = read_rgba(path, upright=True)
+    on_paper = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    red, green, blue, _ = (np.asarray(band) for band in on_paper.split())
+    grey = (red.astype(np.float32) + green + blue) / 3
+    lowest_alpha, highest_alpha = image.getchannel("A").getextrema()
+    return _Pixels(red, green, blue, grey, has_cutouts=lowest_alpha != highest_alpha)
 
 
 def _tint(pixels: _Pixels, letter: int) -> Array:
     """How green each pixel is for the start, and how red for the goal."""
     own, other = (pixels.green, pixels.red) if letter == START else (pixels.red, pixels.green)
-    tint = (own.astype(np.int16) - np.maximum(other, pixels.blue)) * pixels.is_opaque
+    tint = own.astype(np.int16) - np.maximum(other, pixels.blue)
     if letter == GOAL:  # brown and orange have more red than anything else too
         is_brown = pixels.green.astype(np.int16) - pixels.blue >= tint // 2
         np.minimum(tint, _MARK_TINT, out=tint, where=is_brown)
     return tint
 
 
+def _refuse_a_spot_on_a_wall(is_wall: Array, spot: Array, path: Path, letter: int) -> None:
+    """A wall that runs into a spot may end there or go on beneath it. One that runs along a whole side does neither."""
+    rows, cols = _box_of(spot)
+    padded = np.pad(is_wall, 1)
+    above_and_below = padded[[rows.start, rows.stop + 1], cols.start + 1 : cols.stop + 1]
+    left_and_right = padded[rows.start + 1 : rows.stop + 1, [cols.start, cols.stop + 1]].T
+    if any(side.any() and not side.all() for side in (*above_and_below, *left_and_right)):
+        name = "start" if letter == START else "goal"
+        raise ValueError(
+            f"{path}: a wall runs into the {name}'s spot near {(int(rows.start), int(cols.start))}, and may end "
+            f"there or go on beneath it; draw the spot clear of the walls, or erase it and pass {name}="
+        )
+
+
+def _box_of(mask: Array) -> tuple[slice, slice]:
+    rows = np.flatnonzero(mask.any(axis=1))
+    cols = np.flatnonzero(mask.any(axis=0))
+    return slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)
+
+
 def _box_of_spot(coloured: Array) -> tuple[slice, ...] | None:
     """A spot is one, small and roundish. Any other use of its colour is part of the drawing."""
     if not coloured.any():
         return None
-    box = tuple(slice(at[0], at[-1] + 1) for at in (np.flatnonzero(coloured.any(axis)) for axis in (1, 0)))
+    box = _box_of(coloured)
     spot = coloured[box]
     is_small = spot.size <= max(coloured.size * _SPOT_SHARE, _SMALLEST_SPOT)
     is_roundish = spot.mean() >= 1 / 3 and max(spot.shape) <= 2 * min(spot.shape)
@@ -96,15 +137,15 @@ def _box_of_spot(coloured: Array) -> tuple[slice, ...] | None:
 
 
 def _with_colours_as_ink(pixels: _Pixels) -> Array:
-    """The grey levels, where a colour that is darker than the paper is as dark as the ink."""
+    """The grey levels, where every colour but the paper's is as dark as the ink. The lightest pixel is paper."""
     grey = pixels.grey
-    strongest = np.maximum(np.maximum(pixels.red, pixels.green), pixels.blue)
-    weakest = np.minimum(np.minimum(pixels.red, pixels.green), pixels.blue)
-    is_coloured = (strongest - weakest > _MARK_TINT) & pixels.is_opaque
+    bands = pixels.red, pixels.green, pixels.blue
+    is_coloured = np.maximum.reduce(bands) - np.minimum.reduce(bands) > _MARK_TINT
     if not is_coloured.any():
         return grey
-    is_paper = grey >= grey.max() - _PURE_SHARE * np.ptp(grey)
-    return np.where(is_coloured & ~is_paper, grey.min(), grey)
+    paper = grey.argmax()
+    differs = np.logical_or.reduce([abs(band.astype(np.int16) - band.item(paper)) > _MARK_TINT for band in bands])
+    return np.where(is_coloured & differs, grey.min(), grey)
 
 
 def _own_threshold(grey: Array, path: Path, advice: str) -> float:
