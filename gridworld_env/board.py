@@ -99,22 +99,26 @@ class Board:
         self.starts = np.flatnonzero((cells == START) | (cells.size == 1) & (cells == GOAL))  # a goal may cover it
         if goal is not None:
             goals = self.open_cells("goal", goal)
-            shared = goals[self._tileset.hazards[cells[goals]]]
-            if len(shared) and self.frame.fine is not None:
-                raise ValueError(
-                    f"{self.source}: at this cell_size the goal {self.frame.name(shared[0])} shares its cell with a "
-                    "pit or a cliff; move it, or pass a smaller size"
-                )
+            self._refuse_sharing_with_a_hazard("goal", goals)
             cells[goals] = GOAL
         floor = self._tileset.per_letter(lambda tile: tile == PLAIN)
         if start is not None:
             self.starts = self.open_cells("start", start)
+            self._refuse_sharing_with_a_hazard("start", self.starts)
             cells[self.starts[np.isin(cells[self.starts], list(b".F")) & floor[cells[self.starts]]]] = START
         self.marks_start = len(self.starts) > 0
         if not self.marks_start:
             self.starts = np.flatnonzero(floor[cells])
         if not len(self.starts):
             raise ValueError(f"{self.source} has no floor to start on; mark an S or pass start=")
+
+    def _refuse_sharing_with_a_hazard(self, name: str, cells: Array) -> None:
+        shared = cells[self._tileset.hazards[self.cells.flat[cells]]]
+        if len(shared) and self.frame.fine is not None:
+            raise ValueError(
+                f"{self.source}: at this cell_size the {name} {self.frame.name(shared[0])} shares its cell with a "
+                "pit or a cliff; move it, or pass a smaller size"
+            )
 
     def _landing(self, letter: str, tile: Tile) -> int:
         if tile.teleport == "S":

@@ -35,8 +35,15 @@ class Coarsening:
             array = np.maximum(np.maximum.reduceat(array, first, axis), array.take(last, axis))
         return np.ascontiguousarray(array[self._rows])
 
+    def in_own_cells(self, mask: Array) -> Array:
+        """A mask of either shape, for the map's own cells. Each goes by the coarse cell that holds its centre."""
+        if mask.shape == self._fine.cells.shape:
+            return mask
+        rows, cols = (((np.arange(side) + 0.5) // self._scale).astype(int) for side in self._fine.cells.shape)
+        return mask[self._rows].take(rows, axis=0, mode="clip").take(cols, axis=1, mode="clip")[self._rows]
+
     def map(self, tileset: TileSet) -> Map:
-        """A cell is a wall, a hazard or water if any part of it is."""
+        """A cell is a wall or a hazard if any part of it is. One with both land and water is a wall too."""
         fine = self._fine
         if not self._is_coarser:
             return fine
@@ -50,7 +57,10 @@ class Coarsening:
             fine=fine.frame,
             scale=self._scale,
         )
-        coarse = walled(coarse, self.largest("the map", is_wall), 0, "a wall at this cell_size covers", tileset)
+        is_closed = self.largest("the map", is_wall)
+        if fine.water is not None:
+            is_closed |= self.largest("water", fine.water) & self.largest("land", ~fine.water)
+        coarse = walled(coarse, is_closed, 0, "a wall at this cell_size covers", tileset)
         if fine.shading is None:
             return coarse
         has_a_true_wall = self.largest("the map", is_wall & (fine.shading == 0))

@@ -293,7 +293,8 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     def route(self, solution: Any, start: Any = None) -> list[int]:
         """The states that a policy passes through if no move slips, from the start to a goal.
 
-        Of several routes that are equally short, it is one with the fewest turns.
+        Of several routes that are equally short, it is one with the fewest turns. Where the policy arrives only by
+        slipping, it is the likeliest path on which it does.
 
         Args:
             solution: A planner's result, or (S,) actions.

@@ -1,5 +1,6 @@
 """The route that a policy means to take. It leads from the start to a goal, and touches no hazard."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +23,15 @@ class Route(NamedTuple):
 
 
 def find_route(world: World, solution: Any, start: int) -> Route | None:
-    """Where the policy leads if no move slips, by the fewest turns. None if that is not to a goal."""
+    """Where the policy leads if no move slips, or else its likeliest path to a goal. None if it has neither."""
     table = whole_table(world)
     if _is_on_a_hazard(world, start):
         return None
-    return _straightest(table, intended_ways(table), _allowed_actions(world, solution, start), start)
+    allowed = _allowed_actions(world, solution, start)
+    intended = _straightest(table, intended_ways(table), allowed.copy(), start)
+    if intended is not None or table.way.shape[1] == 1:
+        return intended
+    return _likeliest(table, allowed, start)
 
 
 def can_reach_a_goal(world: World, start: int) -> bool:
@@ -38,7 +43,6 @@ def can_reach_a_goal(world: World, start: int) -> bool:
 
 
 def why_no_route(world: World, start: int) -> str:
-    table = whole_table(world)
     place = world.frame.name(start % world.space.n_cells)
     if not world.tileset.goals.any():
         return "there is no route, since this world has no goal: a G, or another ending that pays"
@@ -46,8 +50,6 @@ def why_no_route(world: World, start: int) -> str:
         return f"there is no route from {place}, which is a pit or a cliff"
     if not can_reach_a_goal(world, start):
         return f"there is no route from {place}: every goal is walled off, or otherwise out of reach"
-    if table.way.shape[1] > 1:
-        return f"from {place} this policy comes to a goal only by slipping, if at all; take a rollout's states instead"
     advice = "" if world.is_route else "; for one that does, plan with objective='route'"
     return f"from {place} this policy leads to no goal, though one can be reached{advice}"
 
@@ -100,7 +102,7 @@ def _allowed_actions(world: World, solution: Any, start: int) -> Array:
     given = read_policy(world, solution, range(world.n_states))
     _check_shape(world, given)
     if given.ndim == 2 and given.dtype == bool:
-        return given.copy()
+        return given
     if given.ndim == 2:
         raise ValueError("a policy of probabilities has no one route; pass its likeliest actions, or take a rollout")
     return given[:, None] == np.arange(len(world.moves))
@@ -131,6 +133,40 @@ def _straightest(table: Table, ways: Array, untried: Array, start: int) -> Route
         while states[-1] != corner:
             actions.append(action.item(corner))
             states.append(table.successor.item(states[-1], ways.item(table.pattern.item(states[-1]), actions[-1])))
+    return Route(states, actions)
+
+
+def _likeliest(table: Table, allowed: Array, start: int) -> Route | None:
+    """By the (S, A) actions that are `allowed`. A policy may push against a wall, and wait for a slip to move it."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    n_states, n_ways = table.successor.shape
+    chance = np.zeros((n_states, n_ways))
+    chosen = np.zeros((n_states, n_ways), np.int8)
+    for action, branch in np.ndindex(table.way.shape):
+        way = table.way[action, branch]
+        offered = table.chance[table.pattern, action, branch] * allowed[:, action]
+        chosen[offered > chance[:, way], way] = action
+        chance[:, way] = np.maximum(chance[:, way], offered)
+
+    is_step = (chance > 0) & (table.successor >= 0) & np.isin(table.ending, (GOES_ON, SUCCEEDS))
+    first_step = np.append(0, is_step.sum(axis=1).cumsum()).astype(np.int32)
+    surprise = _TIE - np.log(chance[is_step])  # above 0, so that of equally likely paths the shortest wins
+    graph = csr_array((surprise, table.successor[is_step], first_step), shape=(n_states, n_states))
+    total_surprise, previous = dijkstra(graph, indices=start, return_predecessors=True)
+    goals = table.successor[is_step & (table.ending == SUCCEEDS)]
+    if not np.isfinite(total_surprise[goals]).any():
+        return None
+
+    states = [int(goals[total_surprise[goals].argmin()])]
+    while states[-1] != start:
+        states.append(previous.item(states[-1]))
+    states.reverse()
+    actions = []
+    for state, successor in pairwise(states):
+        way = (chance[state] * (table.successor[state] == successor)).argmax()
+        actions.append(chosen.item(state, way))
     return Route(states, actions)
 
 

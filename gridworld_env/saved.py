@@ -1,7 +1,6 @@
 """The plan that `gridworld solve --out` writes, and reading it back."""
 
 import os
-import warnings
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ import numpy as np
 from .arrays import Array, Position
 from .frame import Frame, Metres, Placement, as_metres, is_point
 from .legs import leg_cost
+from .maps.map import Ground
 from .moves import HEADINGS, TURNS
 from .scene import Scene
 from .walls import obstacles
@@ -23,15 +23,19 @@ FORMAT_VERSION = 2
 def about_the_map(scene: Scene) -> dict[str, Any]:
     """What a file needs in order to be read without the map."""
     world, frame = scene.world, scene.world.frame
+    chosen = scene.board.map
+    ground = chosen.fine_ground or Ground(obstacles(chosen, scene.tileset), chosen.water)
     arrays = {
         "shape": world.shape,
         "moves": world.moves,
         "layer": scene.layer,
         "items": frame.own_positions(world.space.positions(scene.board.items)),
         "walls": scene.where(lambda tile: tile.blocked),
-        "obstacles": obstacles(scene.board.map, scene.tileset),
+        "obstacles": ground.obstacles,
         "goals": scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal),
     }
+    if ground.water is not None:
+        arrays["water"] = ground.water
     if frame.placement is not None:
         arrays["frame"] = np.array(frame.placement)
     if frame.fine is not None:
@@ -96,7 +100,7 @@ class SavedPlan:
         return int(self.policy[state])
 
     def nearest(self, position: Any, heading: str | None = None, items: Any = None) -> Position | Metres:
-        """The nearest place that has a route, for a robot that has drifted. It is in plain sight, if any is.
+        """The nearest place that has a route, for a robot that has drifted. It is in plain sight of the robot.
 
         Args:
             position: A (row, col), or `Metres`.
@@ -107,7 +111,7 @@ class SavedPlan:
             A place of the same kind, which `action_at` accepts. It is the position itself if that has a route.
 
         Raises:
-            ValueError: The position is off the map, or no place has a route.
+            ValueError: The position is off the map, or no place in sight of it has a route.
         """
         kept, frame = self._arrays, self._frame()
         n_cells = frame.shape[0] * frame.shape[1]
@@ -117,20 +121,37 @@ class SavedPlan:
         if not has_route.any():
             raise ValueError("no place in this plan has a route to a goal")
         cell = frame.cell("the position", position)
-        here = np.array(divmod(cell, frame.shape[1]))
-        if is_point(position):
-            point: Position | Metres = as_metres(position)
-            exactly = frame.coordinates(np.array(tuple(point)))
-        else:
-            row, col = np.ravel(position).tolist()
-            point = row, col
-            exactly = frame.from_own(np.array(point))
+        own_cell = frame.own.cell("the position", position)
+        in_metres = is_point(position)
         if has_route.flat[cell]:
-            return point
-        found = _nearest_in_sight(has_route, kept.get("obstacles"), here, exactly)
-        if is_point(position):
-            return Metres(*frame.to_metres(found).round(9))
-        return frame.position(found @ [frame.shape[1], 1])
+            return as_metres(position) if in_metres else frame.own.position(own_cell)
+
+        here = np.array(frame.own.position(own_cell))
+        exactly = frame.own.coordinates(np.array(tuple(as_metres(position)))) if in_metres else here
+        places = _places_on_the_rim(has_route, frame, in_metres)
+        places = places[((places - exactly) ** 2).sum(axis=1).argsort(kind="stable")]
+        found = self._first_in_sight(places, here, frame.own)
+        if in_metres:
+            return Metres(*frame.own.to_metres(found).round(9))
+        return found.item(0), found.item(1)
+
+    def _first_in_sight(self, places: Array, here: Array, own: Frame) -> Array:
+        """From within a wall nothing is in sight, so the way out of it is the shortest."""
+        is_obstacle = self._arrays.get("obstacles")
+        if is_obstacle is None or is_obstacle[tuple(here)]:
+            return places[0]
+        if "water" in self._arrays:
+            water = self._arrays["water"]
+            is_obstacle = is_obstacle | (water != water[tuple(here)])
+        costs = np.where(is_obstacle, np.inf, 0.0)
+        cells = np.floor(places + 0.5).astype(np.int64)
+        for place, cell in zip(places, cells, strict=True):
+            if leg_cost(costs, here, cell) < np.inf:
+                return place
+        raise ValueError(
+            f"no place in sight of {own.name(np.ravel_multi_index(here, own.shape))} has a route; "
+            f"the nearest, {own.name(np.ravel_multi_index(cells[0], own.shape))}, lies behind an obstacle"
+        )
 
     def _frame(self) -> Frame:
         kept = self._arrays
@@ -168,20 +189,17 @@ class SavedPlan:
         return f"SavedPlan({len(self.values):,} states, with {', '.join(self._arrays)})"
 
 
-def _nearest_in_sight(has_route: Array, is_obstacle: Array | None, cell: Array, exactly: Array) -> Array:
-    """Of the cells that have a route, for a point that lies `exactly` there in a `cell` that has none."""
+def _places_on_the_rim(has_route: Array, frame: Frame, in_metres: bool) -> Array:
+    """(n, 2), in the map's own cells: a place in each cell that has a route and a neighbour without one."""
     padded = np.pad(has_route, 1, constant_values=True)
     is_inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
     rim = np.argwhere(has_route & ~is_inside)
-    rim = rim[((rim - exactly) ** 2).sum(axis=1).argsort(kind="stable")]
-    if is_obstacle is None or is_obstacle[tuple(cell)]:
-        return rim[0]
-    costs = np.where(is_obstacle, np.inf, 0.0)
-    for candidate in rim:
-        if leg_cost(costs, cell, candidate) < np.inf:
-            return candidate
-    warnings.warn("no place that has a route is in plain sight, so the nearest lies behind a wall", stacklevel=3)
-    return rim[0]
+    if in_metres:  # the middle of the part that is on the map, which a coarse cell may overhang
+        first = np.maximum(frame.to_own(rim - 0.5), -0.5)
+        last = np.minimum(frame.to_own(rim + 0.5), np.subtract(frame.own.shape, 0.5))
+        return (first + last) / 2
+    places = frame.own_positions(rim)
+    return places[has_route.flat[frame.cells("a place", places)]]
 
 
 def load_plan(path: str | os.PathLike[str]) -> SavedPlan:

@@ -1,6 +1,6 @@
 """Fits a map to a robot: keep-out zones, coarser cells, walls grown by its radius, and what each step costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .frame import ROUNDING
 from .maps import masks
 from .maps.costs import Costs
 from .maps.files import is_file
-from .maps.map import KEPT_OUT, MARGIN, Map
+from .maps.map import KEPT_OUT, MARGIN, Ground, Map
 from .tileset import TileSet
 from .walls import obstacles, room, walled
 
@@ -46,16 +46,24 @@ class Terrain:
         scale = 1.0 if self.cell_size is None else checks.number("cell_size", self.cell_size) / resolution
         if scale < 1 - ROUNDING:
             raise ValueError(f"cell_size must be at least the map's own, {resolution:g}, not {self.cell_size}")
+        if scale > max(original.cells.shape) + ROUNDING:
+            side = max(original.cells.shape) * resolution
+            raise ValueError(f"cell_size must be at most the map's longer side, {side:g}, not {self.cell_size}")
         coarse = Coarsening(original, scale)
         fitted = coarse.map(tileset)
         is_blocked = tileset.per_letter(lambda tile: tile.blocked)
+        is_obstacle = obstacles(original, tileset)
 
         if self.walls is not None:
             shade = KEPT_OUT if is_file(self.walls) else 0
-            fitted = walled(fitted, self._wall_mask(original, fitted, coarse), shade, "walls= covers", tileset)
+            mask = self._wall_mask(original)
+            fitted = walled(fitted, coarse.largest("walls", mask), shade, "walls= covers", tileset)
+            is_obstacle |= coarse.in_own_cells(mask)
         factors = []
         if self.speed is not None:
-            slowness = coarse.largest("speed", self._slowness(original))
+            given = self._slowness(original)
+            slowness = coarse.largest("speed", given)
+            is_obstacle |= coarse.in_own_cells(given == np.inf)
             fitted = walled(fitted, slowness == np.inf, KEPT_OUT, "a speed of 0 covers", tileset)
             factors.append(slowness)
         if self.costs is not None:
@@ -63,6 +71,7 @@ class Terrain:
             is_wall = is_blocked[fitted.cells if self.costs.amounts.shape == coarse.shape else original.cells]
             self.costs.check(is_wall, may_pay=not (self.is_route or self.costs.is_from_file))
             fitted = walled(fitted, amounts == np.inf, 0, "a cost of inf covers", tileset)
+            is_obstacle |= coarse.in_own_cells(self.costs.amounts == np.inf)
             factors.append(_with_toll(amounts, ~is_blocked[fitted.cells]) if self.is_route else amounts)
         if self.radius or self.clearance:
             distance = room(fitted, tileset, self.has_edge) * resolution
@@ -71,19 +80,21 @@ class Terrain:
             if self.clearance:
                 span = [self.radius, self.radius + self.clearance]
                 factors.append(np.interp(distance, span, [COST_AT_THE_RADIUS, 1]))
+        if fitted.fine is not None:
+            fitted = replace(fitted, fine_ground=Ground(is_obstacle, original.water))
         if not factors:
             return fitted, None
         is_wall = is_blocked[fitted.cells]
         return fitted, np.prod([np.where(is_wall, 0.0, factor) for factor in factors], axis=0)
 
-    def _wall_mask(self, original: Map, fitted: Map, coarse: Coarsening) -> Array:
+    def _wall_mask(self, original: Map) -> Array:
         if is_file(self.walls):
-            return coarse.largest("walls", masks.keep_out(self.walls, original))
-        if _is_mask(self.walls, original.cells.shape, fitted.cells.shape):
-            return coarse.largest("walls", np.asarray(self.walls) != 0)
+            return masks.keep_out(self.walls, original)
+        if _is_mask(self.walls):
+            return np.asarray(self.walls) != 0
         mask = np.zeros(original.cells.shape, bool)
         mask.flat[original.frame.cells(f"{original.source}: wall", self.walls)] = True
-        return coarse.largest("walls", mask)
+        return mask
 
     def _slowness(self, original: Map) -> Array:
         """The inverse of each cell's share of full speed."""
@@ -92,6 +103,8 @@ class Terrain:
             shares = np.array(given, np.float64)
         except (TypeError, ValueError):
             raise ValueError("speed must be a 2-D array of numbers, with a share of full speed for each cell") from None
+        if np.ma.is_masked(given):  # as a raster marks the cells with no data
+            shares[np.ma.getmaskarray(given)] = 0
         faults = np.argwhere(~((shares >= 0) & (shares <= 1)))
         if len(faults):
             raise ValueError(
@@ -100,13 +113,13 @@ class Terrain:
         return np.divide(1, shares, out=np.full(shares.shape, np.inf), where=shares > 0)
 
 
-def _is_mask(walls: Any, *shapes: tuple[int, ...]) -> bool:
+def _is_mask(walls: Any) -> bool:
     """Two columns of whole numbers are positions."""
     try:
         array = np.asarray(walls)
     except ValueError:
         return False
-    return array.ndim == 2 and (array.dtype == bool or (array.shape in shapes and array.shape[1] != 2))
+    return array.ndim == 2 and (array.dtype == bool or array.shape[1] != 2)
 
 
 def _with_toll(amounts: Array, is_open: Array) -> Array:

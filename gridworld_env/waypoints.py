@@ -22,11 +22,16 @@ def waypoints_of(world: World, states: Array, smooth: bool) -> Array:
     positions = world.space.positions(states)
     has_moved = _has_moved(positions)
     states, positions = states[has_moved], positions[has_moved]
-    if smooth and world.wind is not None:
-        raise ValueError("the wind would bend a straight leg, so a path in it cannot be smoothed")
+    if smooth:
+        check_can_smooth(world)
     if len(positions) > 2:
         positions = positions[_straightened(world, states, positions) if smooth else _is_a_corner(positions)]
     return _for_the_user(world, positions)
+
+
+def check_can_smooth(world: World) -> None:
+    if world.wind is not None:
+        raise ValueError("the wind would bend a straight leg, so a path in it cannot be smoothed")
 
 
 def _is_a_corner(positions: Array) -> Array:

@@ -73,6 +73,8 @@ class World:
         self.moves = tuple(TURNS) if checks.flag("heading", heading) else parse_moves(moves)
         self.diagonal_cost = checks.number("diagonal_cost", diagonal_cost)
         self.corner_cutting = checks.flag("corner_cutting", corner_cutting)
+        if self.corner_cutting and radius:
+            raise ValueError("corner_cutting lets a move touch a wall, which radius= forbids; leave one of them out")
         self.slip = slip_chances(slip)
         if objective not in OBJECTIVES:
             raise ValueError(f"objective must be one of {', '.join(OBJECTIVES)}, not {objective!r}")

@@ -43,7 +43,7 @@ class Job:
     policy: Array
     """The first answer's, with ties along the route broken by the fewest turns."""
     route: list[int] | None
-    """Where that leads if no move slips, if it leads to a goal."""
+    """The states from the rollout's start to a goal, if that policy has such a path."""
     episode: Episode
     """It has no steps if no goal is within reach."""
     smooth: bool = False
@@ -121,11 +121,8 @@ class Job:
 
     @cached_property
     def path(self) -> Array | None:
-        """The waypoints of the route; or of the rollout, where the policy gets to the goal only by slipping."""
-        if not isinstance(self.env, GridWorldEnv):
-            return None
-        states = self.route or self._safe_rollout()
-        return None if states is None else self.env.waypoints(states, self.smooth).round(9)
+        """The waypoints of the route."""
+        return None if self.route is None else self.env.waypoints(self.route, self.smooth).round(9)
 
     @property
     def unit(self) -> str | None:
@@ -141,33 +138,17 @@ class Job:
     @property
     def route_length(self) -> float | None:
         """How far it is along `path`."""
-        if self.path is None:
+        if self.route is None or self.path is None:
             return None
-        states = self.route or self._safe_rollout() or []
         if not self.smooth:
-            return self._walked(states)
-        return self._walked(states) + _length_of(self.path) - _length_of(self.env.waypoints(states))
+            return self._walked(self.route)
+        return self._walked(self.route) + _length_of(self.path) - _length_of(self.env.waypoints(self.route))
 
     def _walked(self, states: list[int]) -> float:
         """A teleport covers no ground."""
         world = self.env.world
         steps = np.diff(world.space.positions(np.array(states)), axis=0)
         return float(np.hypot(*steps[~world.are_jumps(steps)].T).sum() * world.cell_length)
-
-    def _safe_rollout(self) -> list[int] | None:
-        """The rollout without its loops, if it reached a goal. A fall from a cliff is one, if it led back here."""
-        if not self.reached_goal:
-            return None
-        visited = self.episode.states
-        last_visit = {state: step for step, state in enumerate(visited)}
-        steps = [last_visit[visited[0]]]
-        while steps[-1] < len(visited) - 1:
-            steps.append(last_visit[visited[steps[-1] + 1]])
-        table = self.env.table
-        for step in steps[:-1]:
-            if visited[step + 1] not in table.successor[visited[step]]:  # it fell, and began again elsewhere
-                return None
-        return [visited[step] for step in steps]
 
 
 def _as_chance(total: float) -> float:

@@ -23,6 +23,7 @@ from ..env import GridWorldEnv
 from ..pictures.envs import as_grid
 from ..presets import PRESETS
 from ..table import whole_table
+from ..waypoints import check_can_smooth
 from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS
@@ -103,7 +104,10 @@ def _make_env(options: Namespace) -> Any:
         sets_the_objective = {"preset", "step_reward", "goal_reward", "pit_reward", "coin_reward"}
         if options.gamma is None and not world.keys() & sets_the_objective:
             world.setdefault("objective", "auto")
-        return gym.make(env_id, **world, **arguments)
+        grid: Any = gym.make(env_id, **world, **arguments)
+        if options.smooth:
+            check_can_smooth(grid.unwrapped.world)
+        return grid
     arguments["max_episode_steps"] = world.pop("max_steps", None)
     for name in [*world, *(name for name in ("path", "smooth", "distributed") if vars(options)[name])]:
         flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"

@@ -17,6 +17,7 @@ from .map import Map
 from .text import parse_layout, refuse_numbers_beside_a_goal
 
 DEFAULT_LAYOUT = ("...G", ".#..", "....", "S...")
+_FURTHEST = 1e12  # beyond it, float64 cannot tell millimetres apart
 
 
 class Sources(NamedTuple):
@@ -83,6 +84,8 @@ def placed(chosen: Map, resolution: Any, origin: Any) -> Map:
     if len(pose) not in (2, 3):
         raise ValueError(f"origin must be the (x, y) or (x, y, yaw) of the lower-left corner, not {origin!r:.80}")
     x, y, yaw = (checks.number("each part of origin", part) for part in [*pose, 0][:3])
+    if not max(abs(x), abs(y)) + float(resolution) * max(chosen.cells.shape) < _FURTHEST:
+        raise ValueError(f"resolution and origin put the map more than {_FURTHEST:g} metres out; check their units")
     return replace(chosen, placement=Placement(x, y, yaw, float(resolution)))
 
 

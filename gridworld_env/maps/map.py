@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from ..tiles import FLOOR, WALL, Tile
 UNKNOWN, KEPT_OUT, MARGIN = 1, 2, 3
 """The reasons for a cell to count as a wall, other than being one."""
 _MAX_BYTES = checks.MAX_CELLS + 2**20
+
+
+class Ground(NamedTuple):
+    """What a robot cannot drive through. Each is a (rows, columns) mask in the map's own cells."""
+
+    obstacles: Array
+    water: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,8 @@ class Map:
     """Where the cells are coarser than the map's own, the frame of those."""
     scale: float = 1.0
     """How many of them a cell is wide."""
+    fine_ground: Ground | None = None
+    """And where in those cells the obstacles really are."""
 
     @property
     def frame(self) -> Frame:

@@ -147,10 +147,11 @@ def test_a_route_has_the_fewest_turns_of_all_shortest_ones(moves, seed):
     )
 
 
-def test_a_policy_that_needs_a_slip_has_no_route():
+def test_a_policy_that_needs_a_slip_has_the_route_that_it_slips_along():
     env = make(layout=["SG"], slip=0.2)
-    with pytest.raises(ValueError, match="only by slipping"):
-        env.route([0, 0])
+    assert env.route([0, 0]) == [0, 1]
+    with pytest.raises(ValueError, match="leads to no goal, though one can be reached"):
+        env.route([2, 2])
     assert (env.route([3, 3], start=(0, 1)), env.waypoints([0, 0]).tolist()) == ([1], [[0, 0]])
 
 

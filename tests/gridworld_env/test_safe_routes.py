@@ -156,7 +156,9 @@ def walls_of(room, **arguments):
     return make(map_file=room, start=(20, 5), goal=(20, 55), **arguments).desc == b"#"
 
 
-@pytest.mark.parametrize("colour", [(0, 0, 0), (255, 0, 0), (34, 177, 76), (255, 220, 0)])
+@pytest.mark.parametrize(
+    "colour", [(0, 0, 0), (255, 0, 0), (34, 177, 76), (255, 220, 0), (255, 255, 153), (255, 204, 204), (225, 225, 225)]
+)
 @pytest.mark.parametrize("side", [3, 17])
 def test_a_zone_of_any_colour_is_kept_out_of(room, tmp_path, colour, side):
     pixels = np.full((40, 60, 3), 255, np.uint8)
@@ -486,5 +488,112 @@ def test_the_nearest_place_from_behind_a_wall(gridworld):
     gridworld("solve map.txt --out plan.npz", "X.#S.G")
     plan = load_plan("plan.npz")
     assert plan.nearest((0, 2)) == (0, 3)
-    with pytest.warns(UserWarning, match="behind a wall"):
-        assert plan.nearest((0, 1)) == (0, 3)
+    with pytest.raises(ValueError, match=r"the nearest, \(0, 3\), lies behind an obstacle"):
+        plan.nearest((0, 1))
+
+
+@pytest.mark.parametrize("as_a_mask", [False, True])
+def test_the_nearest_place_from_a_coarse_cell_that_is_partly_wall(gridworld, as_a_mask):
+    wall = np.zeros((24, 24), int)
+    wall[8:, 12] = 1  # its coarse cell has columns 12 to 15, and the one to the left is nearer to column 13
+    np.save("wall.npy", wall)
+    np.save("open.npy", 0 * wall)
+    source = "open.npy --keepout wall.npy" if as_a_mask else "wall.npy"
+    gridworld(f"solve {source} --start 20,1 --goal 20,22 --cell-size 4 --out plan.npz")
+    assert load_plan("plan.npz").nearest((18, 13)) == (18, 18)
+
+
+def test_the_nearest_place_is_on_the_map(gridworld):
+    rows = ["." * 9] * 4 + ["....#...."] + ["." * 9] * 3
+    gridworld("solve map.txt --resolution 1 --start 0,0 --goal 0,8 --cell-size 4 --out plan.npz", "\n".join(rows))
+    plan = load_plan("plan.npz")
+    assert plan.nearest(Metres(7.9, 2)) == Metres(8.5, 2)
+    assert plan.action_at(Metres(8.5, 2)) is not None
+
+
+def moving_ai(path, rows):
+    path.write_text(f"type octile\nheight {len(rows)}\nwidth {len(rows[0])}\nmap\n" + "\n".join(rows))
+    return path
+
+
+def test_the_nearest_place_is_not_across_the_water(gridworld, tmp_path):
+    moving_ai(tmp_path / "river.map", ["..W..."] * 2)
+    gridworld("solve river.map --start 0,3 --goal 0,5 --out plan.npz")
+    with pytest.raises(ValueError, match="behind an obstacle"):
+        load_plan("plan.npz").nearest((0, 1))
+
+
+def test_a_coarse_cell_with_land_and_water_is_a_wall(tmp_path):
+    lake = moving_ai(tmp_path / "lake.map", ["WWW.WWWW"] * 4 + ["WWWWWWWW"] * 2)
+    env = make(map_file=lake, start=(0, 0), goal=(0, 7), cell_size=2)
+    assert env.waypoints(route_of(env))[:, 0].max() == 4.5
+    with pytest.raises(ValueError, match="at this cell_size is in a wall"):
+        make(map_file=lake, start=(0, 3), goal=(0, 7), cell_size=2)
+
+
+@pytest.mark.parametrize("letter", "XC")
+def test_no_path_starts_on_a_hazard(gridworld, letter):
+    rows = f".{letter}....\n.....G"
+    assert gridworld("solve map.txt --start 0,1 --json", rows)["path"] is None
+    assert "the start (1, 1) shares its cell" in gridworld("solve map.txt --start 0,0 --cell-size 2", rows, status=2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_costmap_where_the_policy_waits_for_slips_has_a_route(seed):
+    costs = 254.0 * (np.random.default_rng(seed).random((30, 30)) < 0.1)
+    costs[5:, 14:16] = np.inf
+    env = make(costs=costs, start=(29, 0), goal=(29, 29), objective="route", slip=0.1)
+    route = route_of(env)
+    assert (route[0], route[-1]) == (29 * 30, 29 * 30 + 29)
+    assert np.isfinite(costs.flat[route]).all()
+    assert (abs(np.diff(env.to_position(np.array(route)), axis=0)).sum(axis=1) == 1).all()
+
+
+def test_a_masked_speed_is_a_wall():
+    speed = np.ma.array(np.ones((2, 3)), mask=[[0, 1, 0], [0, 0, 0]])
+    assert route_of(make(layout=["S.G", "..."], speed=speed)) == [0, 3, 4, 5, 2]
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 153, 255), (255, 204, 204, 255), (255, 0, 0, 51)])
+def test_a_pale_zone_on_a_drawing_is_a_wall(tmp_path, colour):
+    pixels = np.full((40, 60, 4), 255, np.uint8)
+    pixels[0, :, :3] = 0
+    pixels[10:30, 20:40] = colour
+    Image.fromarray(pixels).save(tmp_path / "plan.png")
+    assert walls_of(tmp_path / "plan.png").sum() == 60 + 20 * 20
+
+
+def test_a_white_zone_on_a_transparent_mask_is_refused(room, tmp_path):
+    pixels = np.zeros((40, 60, 4), np.uint8)
+    pixels[10:30, 20:40] = 255
+    Image.fromarray(pixels).save(tmp_path / "zone.png")
+    with pytest.raises(ValueError, match="keeps nothing out"):
+        walls_of(room, walls=tmp_path / "zone.png")
+
+
+def test_a_spot_cuts_no_hole_in_a_wall(tmp_path):
+    pixels = np.full((40, 60, 3), 255, np.uint8)
+    pixels[:, 30] = 0
+    pixels[18:23, 26:31] = (34, 177, 76)
+    Image.fromarray(pixels).save(tmp_path / "plan.png")
+    with pytest.raises(ValueError, match="a wall runs into the start's spot"):
+        make(map_file=tmp_path / "plan.png", goal=(5, 55))
+
+
+def test_wind_is_refused_before_anything_is_written(gridworld, tmp_path):
+    assert "cannot be smoothed" in gridworld("solve --preset windy --smooth --out plan.npz", status=2)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"walls": np.zeros((5, 7), int)}, r"^walls has shape \(5, 7\), but the map has shape \(4, 4\)$"),
+        ({"cell_size": 1e300}, "cell_size must be at most the map's longer side, 4,"),
+        ({"resolution": 1e308}, "check their units"),
+        ({"radius": 0.5, "moves": 8, "corner_cutting": True}, "leave one of them out"),
+    ],
+)
+def test_arguments_that_cannot_be_meant(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        make(**arguments)
