@@ -14,7 +14,7 @@ from .algorithms.relative_value_iteration import AverageSolution, relative_value
 from .algorithms.soft_value_iteration import SoftSolution, soft_value_iteration
 from .algorithms.solve import solve
 from .algorithms.value_iteration import value_iteration
-from .analysis import Outcomes, occupancy, outcomes, regret
+from .analysis import Outcomes, can_reach, occupancy, outcomes, regret
 from .approximate.aggregation import Aggregation, aggregate
 from .approximate.fitted import FittedSolution, fitted_value_iteration
 from .episode import Episode
@@ -45,6 +45,7 @@ __all__ = [
     "aggregate",
     "backward_induction",
     "bellman_backup",
+    "can_reach",
     "distributed",
     "dyna_q",
     "evaluate_policy",

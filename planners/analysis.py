@@ -17,6 +17,7 @@ from .arguments import count, discount
 from .engine import tuning
 from .engine.ladder import LADDER, Work
 from .engine.problem import pose, pose_discounted
+from .engine.reachability import nearness
 from .engine.ssp import end_components
 from .engine.visits import expected_visits
 from .kernels.bellman import magnitude, row_values
@@ -26,7 +27,7 @@ from .model.mdp import MDP, Model, as_mdp
 from .model.part import Part
 from .model.policy import Policy
 from .model.rows import EPSILON, Array, Rows
-from .model.starts import Starts
+from .model.starts import Starts, read_targets
 from .results import ConvergenceError, Evaluation, ReadOnly
 from .stopping import Stopping
 
@@ -202,6 +203,31 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
         ended_from = ended_from + np.where(ending_chance > 0, visits[: mdp.n_states], 0.0) * ending_chance
         all_visits += visits[: mdp.n_states]
     return Outcomes(endings, ended_from, never, float(all_visits.sum()), mdp.states, all_visits)
+
+
+def can_reach(model: Model, targets: Any, policy: Policy | None = None) -> Array:
+    """Whether there is any chance of getting to one of the `targets` from each state.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        targets: A state or a list of states by label, or an (S,) numpy mask. A target can reach itself.
+        policy: In any form that `evaluate_policy` takes. By default, any available action may be taken.
+
+    Returns:
+        An (S,) mask.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import can_reach
+        >>> can_reach(gym.make("GridWorld-v0", layout=["S.X.G"]), [4]).tolist()
+        [False, False, False, True, True]
+    """
+    mdp = as_mdp(model)
+    is_target = read_targets(mdp._labels.states, targets)
+    part = (mdp if policy is None else under_policy(mdp, policy))._part
+    arrives = part.rows.per_row(part.padded(is_target, False))
+    arrives[part.endings.row[is_target[part.endings.state]]] = True
+    return nearness(part.rows, np.ones(len(arrives), bool), arrives)[: mdp.n_states] > -np.inf
 
 
 def _chance_of_ending(chain: Part) -> Array:

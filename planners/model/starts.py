@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .build import ROW_SUM_TOLERANCE, zero_if_rounding
-from .labelled import without_pandas
+from .labelled import is_pandas, without_pandas
 from .labels import Names
 from .rows import Array
 
@@ -39,6 +39,23 @@ def read_starts(states: Names, start: Any) -> Starts:
         return starts_from_chances(np.array(listed, np.float64), len(states))
     numbers = np.unique([_start_number(states, state) for state in listed]).astype(np.int64)
     return _checked(numbers, np.full(len(numbers), 1 / max(len(numbers), 1)), len(states))
+
+
+def read_targets(states: Names, targets: Any) -> Array:
+    """The (S,) mask of a state, of a list of states, or a mask as it is."""
+    if isinstance(targets, np.ndarray) and targets.dtype == bool:
+        if targets.shape != (len(states),):
+            raise ValueError(f"a mask of targets must have shape ({len(states)},), not {targets.shape}")
+        return targets
+    if isinstance(targets, Mapping) or is_pandas(targets):
+        raise ValueError("targets must be a state, a list of states or a numpy mask; pass a list of the labels")
+    is_one = states.find(targets) is not None or isinstance(targets, str | tuple) or not np.iterable(targets)
+    is_target = np.zeros(len(states), bool)
+    for state in [targets] if is_one else targets:
+        if isinstance(state, bool) and isinstance(states.labels, range):
+            raise ValueError("targets holds True or False, which may be a mask or states 1 and 0; pass a numpy mask")
+        is_target[states.number(state)] = True
+    return is_target
 
 
 def starts_from_chances(chances: Array, n_states: int) -> Starts:

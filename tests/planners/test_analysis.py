@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,24 @@ def test_episodes_too_long_to_count_are_refused():
 def test_bad_starts(start):
     with pytest.raises(ValueError, match="start"):
         planners.outcomes(make().P, [0] * 16, start=start)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_can_reach_a_target(seed):
+    rng = np.random.default_rng(seed)
+    successors, ends = rng.integers(30, size=(30, 2)), rng.random((30, 2)) < 0.4
+    P = [[[(1.0, int(successors[s, a]), -1.0, bool(ends[s, a]))] for a in range(2)] for s in range(30)]
+    for policy, actions in ((None, [0, 1]), ([1] * 30, [1])):
+        found = {3, 4}
+        for _ in range(30):
+            for s, a in product(range(30), actions):
+                if successors[s, a] in ({3, 4} if ends[s, a] else found):
+                    found.add(s)
+        assert set(np.flatnonzero(planners.can_reach(P, [3, 4], policy))) == found
+        assert set(np.flatnonzero(planners.can_reach(P, np.isin(range(30), [3, 4]), policy))) == found
+
+
+@pytest.mark.parametrize(("targets", "message"), [([True, False, True], "numpy mask"), (np.ones(2, bool), "shape")])
+def test_targets_that_are_unclear(targets, message):
+    with pytest.raises(ValueError, match=message):
+        planners.can_reach(planners.problems.forest(), targets)
