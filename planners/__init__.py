@@ -8,6 +8,7 @@ S is the number of states and A the number of actions.
 from . import distributed, problems
 from .algorithms.backward_induction import Plan, backward_induction
 from .algorithms.modified_policy_iteration import modified_policy_iteration
+from .algorithms.operators import bellman_backup, greedy_policy, q_values
 from .algorithms.policy_evaluation import evaluate_policy
 from .algorithms.policy_iteration import policy_iteration
 from .algorithms.relative_value_iteration import AverageSolution, relative_value_iteration
@@ -21,8 +22,7 @@ from .episode import Episode
 from .learning.learners import Learning, dyna_q, q_learning, sarsa
 from .model.mdp import MDP, Model
 from .model.policy import Policy
-from .operators import bellman_backup, greedy_policy, q_values
-from .playing import rollout
+from .play.rollout import rollout
 from .results import ConvergenceError, Evaluation, History, Solution, Stats
 
 __all__ = [

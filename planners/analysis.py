@@ -13,23 +13,25 @@ import numpy as np
 from .algorithms.finite_horizon import Totals, totals
 from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run, finished
-from .arguments import count, discount
 from .engine import tuning
 from .engine.ladder import LADDER, Work
 from .engine.problem import pose, pose_discounted
 from .engine.reachability import nearness
 from .engine.ssp import end_components
+from .engine.stopping import Stopping
 from .engine.visits import expected_visits
-from .kernels.bellman import magnitude, row_values
+from .kernels.bellman import row_values
 from .kernels.graph import reachable
+from .kernels.rows import Rows
 from .model.chains import chains_by_step, tables_by_step, under_policy
+from .model.discount import read_gamma
+from .model.dynamics import Dynamics
 from .model.mdp import MDP, Model, as_mdp
-from .model.part import Part
 from .model.policy import Policy
-from .model.rows import EPSILON, Array, Rows
 from .model.starts import Starts, read_targets
 from .results import ConvergenceError, Evaluation, ReadOnly
-from .stopping import Stopping
+from .runtime.arrays import EPSILON, Array, magnitude
+from .runtime.checks import count
 
 _FINE = Stopping(default_tol=1e-8)
 _CHANCE_TOLERANCE = 1e-6
@@ -83,7 +85,7 @@ def regret(
     """
     mdp = as_mdp(model)
     starts = None if start is None else mdp._starts(start)
-    grader = Grader(mdp, discount(mdp, gamma, policy), horizon)
+    grader = Grader(mdp, read_gamma(gamma, mdp.gamma, policy), horizon)
     return grader.by_state(policy) if starts is None else grader.at_start(policy, starts)
 
 
@@ -91,13 +93,13 @@ class Grader:
     """Finds the regret of many policies, from one solve."""
 
     def __init__(self, mdp: MDP, gamma: float | None, horizon: int | None = None) -> None:
-        self._run, self._gamma, self._horizon = Run("regret", mdp, _FINE), discount(mdp, gamma), horizon
+        self._run, self._gamma, self._horizon = Run("regret", mdp, _FINE), read_gamma(gamma, mdp.gamma), horizon
         if horizon is None:
             run, problem = self._run, self._run.pose(gamma)
             outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
             self._best: Evaluation | Totals = finished(Evaluation(**fields), outcome)
         else:
-            self._best = totals(mdp, lambda step: mdp._part, count("horizon", horizon, least=1), self._gamma)
+            self._best = totals(mdp, lambda step: mdp.dynamics, count("horizon", horizon, least=1), self._gamma)
 
     def by_state(self, policy: Policy) -> Array:
         run, best = Run("regret", self._run.mdp, _FINE), self._best
@@ -156,12 +158,12 @@ def occupancy(
         [1.1, 0.9, 0.0]
     """
     mdp = as_mdp(model)
-    gamma = discount(mdp, gamma, policy)
-    begins = mdp._starts(start).distribution(len(mdp._part.ended))
+    gamma = read_gamma(gamma, mdp.gamma, policy)
+    begins = mdp._starts(start).distribution(len(mdp.dynamics.ended))
     if horizon is not None:
         steps = _flow(mdp, policy, begins, horizon)
         return sum(gamma**t * present for t, (_, present, _) in enumerate(steps))[: mdp.n_states]  # type: ignore[index]
-    chain = under_policy(mdp, policy)._part
+    chain = under_policy(mdp, policy).dynamics
     rows, gamma = (chain.rows, gamma) if gamma == 1 else ((posed := pose_discounted(chain, gamma)).rows, posed.gamma)
     return _visits(rows, gamma, begins)[0][: mdp.n_states]
 
@@ -188,11 +190,11 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
     mdp = as_mdp(model)
     begins = mdp._starts(start).distribution(mdp.n_states)
     already_over = np.where(mdp._ended, begins, 0.0)
-    begins, endings, ended_from = mdp._part.padded(begins - already_over, 0), already_over, already_over
+    begins, endings, ended_from = mdp.dynamics.padded(begins - already_over, 0), already_over, already_over
     if horizon is None:
-        chain = under_policy(mdp, policy)._part
+        chain = under_policy(mdp, policy).dynamics
         visits, never = _visits(chain.rows, 1.0, begins)
-        by_chain: Iterable[tuple[Part, Array, float]] = [(chain, visits, never)]
+        by_chain: Iterable[tuple[Dynamics, Array, float]] = [(chain, visits, never)]
     else:
         by_chain = _by_chain(_flow(mdp, policy, begins, horizon))
     all_visits = np.zeros(mdp.n_states)
@@ -223,21 +225,21 @@ def can_reach(model: Model, targets: Any, policy: Policy | None = None) -> Array
         [False, False, False, True, True]
     """
     mdp = as_mdp(model)
-    is_target = read_targets(mdp._labels.states, targets)
-    part = (mdp if policy is None else under_policy(mdp, policy))._part
+    is_target = read_targets(mdp.labels.states, targets)
+    part = (mdp if policy is None else under_policy(mdp, policy)).dynamics
     arrives = part.rows.per_row(part.padded(is_target, False))
     arrives[part.endings.row[is_target[part.endings.state]]] = True
     return nearness(part.rows, np.ones(len(arrives), bool), arrives)[: mdp.n_states] > -np.inf
 
 
-def _chance_of_ending(chain: Part) -> Array:
+def _chance_of_ending(chain: Dynamics) -> Array:
     """For the step from each real state, and any junction that it passes."""
     chance = np.bincount(chain.endings.row, chain.endings.probability, len(chain.ended)).astype(float)
     at_junctions = chance * (np.arange(len(chance)) >= chain.n_states)
     return row_values(chain.rows._replace(reward=chance), 1.0, at_junctions)[: chain.n_states]
 
 
-def _flow(mdp: MDP, policy: Policy, present: Array, horizon: int) -> Iterator[tuple[Part, Array, float]]:
+def _flow(mdp: MDP, policy: Policy, present: Array, horizon: int) -> Iterator[tuple[Dynamics, Array, float]]:
     """For each step: its chain, the chance of taking it from each state, and the chance of going on after it."""
     chain_at = chains_by_step(mdp, tables_by_step(mdp, policy, count("horizon", horizon, least=1)))
     chain = None
@@ -255,7 +257,7 @@ def _flow(mdp: MDP, policy: Policy, present: Array, horizon: int) -> Iterator[tu
         present = later
 
 
-def _by_chain(steps: Iterator[tuple[Part, Array, float]]) -> Iterator[tuple[Part, Array, float]]:
+def _by_chain(steps: Iterator[tuple[Dynamics, Array, float]]) -> Iterator[tuple[Dynamics, Array, float]]:
     """The same, added up over each run of steps that share their chain."""
     for _, run in groupby(steps, lambda step: id(step[0])):
         yield reduce(lambda before, step: (step[0], before[1] + step[1], step[2]), run)

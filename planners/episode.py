@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .files import replacing
-from .model.rows import Array
+from .runtime.arrays import Array
+from .runtime.files import replacing
 
 MAX_GIF_FRAMES = 200
 MAX_GIF_SIDE = 1024

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels.bellman import magnitude, row_values, with_junctions
+from .kernels.bellman import row_values, with_junctions
 from .model.labels import Labels
-from .model.rows import Array
 from .model.starts import Starts
+from .runtime.arrays import Array, magnitude, read_only
 
 
 class ConvergenceError(RuntimeError):
@@ -29,11 +29,6 @@ class ConvergenceError(RuntimeError):
     def __init__(self, message: str, partial: Any = None) -> None:
         super().__init__(message)
         self.partial = partial
-
-
-def read_only(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
 
 
 class ReadOnly:
@@ -157,7 +152,7 @@ class Result(ReadOnly):
     @cached_property
     def _labels(self) -> Labels:
         if self._mdp is not None:
-            return self._mdp._labels
+            return self._mdp.labels
         kept = vars(self)  # by a pickle from before results had labels
         return Labels.numbered(
             kept["values"].shape[-1], kept["q"].shape[1] if "q" in kept else int(kept["policy"].max(initial=0)) + 1
@@ -166,7 +161,7 @@ class Result(ReadOnly):
     @cached_property
     def _idle(self) -> Array:
         """The states that have no action, in rising order."""
-        return read_only(np.empty(0, np.int64) if self._mdp is None else self._mdp._part.idle.view())
+        return read_only(np.empty(0, np.int64) if self._mdp is None else self._mdp.dynamics.idle.view())
 
     @cached_property
     def _starts(self) -> tuple[Array, Array] | None:
@@ -234,7 +229,7 @@ class Evaluation(Result):
 
     @cached_property
     def _action_values(self) -> _ActionValues:
-        part = self._mdp._part
+        part = self._mdp.dynamics
         values = np.array(self.values if self._later is None else self._later)  # read-only would compile anew
         real = slice(part.rows.first_row[part.n_states])
         q = row_values(part.rows, self.gamma, with_junctions(part, values))[real]

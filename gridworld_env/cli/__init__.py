@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import gymnasium as gym
 
 from planners import ConvergenceError
-from planners.threads import die_of_interrupt
+from planners.runtime.threads import die_of_interrupt
 
 from ..presets import PRESETS
 from .options import parse

@@ -72,7 +72,7 @@ class Job:
                 space.tileset.goals[space.looks(np.arange(space.n_scenes))].repeat(space.n_headings, 0).ravel()
             )
         elif self.mdp is not None:
-            endings = self.mdp._part.endings
+            endings = self.mdp.dynamics.endings
             goals[endings.state[endings.reward == endings.reward.max(initial=-np.inf)]] = True
         return goals
 
@@ -104,7 +104,7 @@ class Job:
         """(S,): whether the policy can come to a goal from each state."""
         if self.mdp is None:
             return arrivals(self.env.world, self.policy)
-        chain = under_policy(self.mdp, self.policy)._part
+        chain = under_policy(self.mdp, self.policy).dynamics
         arrives = chain.padded(self.goals.copy(), False)
         arrives[chain.endings.row[self.goals[chain.endings.state]]] = True
         return nearness(chain.rows, np.ones(len(arrives), bool), arrives)[: chain.n_states] > -np.inf
@@ -114,7 +114,7 @@ class Job:
         """Whether no policy at all leads from the rollout's start to a goal."""
         if self.mdp is None:
             return not can_reach_a_goal(self.env.world, self.episode.states[0])
-        rows, endings = self.mdp._part.rows, self.mdp._part.endings
+        rows, endings = self.mdp.dynamics.rows, self.mdp.dynamics.endings
         reached = reachable(rows, np.arange(rows.n_states) == self.episode.states[0])
         last_states = endings.state[reached[rows.owners(endings.row)]]
         return not (self.goals[last_states].any() or (self.goals & reached[: len(self.goals)]).any())

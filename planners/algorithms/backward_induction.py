@@ -4,16 +4,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import arguments
-from ..engine.ties import exits, rounded
+from ..engine.proof.ties import exits, rounded
 from ..kernels.arrival import Arrivals, step_back
-from ..kernels.bellman import magnitude, with_junctions
+from ..kernels.bellman import with_junctions
+from ..model.discount import gamma_brought_by, read_gamma
 from ..model.mdp import Model, as_mdp
-from ..model.rows import Array, Index
 from ..model.values import Values, read_values
-from ..progress import Progress, progress_bar
 from ..results import Result
-from ..threads import in_parallel
+from ..runtime import checks
+from ..runtime.arrays import Array, Index, magnitude
+from ..runtime.progress import Progress, progress_bar
+from ..runtime.threads import in_parallel
 from .finite_horizon import step_error
 
 MAX_PLAN_ENTRIES = 2**29
@@ -79,12 +80,12 @@ def backward_induction(
         >>> round(backward_induction(gym.make("FrozenLake-v1"), horizon=100).start_value, 6)
         0.74419
     """
-    mdp, horizon = as_mdp(model), arguments.count("horizon", horizon)
+    mdp, horizon = as_mdp(model), checks.count("horizon", horizon)
     if gamma == "auto":
-        brought = arguments.gamma_brought_by(final_values)
+        brought = gamma_brought_by(final_values)
         gamma = 1.0 if brought is None else brought
-    gamma = arguments.discount(mdp, gamma)
-    part = mdp._part if final_values is None else mdp._as_stated._part
+    gamma = read_gamma(gamma, mdp.gamma)
+    part = mdp.dynamics if final_values is None else mdp._as_stated.dynamics
     rows = part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
         raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
@@ -93,7 +94,7 @@ def backward_induction(
         values[horizon] = with_junctions(part, read_values(mdp, final_values, "final_values"))
         if values[horizon].min() == -np.inf:
             raise ValueError(
-                f"final_values is -inf in {mdp._labels.states.name(values[horizon].argmin())}; use a finite penalty"
+                f"final_values is -inf in {mdp.labels.states.name(values[horizon].argmin())}; use a finite penalty"
             )
 
     ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import bellman_operator, magnitude, with_junctions
+from ..kernels.bellman import bellman_operator, with_junctions
+from ..model.dynamics import Dynamics
 from ..model.mdp import MDP
-from ..model.part import Part
-from ..model.rows import Array
-from ..progress import Progress, progress_bar
+from ..runtime.arrays import Array, magnitude
+from ..runtime.progress import Progress, progress_bar
 
 
 class Totals(NamedTuple):
@@ -18,13 +18,15 @@ class Totals(NamedTuple):
     error_bound: float
 
 
-def totals(mdp: MDP, part_at: Callable[[int], Part], horizon: int, gamma: float, progress: Progress = False) -> Totals:
+def totals(
+    mdp: MDP, dynamics_at: Callable[[int], Dynamics], horizon: int, gamma: float, progress: Progress = False
+) -> Totals:
     """V_t = T_t V_(t+1), back from V_horizon = 0."""
     values = later = np.zeros(mdp.n_states)
     error, part, rounding = 0.0, None, 0.0
     with progress_bar(progress, horizon) as report:
         for step in reversed(range(horizon)):
-            if part is not (part := part_at(step)):
+            if part is not (part := dynamics_at(step)):
                 rounding = part.rounding(mixed=mdp.n_actions)
             backup = bellman_operator(part.rows, gamma, with_junctions(part, values))
             values, later = backup.values[: mdp.n_states], values
@@ -33,6 +35,6 @@ def totals(mdp: MDP, part_at: Callable[[int], Part], horizon: int, gamma: float,
     return Totals(values, later, error)
 
 
-def step_error(part: Part, rounding: float, *sizes: float) -> float:
+def step_error(part: Dynamics, rounding: float, *sizes: float) -> float:
     """Bounds the rounding of one backup, from the sizes of the values before and after it."""
     return rounding * max(sizes) + part.reward_error.beside(sum(sizes))

@@ -2,16 +2,16 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..arguments import count
 from ..engine import tuning
-from ..engine.direct import direct
 from ..engine.ladder import fastest
-from ..engine.sweeps import Sweep, sweeps
+from ..engine.rungs.direct import direct
+from ..engine.rungs.sweeps import Sweep, sweeps
+from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
-from ..progress import Progress
 from ..results import Solution
-from ..stopping import Stopping
+from ..runtime.checks import count
+from ..runtime.progress import Progress
 from .run import Run, chosen_sweep
 
 

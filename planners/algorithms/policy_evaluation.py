@@ -3,18 +3,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal
 
-from ..arguments import count, discount
-from ..engine.direct import direct
 from ..engine.ladder import LADDER
-from ..engine.sweeps import Sweep
+from ..engine.rungs.direct import direct
+from ..engine.rungs.sweeps import Sweep
+from ..engine.stopping import Stopping
 from ..model.chains import as_table, chains_by_step, tables_by_step, under
+from ..model.discount import read_gamma
 from ..model.mdp import Model
 from ..model.policy import Policy
-from ..model.rows import Array
 from ..model.values import Values
-from ..progress import Progress
 from ..results import ConvergenceError, Evaluation
-from ..stopping import Stopping
+from ..runtime.arrays import Array
+from ..runtime.checks import count
+from ..runtime.progress import Progress
 from .finite_horizon import totals
 from .run import Run, chosen_sweep, finished
 from .value_iteration import optimality_sweeps
@@ -86,7 +87,7 @@ def evaluate_policy(
 
 def evaluate_within(run: Run, policy: Policy, gamma: float | None, horizon: int) -> Evaluation:
     mdp, tol = run.mdp, run.stopping.tol
-    gamma = discount(mdp, gamma, policy)
+    gamma = read_gamma(gamma, mdp.gamma, policy)
     horizon = count("horizon", horizon, least=1)
     table_at = tables_by_step(mdp, policy, horizon)
     values, later, error = totals(mdp, chains_by_step(mdp, table_at), horizon, gamma, run.stopping.progress)
@@ -117,7 +118,7 @@ def evaluate(
 ) -> Evaluation:
     table = as_table(run.mdp, policy)
     chain = under(run.mdp, table)  # has one action, so its optimal values are the policy's
-    problem = run.pose(discount(run.mdp, gamma, policy), chain)
+    problem = run.pose(read_gamma(gamma, run.mdp.gamma, policy), chain)
     problem = replace(problem, mixed=problem.mixed + run.mdp.n_actions)
     ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
     outcome, fields = run.converge(problem, ladder, run.start(problem, sweep, initial_values), history, chain)

@@ -7,21 +7,21 @@ from functools import partial
 
 import numpy as np
 
-from ..engine.attempt import Attempt, Budget, Original
-from ..engine.direct import direct, lower_bound
 from ..engine.driver import first_tolerance
 from ..engine.ladder import Work
 from ..engine.problem import Problem, pose
-from ..engine.sweeps import Sweep, sweeps
+from ..engine.rungs.attempt import Attempt, Budget, Original
+from ..engine.rungs.direct import direct, lower_bound
+from ..engine.rungs.sweeps import Sweep, sweeps
+from ..engine.stopping import Stopping
 from ..kernels.bellman import bellman_operator, with_junctions
 from ..model.chains import as_choice, as_table
 from ..model.mdp import MDP, Model
 from ..model.policy import Policy
-from ..model.rows import Array
 from ..model.values import Values
-from ..progress import Progress
 from ..results import ConvergenceError, Solution
-from ..stopping import Stopping
+from ..runtime.arrays import Array
+from ..runtime.progress import Progress
 from . import policy_evaluation
 from .run import Run, chosen_sweep
 
@@ -114,7 +114,7 @@ def howard_as_given(
 
     These rounds know nothing of end components. They can come to rest short of the optimum, and then return.
     """
-    attempt, part = start, run.mdp._part
+    attempt, part = start, run.mdp.dynamics
     while attempt.original is not None:
         values, policy, error = attempt.original
         assert policy is not None
@@ -132,7 +132,7 @@ def howard_as_given(
 
 def _books_first_policy(mdp: MDP, problem: Problem) -> Array:
     """The first available action. Where that would lose forever, the uniform policy of Sutton and Barto's 4.1."""
-    first = mdp._part.first_actions()
+    first = mdp.dynamics.first_actions()
     choice = _posed(mdp, problem, first)
     if np.array_equal(problem.proper(choice), choice):
         return first
@@ -148,7 +148,7 @@ def _begin_with_policy(run: Run, problem: Problem, evaluate: Evaluate, start: Ar
             own = policy_evaluation.evaluate(side := Run("evaluate_policy", run.mdp, _FINEST), policy, run.gamma)
             run.work.backups += side.work.backups
             original = Original(own.values.copy(), policy, own.error_bound)  # read-only would compile anew
-            values = problem.start(problem.from_real(run.mdp._part, original.values))
+            values = problem.start(problem.from_real(run.mdp.dynamics, original.values))
             if is_stochastic or problem.is_finite(values):
                 return Attempt(values, choice=choice, original=original)
     return _begin(run, problem, evaluate, start, choice)

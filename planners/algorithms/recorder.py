@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..model.rows import Array
 from ..results import History
+from ..runtime.arrays import Array
 
 MAX_HISTORY_BYTES = 2**31
 AT_RANDOM = -1

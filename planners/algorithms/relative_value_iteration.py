@@ -6,22 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import tuning
-from ..engine.attempt import Attempt
-from ..engine.certificate import certify
 from ..engine.driver import drive
 from ..engine.gains import Gains, improve_gains
 from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose
+from ..engine.proof.certificate import certify
+from ..engine.proof.ties import break_ties
+from ..engine.rungs.attempt import Attempt
 from ..engine.ssp import collapse_end_components, end_components
-from ..engine.ties import break_ties
-from ..kernels.bellman import magnitude
+from ..engine.stopping import Stopping
 from ..kernels.graph import reachable
+from ..kernels.rows import Rows
+from ..model.dynamics import NO_ENDINGS, Dynamics
 from ..model.mdp import MDP, Model
-from ..model.part import NO_ENDINGS, Part
-from ..model.rows import EPSILON, Array, Rows
-from ..progress import Progress, progress_bar
 from ..results import ConvergenceError, Result, Stats
-from ..stopping import Stopping
+from ..runtime.arrays import EPSILON, Array, magnitude
+from ..runtime.progress import Progress, progress_bar
 from .run import Run
 
 
@@ -91,7 +91,7 @@ def relative_value_iteration(
     run = Run("relative_value_iteration", model, Stopping(tol, max_iterations, progress))
     mdp = run.mdp._with(None, start)
     inside = _within_reach(mdp)
-    part = mdp._part.within(inside)
+    part = mdp.dynamics.within(inside)
     states = np.flatnonzero(inside[: mdp.n_states])
 
     rounds = _Rounds(run)
@@ -103,7 +103,7 @@ def relative_value_iteration(
     values[states] = answer.values[: len(states)] - answer.values[0]
     gains = np.full(mdp.n_states, np.nan)
     gains[states] = answer.gains[: len(states)]
-    policy = mdp._part.first_actions()
+    policy = mdp.dynamics.first_actions()
     policy[states] = part.actions(answer.choice)
     gain = _gain_at_start(mdp, gains, answer.error)
     solution = AverageSolution(gain, values, policy, float(answer.error), rounds.count, run.stats(), gains, _mdp=mdp)
@@ -146,7 +146,7 @@ class _Rounds:
 
 
 def _within_reach(mdp: MDP) -> Array:
-    part = mdp._part
+    part = mdp.dynamics
     if mdp.initial_state_distrib is None:
         return np.ones(len(part.ended), bool)
     inside = reachable(part.rows, mdp._starts().distribution(len(part.ended)) > 0)
@@ -155,7 +155,7 @@ def _within_reach(mdp: MDP) -> Array:
     return inside
 
 
-def _with_one_gain(part: Part, rounds: _Rounds) -> _Answer:
+def _with_one_gain(part: Dynamics, rounds: _Rounds) -> _Answer:
     """Most models have the same gain in every state. It keeps to one discount, since more would hide a difference."""
     one_group = np.zeros(len(part.ended), np.int64)
     aim = rounds.stopping.aim
@@ -169,7 +169,7 @@ def _with_one_gain(part: Part, rounds: _Rounds) -> _Answer:
     return _Answer(found.gain[one_group], found.values, choice, found.error + margin / 2, is_settled)
 
 
-def _with_several_gains(part: Part, rounds: _Rounds) -> _Answer:
+def _with_several_gains(part: Dynamics, rounds: _Rounds) -> _Answer:
     """Every episode ends, or comes to stay in an end component, and each of those has one gain.
 
     So the best gain is the optimal total of a model that pays only for choosing a component to stay in: its gain.
@@ -184,7 +184,7 @@ def _with_several_gains(part: Part, rounds: _Rounds) -> _Answer:
     is_staying = internal[collapse.origin]
     pays = np.where(is_staying, own.gains[rows.owners(collapse.origin)], 0.0)
     ended = collapse.collapse(part.ended)
-    choosing = Part(
+    choosing = Dynamics(
         collapse.rows._replace(reward=pays), NO_ENDINGS, ended, part.action[collapse.origin], part.n_actions
     )
     problem = pose(choosing.rows, 1.0, ended)
@@ -201,7 +201,7 @@ def _with_several_gains(part: Part, rounds: _Rounds) -> _Answer:
     return _Answer(gains, values, choice, error, own.is_settled and not outcome.failure)
 
 
-def _within_components(part: Part, label: Array, internal: Array, is_member: Array, rounds: _Rounds) -> _Answer:
+def _within_components(part: Dynamics, label: Array, internal: Array, is_member: Array, rounds: _Rounds) -> _Answer:
     """The best that an agent can do who never leaves its end component. Other states get zeros."""
     n_states = len(is_member)
     answer = _Answer(np.zeros(n_states), np.zeros(n_states), np.zeros(n_states, np.uint32), 0.0, True)
@@ -218,7 +218,7 @@ def _within_components(part: Part, label: Array, internal: Array, is_member: Arr
     return answer._replace(error=found.error, is_settled=found.disagreement <= tolerance)
 
 
-def _relative_values(part: Part, choice: Array, gains: Array, stays: Array, own: Array, work: Work) -> Array:
+def _relative_values(part: Dynamics, choice: Array, gains: Array, stays: Array, own: Array, work: Work) -> Array:
     """A component's `own` where the policy stays in it. Elsewhere, those plus the rewards less the gain on the way."""
     chain = part.rows.select(part.rows.chosen(choice))
     is_real = part.padded(np.ones(part.n_states, bool), False)
@@ -237,7 +237,7 @@ def _gain_at_start(mdp: MDP, gains: Array, error: float) -> float:
         return float(gains[starts.states] @ starts.chances)
     rich, poor = gains.argmax(), gains.argmin()
     if gains[rich] - gains[poor] > 2 * min(error, Stopping().aim + tuning.BEYOND_ROUNDING * EPSILON * magnitude(gains)):
-        states = mdp._labels.states
+        states = mdp.labels.states
         raise ValueError(
             f"the gain depends on the start: it is {gains[rich] + 0:.6g} from {states.name(rich)} and "
             f"{gains[poor] + 0:.6g} from {states.name(poor)}; pass start=, and read the others in the result's gains"
@@ -245,7 +245,7 @@ def _gain_at_start(mdp: MDP, gains: Array, error: float) -> float:
     return float(gains[rich] + gains[poor]) / 2
 
 
-def _failure(part: Part, answer: _Answer, rounds: _Rounds) -> str:
+def _failure(part: Dynamics, answer: _Answer, rounds: _Rounds) -> str:
     """Why the answer falls short, if that is an error."""
     stopping, error = rounds.stopping, answer.error
     if 2 * error <= stopping.aim:

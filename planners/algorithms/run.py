@@ -7,19 +7,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import arguments
-from ..engine.attempt import Attempt, Original, Rung
-from ..engine.certificate import certify
 from ..engine.driver import Outcome, drive
 from ..engine.ladder import Work
 from ..engine.problem import Problem
+from ..engine.proof.certificate import certify
+from ..engine.rungs.attempt import Attempt, Original, Rung
+from ..engine.rungs.sweeps import SWEEPS
 from ..engine.ssp import PayingLoop
-from ..engine.sweeps import SWEEPS
+from ..engine.stopping import Stopping
+from ..model.discount import read_gamma
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.values import read_values
-from ..operators import greedy
 from ..results import ConvergenceError, Solution, Stats
-from ..stopping import Stopping
+from .operators import greedy
 from .recorder import Recorder
 
 T = TypeVar("T")
@@ -36,11 +36,11 @@ class Run:
         self._recorder = Recorder(self._began)
 
     def pose(self, gamma: float | None, mdp: MDP | None = None) -> Problem:
-        self.gamma = arguments.discount(self.mdp, gamma)
+        self.gamma = read_gamma(gamma, self.mdp.gamma)
         try:
-            return self.work.pose((mdp or self.mdp)._part, self.gamma)
+            return self.work.pose((mdp or self.mdp).dynamics, self.gamma)
         except PayingLoop as loop:
-            raise ValueError(loop.about(self.mdp._labels.states)) from None
+            raise ValueError(loop.about(self.mdp.labels.states)) from None
 
     def start(self, problem: Problem, sweep: str, initial_values: Any) -> Attempt:
         """From the values given, or else from zero as in the textbook, or else from below."""
@@ -48,7 +48,7 @@ class Run:
             return Attempt(problem.start(None if sweep == "ordered" else 0.0))
         values = read_values(self.mdp, initial_values, "initial_values")
         values[values == -np.inf] = 0
-        return Attempt(problem.start(problem.from_real(self.mdp._part, values)))
+        return Attempt(problem.start(problem.from_real(self.mdp.dynamics, values)))
 
     def converge(
         self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool, mdp: MDP | None = None
@@ -60,17 +60,17 @@ class Run:
                 values, policy, _ = attempt.original or Original(problem.expand(attempt.values))
                 values = values[: self.mdp.n_states]
                 if policy is None and start.choice is not None and attempt.choice is not None:
-                    policy = self.mdp._part.actions(problem.expand_choice(attempt.choice))
+                    policy = self.mdp.dynamics.actions(problem.expand_choice(attempt.choice))
                 self._recorder.keep(values, greedy(self.mdp, self.gamma, values) if policy is None else policy)
 
         if history:
             keep(start)
-        proof = partial(certify, (mdp or self.mdp)._part, problem, self.work.solver)
+        proof = partial(certify, (mdp or self.mdp).dynamics, problem, self.work.solver)
         outcome = drive(problem, ladder, start, proof, self.stopping, self.work, keep if history else None)
         values = problem.expand(outcome.values)[: self.mdp.n_states]
-        if len(self.mdp._part.stuck) and problem.temperature is None:  # they are worth exactly 0
+        if len(self.mdp.dynamics.stuck) and problem.temperature is None:  # they are worth exactly 0
             values = values.copy()
-            values[self.mdp._part.stuck] = 0
+            values[self.mdp.dynamics.stuck] = 0
         return outcome, {
             "values": values,
             "error_bound": float(outcome.certificate.error),
@@ -82,11 +82,11 @@ class Run:
 
     def solution(self, problem: Problem, ladder: Sequence[Rung], start: Attempt, history: bool) -> Solution:
         outcome, fields = self.converge(problem, ladder, start, history)
-        policy = self.mdp._part.actions(outcome.certificate.choice())
+        policy = self.mdp.dynamics.actions(outcome.certificate.choice())
         return finished(Solution(policy=policy, stats=self.stats(), **fields), outcome)
 
     def stats(self) -> Stats:
-        backups = self.work.backups / len(self.mdp._part.action)
+        backups = self.work.backups / len(self.mdp.dynamics.action)
         return Stats(self._method, time.perf_counter() - self._began, backups, tuple(self.work.rungs))
 
 

@@ -4,15 +4,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .. import arguments
-from ..engine.attempt import Attempt, Budget, Rung, checked
 from ..engine.ladder import LADDER, Work
 from ..engine.problem import Problem
+from ..engine.rungs.attempt import Attempt, Budget, Rung, checked
+from ..engine.stopping import Stopping
+from ..model.discount import read_gamma
 from ..model.mdp import Model
-from ..model.rows import Array
-from ..progress import Progress
-from ..results import Evaluation, read_only
-from ..stopping import Stopping
+from ..results import Evaluation
+from ..runtime import checks
+from ..runtime.arrays import Array, read_only
+from ..runtime.progress import Progress
 from .run import Run, finished
 
 
@@ -68,8 +69,8 @@ def soft_value_iteration(
     """
     run = Run("soft_value_iteration", model, Stopping(tol, max_iterations, progress))
     run.mdp = run.mdp._as_stated
-    part, temperature = run.mdp._part, arguments.positive("temperature", temperature)
-    hard = run.pose(arguments.discount(run.mdp, gamma, below_one="soft_value_iteration"))
+    part, temperature = run.mdp.dynamics, checks.positive("temperature", temperature)
+    hard = run.pose(read_gamma(gamma, run.mdp.gamma, below_one="soft_value_iteration"))
     # V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)
     problem = replace(hard, temperature=temperature, mixed=hard.mixed + part.n_actions)
     spare = part.rows.per_row(part.ended)  # with one row left, an ended state earns no entropy

@@ -1,12 +1,12 @@
 from __future__ import annotations
 
 from ..engine.ladder import fastest
-from ..engine.sweeps import Sweep
+from ..engine.rungs.sweeps import Sweep
+from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
-from ..progress import Progress
 from ..results import Solution
-from ..stopping import Stopping
+from ..runtime.progress import Progress
 from .run import Run, chosen_sweep
 from .value_iteration import optimality_sweeps
 

@@ -2,17 +2,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..engine.attempt import Rung
-from ..engine.direct import direct
-from ..engine.macqueen import macqueen
-from ..engine.sweeps import Sweep, sweeps
-from ..engine.topological import components
-from ..engine.window import window
+from ..engine.rungs.attempt import Rung
+from ..engine.rungs.direct import direct
+from ..engine.rungs.macqueen import macqueen
+from ..engine.rungs.sweeps import Sweep, sweeps
+from ..engine.rungs.topological import components
+from ..engine.rungs.window import window
+from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
-from ..progress import Progress
 from ..results import Solution
-from ..stopping import Stopping
+from ..runtime.progress import Progress
 from .run import Run, chosen_sweep
 
 

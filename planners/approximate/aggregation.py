@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import checked_gamma
-from ..engine.attempt import Attempt
-from ..engine.certificate import certify
+from ..algorithms.operators import greedy
 from ..engine.ladder import Work
 from ..engine.problem import pose_discounted
-from ..model.build import part_from_entries
+from ..engine.proof.certificate import certify
+from ..engine.rungs.attempt import Attempt
+from ..engine.stopping import DEFAULT_TOL
 from ..model.chains import as_table
+from ..model.discount import checked_gamma
 from ..model.labelled import for_each_state
 from ..model.labels import Labels, Names
 from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import Array
+from ..model.read.build import dynamics_from_entries
 from ..model.values import read_values
-from ..operators import greedy
 from ..results import ReadOnly, Solution
-from ..stopping import DEFAULT_TOL
+from ..runtime.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +62,9 @@ class Aggregation(ReadOnly):
         values = np.where(mdp._ended, 0.0, read_values(self.mdp, solution)[self.groups])
         policy = as_table(self.mdp, solution)[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
-        problem = pose_discounted(mdp._part, gamma)
-        attempt = Attempt(problem.from_real(mdp._part, values))
-        certificate = certify(mdp._part, problem, Work().solver, attempt, DEFAULT_TOL)
+        problem = pose_discounted(mdp.dynamics, gamma)
+        attempt = Attempt(problem.from_real(mdp.dynamics, values))
+        certificate = certify(mdp.dynamics, problem, Work().solver, attempt, DEFAULT_TOL)
         return Solution(
             values=values,
             policy=np.where(possible, policy, greedy(mdp, gamma, values)),
@@ -97,18 +97,18 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     from scipy import sparse
 
     mdp = as_mdp(model)
-    labels = np.asarray(for_each_state(groups, mdp._labels.states, "groups"))
+    labels = np.asarray(for_each_state(groups, mdp.labels.states, "groups"))
     if labels.shape != (mdp.n_states,) or labels.dtype == object or (labels != labels).any():
         raise ValueError(
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
         )
-    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp._part.n_junctions
+    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp.dynamics.n_junctions
     group = np.append(real_group, real_group.max() + 1 + np.arange(n_junctions))  # each junction stays one
-    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp._part.rows, mdp._part.endings
+    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp.dynamics.rows, mdp.dynamics.endings
 
-    live_group = np.bincount(group, ~mdp._part.ended) > 0
-    member = np.flatnonzero(rows.per_row(~mdp._part.ended))
-    merged = (rows.per_row(group) * n_actions + mdp._part.action)[member]
+    live_group = np.bincount(group, ~mdp.dynamics.ended) > 0
+    member = np.flatnonzero(rows.per_row(~mdp.dynamics.ended))
+    merged = (rows.per_row(group) * n_actions + mdp.dynamics.action)[member]
     size = (n_groups * n_actions, len(rows.reward))
     mean = sparse.csr_array((1 / np.bincount(merged)[merged], (merged, member)), size)
 
@@ -130,9 +130,9 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     counts = np.diff(T.indptr).astype(np.int64)
     reward = (mean @ rows.reward).repeat(counts)
     successor = (T.indices % n_groups).astype(np.int32)
-    part = part_from_entries(
+    part = dynamics_from_entries(
         (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
     )
-    small_labels = Labels(Names("state", range(n_groups - n_junctions)), mdp._labels.actions)
+    small_labels = Labels(Names("state", range(n_groups - n_junctions)), mdp.labels.actions)
     starts = None if mdp.initial_state_distrib is None else np.bincount(real_group, mdp.initial_state_distrib)
     return Aggregation(MDP(part._replace(n_junctions=n_junctions), small_labels, mdp.gamma, starts), real_group, mdp)

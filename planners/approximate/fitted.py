@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import arguments
 from ..algorithms.run import Run
-from ..engine.attempt import checked
-from ..engine.certificate import certify
-from ..engine.ties import break_ties
-from ..kernels.bellman import bellman_operator, magnitude, with_junctions
+from ..engine.proof.certificate import certify
+from ..engine.proof.ties import break_ties
+from ..engine.rungs.attempt import checked
+from ..engine.stopping import Stopping
+from ..kernels.bellman import bellman_operator, with_junctions
+from ..model.discount import read_gamma
 from ..model.labelled import for_each_state
 from ..model.mdp import MDP, Model
-from ..model.rows import EPSILON, Array, Index
-from ..progress import Progress, progress_bar
 from ..results import ConvergenceError, Solution
-from ..stopping import Stopping
-from ..threads import interruptible
+from ..runtime import checks
+from ..runtime.arrays import EPSILON, Array, Index, magnitude
+from ..runtime.progress import Progress, progress_bar
+from ..runtime.threads import interruptible
 from .normal_equations import normal_equations
 
 
@@ -79,8 +80,8 @@ def fitted_value_iteration(
         [26.244, 29.484, 33.484]
     """
     run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations, progress))
-    mdp, part, stopping = run.mdp, run.mdp._part, run.stopping
-    gamma = arguments.discount(mdp, gamma, below_one="fitted_value_iteration")
+    mdp, part, stopping = run.mdp, run.mdp.dynamics, run.stopping
+    gamma = read_gamma(gamma, mdp.gamma, below_one="fitted_value_iteration")
     features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
     regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
     chosen = np.flatnonzero(fitted).astype(Index)
@@ -179,14 +180,14 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
     from scipy import sparse
 
     if not sparse.issparse(features):
-        features = for_each_state(features, mdp._labels.states, "features")
+        features = for_each_state(features, mdp.labels.states, "features")
     if isinstance(features, list) and features and isinstance(features[0], dict):  # the rows of a frame
         features = [[row[column] for column in features[0]] for row in features]
     matrix = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
     if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
         raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
     for state in np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[:1]:
-        raise ValueError(f"the features of {mdp._labels.states.name(state)} are not all finite")
+        raise ValueError(f"the features of {mdp.labels.states.name(state)} are not all finite")
     return matrix
 
 
@@ -194,12 +195,12 @@ def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
     live = np.flatnonzero(~mdp._ended)
     if np.iterable(sample) and not isinstance(sample, np.ndarray):  # only a bare array holds numbers
-        sample = [mdp._labels.states.find(state) for state in sample]
+        sample = [mdp.labels.states.find(state) for state in sample]
     elif isinstance(sample, Integral):
-        sample = np.random.default_rng(seed).permutation(live)[: arguments.count("sample", sample, least=1)]
+        sample = np.random.default_rng(seed).permutation(live)[: checks.count("sample", sample, least=1)]
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
-        raise ValueError(f"sample must be a count, or a list of states; {mdp._labels.states}")
+        raise ValueError(f"sample must be a count, or a list of states; {mdp.labels.states}")
     chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
     if not chosen.any():
         raise ValueError("there is nothing to fit: the episode is already over in every sampled state")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..kernels.bellman import sweep
-from ..model.rows import Array, Index, Rows
+from ..kernels.rows import Rows
+from ..runtime.arrays import Array, Index
 
 
 def normal_equations(X: Any) -> Callable[[Array], Array]:

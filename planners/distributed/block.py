@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import kernel
-from ..model.envs import has_arrays, part_from_arrays, unwrap
-from ..model.matrices import part_from_matrices
-from ..model.part import MAX_INDEX, Part
-from ..model.rows import NOWHERE, Array, Index
+from ..model.dynamics import MAX_INDEX, Dynamics
+from ..model.read.envs import dynamics_from_arrays, has_arrays, unwrap
+from ..model.read.matrices import dynamics_from_matrices
+from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.jit import kernel
 from .link import Link
 
 
@@ -49,7 +49,7 @@ class Ranks:
         return Ranks(self.link, *kept(self.sent, self.counts_out), *kept(self.received, self.counts_in))
 
 
-def read_block(source: Any, link: Link) -> tuple[Part, range, Ranks]:
+def read_block(source: Any, link: Link) -> tuple[Dynamics, range, Ranks]:
     """This rank's rows and states. Successors are renumbered: first its own states, and then its ghosts."""
     part, bounds = _read(source, link)
     states = range(*bounds[link.comm.rank : link.comm.rank + 2])
@@ -66,7 +66,7 @@ def read_block(source: Any, link: Link) -> tuple[Part, range, Ranks]:
     return part.ending_at(ended), states[: part.n_states], team
 
 
-def _read(source: Any, link: Link) -> tuple[Part, Array]:
+def _read(source: Any, link: Link) -> tuple[Dynamics, Array]:
     """This rank's checked rows, and where each rank's states begin."""
     rank, n_ranks = link.comm.rank, link.comm.size
     if isinstance(source, tuple):
@@ -79,7 +79,7 @@ def _read(source: Any, link: Link) -> tuple[Part, Array]:
         if not 0 < bounds[-1] <= MAX_INDEX:
             raise ValueError(f"the blocks must hold from 1 to {MAX_INDEX:,} states in all, not {bounds[-1]:,}")
         T, R, available = (*source, None)[:3]
-        return part_from_matrices(T, R, available, int(bounds[rank]), int(bounds[-1])), bounds
+        return dynamics_from_matrices(T, R, available, int(bounds[rank]), int(bounds[-1])), bounds
     env = unwrap(source)
     if not has_arrays(env):
         raise ValueError("a block must be (T, R) for this rank's states, or a GridWorld whose P has not been built")
@@ -87,7 +87,7 @@ def _read(source: Any, link: Link) -> tuple[Part, Array]:
         raise ValueError("every rank must pass the same world, but their sizes differ")
     bounds = env.nS * np.arange(n_ranks + 1) // n_ranks
     bounds[-1] += getattr(env, "n_junctions", 0)
-    return part_from_arrays(env, range(bounds[rank], bounds[rank + 1])), bounds
+    return dynamics_from_arrays(env, range(bounds[rank], bounds[rank + 1])), bounds
 
 
 @kernel

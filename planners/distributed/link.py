@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.rows import Array
+from ..runtime.arrays import Array
 
 
 def world() -> Any:

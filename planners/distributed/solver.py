@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..algorithms.run import finished
-from ..arguments import checked_gamma
-from ..engine.attempt import Attempt
-from ..engine.certificate import certify
 from ..engine.driver import drive
 from ..engine.ladder import LADDER, Work
 from ..engine.problem import pose_discounted
-from ..model.envs import may_move_the_start, model_owner, own_start
+from ..engine.proof.certificate import certify
+from ..engine.rungs.attempt import Attempt
+from ..engine.stopping import Stopping
+from ..model.discount import read_gamma
 from ..model.labels import Labels, Names
-from ..model.rows import Array
-from ..progress import Progress
+from ..model.read.envs import may_move_the_start, model_owner, own_start
 from ..results import Result
-from ..stopping import Stopping
+from ..runtime.arrays import Array
+from ..runtime.progress import Progress
 from .block import read_block
 from .link import Link, world
 
@@ -130,7 +130,7 @@ def solve(
     with link.sharing_failures():
         source = block() if callable(block) else block
         own_gamma = getattr(model_owner(source), "gamma", None)
-        gamma = checked_gamma(own_gamma if gamma is None else gamma, below_one="a distributed solve")
+        gamma = read_gamma(gamma, own_gamma, below_one="a distributed solve")
         stopping = Stopping(tol, max_iterations, progress if link.comm.rank == 0 else False)
         if len(set(link.from_all((gamma, tol, max_iterations)))) > 1:
             raise ValueError("every rank must pass the same gamma, tol and max_iterations")

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..kernels.bellman import SweepResult, magnitude
-from ..model.rows import EPSILON, Array
-from ..progress import progress_bar
-from ..stopping import DEFAULT_TOL, Stopping
+from ..kernels.bellman import SweepResult
+from ..runtime.arrays import EPSILON, Array, magnitude
+from ..runtime.progress import progress_bar
 from . import tuning
-from .attempt import Attempt, Budget, Rung
-from .certificate import Certificate
-from .direct import lower_bound
 from .ladder import Work
 from .problem import Problem
-from .refinement import refinement
+from .proof.certificate import Certificate
+from .rungs.attempt import Attempt, Budget, Rung
+from .rungs.direct import lower_bound
+from .rungs.refinement import refinement
+from .stopping import DEFAULT_TOL, Stopping
 
 
 class Outcome(NamedTuple):

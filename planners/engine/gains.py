@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import SweepResult, magnitude, row_values, with_junctions
-from ..model.part import Part
-from ..model.rows import Array
+from ..kernels.bellman import SweepResult, row_values, with_junctions
+from ..model.dynamics import Dynamics
+from ..runtime.arrays import Array, magnitude
 from . import tuning
-from .attempt import has_stalled
 from .ladder import Work
 from .problem import Problem, pose
+from .rungs.attempt import has_stalled
 from .visits import expected_visits
 
 
@@ -27,7 +27,7 @@ class Gains(NamedTuple):
 
 
 def improve_gains(
-    part: Part, group: Array, discounts: Sequence[float], tolerance: float, work: Work
+    part: Dynamics, group: Array, discounts: Sequence[float], tolerance: float, work: Work
 ) -> Iterator[Gains]:
     """Rounds that each add the optimal values, under a slight discount, of the model that pays the residuals.
 
@@ -59,7 +59,7 @@ def improve_gains(
             discounts = discounts[1:]
 
 
-def _measure(part: Part, problem: Problem, group: Array, values: Array, can_end: bool) -> Gains:
+def _measure(part: Dynamics, problem: Problem, group: Array, values: Array, can_end: bool) -> Gains:
     backup = problem.backup(values)
     passes = 2 if part.n_junctions else 1
     real = slice(part.n_states)

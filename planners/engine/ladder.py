@@ -7,20 +7,20 @@ from functools import partial
 
 import numpy as np
 
-from ..kernels.bellman import magnitude
-from ..model.part import Part
-from ..model.rows import Array, Rows
+from ..kernels.rows import Rows
+from ..model.dynamics import Dynamics
+from ..runtime.arrays import Array, magnitude
 from . import tuning
-from .attempt import Attempt, Budget, Rung
-from .direct import direct
-from .krylov import krylov
-from .macqueen import macqueen
 from .ordering import Shape
 from .problem import Problem, pose, pose_discounted, pose_undiscounted
-from .refinement import refinement
-from .sweeps import sweeps
-from .topological import components, search
-from .window import window
+from .rungs.attempt import Attempt, Budget, Rung
+from .rungs.direct import direct
+from .rungs.krylov import krylov
+from .rungs.macqueen import macqueen
+from .rungs.refinement import refinement
+from .rungs.sweeps import sweeps
+from .rungs.topological import components, search
+from .rungs.window import window
 
 LADDER: tuple[Rung, ...] = (macqueen, components, search, window, krylov, direct)
 """From the cheapest method to the surest. Each passes at once on a problem that it does not suit."""
@@ -104,7 +104,7 @@ class Work:
         fall = max(-timed.backup(steps).lowest, 0.0) + timed.roundoff(steps)
         return chain.team.largest(steps.max(initial=0.0))[0] / (1 + fall)
 
-    def pose(self, part: Part, gamma: float) -> Problem:
+    def pose(self, part: Dynamics, gamma: float) -> Problem:
         def totals_of(chain: Rows) -> Array | None:
             return self.evaluate(pose(chain, 1.0))
 

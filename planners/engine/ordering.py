@@ -9,7 +9,8 @@ import numpy as np
 from ..kernels.bellman import if_repeated
 from ..kernels.components import Components, by_levels, explore_ball, stays_within, strong_components
 from ..kernels.graph import Graph, Search, reverse, search, search_in_stages
-from ..model.rows import NOWHERE, Array, Index, Rows
+from ..kernels.rows import Rows
+from ..runtime.arrays import NOWHERE, Array, Index
 from . import tuning
 from .reachability import search_together
 from .team import Team

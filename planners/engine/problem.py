@@ -14,13 +14,13 @@ from ..kernels.bellman import (
     chosen_sizes,
     if_repeated,
     keep_unless_better,
-    magnitude,
     row_values,
     with_junctions,
 )
 from ..kernels.components import Components, stays_within, strong_components
-from ..model.part import Part
-from ..model.rows import EPSILON, TINY, Array, Index, Rows, rounding_of
+from ..kernels.rows import Rows, rounding_of
+from ..model.dynamics import Dynamics
+from ..runtime.arrays import EPSILON, TINY, Array, Index, magnitude
 from . import ssp, tuning
 from .ordering import Ordering, Shape, from_search, order_states, shape_of
 from .reachability import make_arrive
@@ -79,7 +79,7 @@ class Problem:
         self.team.exchange(start)
         return start
 
-    def from_real(self, part: Part, values: Array) -> Array:
+    def from_real(self, part: Dynamics, values: Array) -> Array:
         """From values of the real states of `part`, which this problem poses, to values of its own states."""
         if part.n_junctions:
             values = with_junctions(part, values)
@@ -158,7 +158,7 @@ def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALON
     return Problem(rows, gamma, ended, width, ordering, steps, team, afterstates=afterstates)
 
 
-def pose_discounted(part: Part, gamma: float, team: Team = ALONE) -> Problem:
+def pose_discounted(part: Dynamics, gamma: float, team: Team = ALONE) -> Problem:
     """For gamma below 1. A junction must take no time, though the engine discounts every row alike.
 
     So a model with junctions is posed under the root of gamma. A move through one then meets that discount twice,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..kernels.graph import Graph, Search, climbs, reverse, search, toward
-from ..model.rows import Array, Rows
+from ..kernels.rows import Rows
+from ..runtime.arrays import Array
 from .team import ALONE, Team
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from ..kernels.bellman import bellman_operator, row_values
 from ..kernels.components import Components, drop_dead_ends, drop_dead_ends_in_order, stays_within, strong_components
 from ..kernels.graph import Search, reverse
+from ..kernels.rows import Rows
+from ..model.dynamics import Dynamics, Endings
 from ..model.labels import Names
-from ..model.part import Endings, Part
-from ..model.rows import NOWHERE, Array, Index, Rows, runs
+from ..runtime.arrays import NOWHERE, Array, Index, runs
 from . import tuning
 from .ordering import search_from_rewards
 from .reachability import make_arrive, nearness
@@ -80,7 +81,7 @@ class Collapse(NamedTuple):
         preference = np.where(self.internal[self.origin], 1.0, 2.0 * self.original.mask(choice)[self.origin])
         return bellman_operator(self.rows._replace(reward=preference), 0.0, np.zeros(self.rows.n_states)).choice
 
-    def as_part(self, part: Part, pay: float) -> Part:
+    def as_part(self, part: Dynamics, pay: float) -> Dynamics:
         """Where nothing `merges`: the original `part` in the new numbering, with staying forever as an ending."""
         row = np.append(part.endings.row, np.flatnonzero(self.internal))
         owner, staying = self.original.owners(row), np.ones(len(row) - len(part.endings.row))

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from ..model.rows import Array
+from ..runtime.arrays import Array
 
 
 class Team(Protocol):

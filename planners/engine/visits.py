@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.rows import Array, Rows
+from ..kernels.rows import Rows
+from ..runtime.arrays import Array
 from .ladder import Work
 from .ordering import along_the_flow
 from .problem import pose

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, signed, unsigned
-from ..model.rows import NOWHERE, Array, Index, Rows
-from ..threads import in_parallel
+from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.jit import kernel, signed, unsigned
+from ..runtime.threads import in_parallel
 from .bellman import row_values
+from .rows import Rows
 
 
 class Afterstates(NamedTuple):

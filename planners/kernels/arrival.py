@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, prefetch, signed, unsigned
-from ..model.rows import Array, Index, Rows
+from ..runtime.arrays import Array, Index
+from ..runtime.jit import helper, kernel, prefetch, signed, unsigned
 from .bellman import own_rows, q_value, state_value
 from .ordered import run_bounds
+from .rows import Rows
 
 PATIENCE = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, signed, unsigned
-from ..model.part import Part
-from ..model.rows import EPSILON, Array, Index, Rows
-from ..threads import in_parallel
+from ..model.dynamics import Dynamics
+from ..runtime.arrays import EPSILON, Array, Index
+from ..runtime.jit import helper, kernel, signed, unsigned
+from ..runtime.threads import in_parallel
+from .rows import Rows
 
 
 @helper
@@ -120,7 +121,7 @@ def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float
     return SweepResult(new, choice, min(lowest), max(highest))
 
 
-def with_junctions(part: Part, values: Array) -> Array:
+def with_junctions(part: Dynamics, values: Array) -> Array:
     """The real states' values, followed by each junction's: the mean over where it leads."""
     if not part.n_junctions:
         return values
@@ -219,11 +220,3 @@ def if_repeated(rows: Rows, gamma: float) -> Array:
                 best = max(best, rows.reward[row] * forever)
         worth[state] = best
     return worth
-
-
-def magnitude(values: Array) -> float:
-    """The size of the largest finite value."""
-    lowest = values.min(initial=0.0)
-    if lowest == -np.inf:
-        lowest = values[values > -np.inf].min(initial=0.0)
-    return float(max(values.max(initial=0.0), -lowest))

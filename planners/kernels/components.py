@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, signed, unsigned
-from ..model.rows import NOWHERE, Array, Index, Rows
+from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.jit import helper, kernel, signed, unsigned
 from .graph import Graph
+from .rows import Rows
 
 
 class Components(NamedTuple):

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, prefetch, signed, unsigned
-from ..model.rows import NOWHERE, Array, Index, Rows
+from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.jit import helper, kernel, prefetch, signed, unsigned
+from .rows import Rows
 
 
 class Graph(NamedTuple):

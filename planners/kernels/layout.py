@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ..jit import helper, kernel, prefetch, signed, unsigned
-from ..model.rows import Array, Index, Rows
-from ..threads import in_parallel
+from ..runtime.arrays import Array, Index
+from ..runtime.jit import helper, kernel, prefetch, signed, unsigned
+from ..runtime.threads import in_parallel
+from .rows import Rows
 
 
 @helper

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, signed, unsigned
-from ..model.rows import NOWHERE, Array, Index, Rows
+from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.jit import kernel, signed, unsigned
 from .layout import chance_to_leave
+from .rows import Rows
 
 
 class Splitting(NamedTuple):

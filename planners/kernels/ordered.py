@@ -2,10 +2,11 @@
 
 import math
 
-from ..jit import helper, kernel, signed, unsigned
-from ..model.rows import EPSILON, Array, Rows
+from ..runtime.arrays import EPSILON, Array
+from ..runtime.jit import helper, kernel, signed, unsigned
 from .bellman import own_rows, q_value, state_value
 from .layout import chance_to_leave
+from .rows import Rows
 
 
 @kernel

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper, kernel, signed, unsigned
+from ..model.dynamics import Dynamics
 from ..model.export import outcomes_of
-from ..model.part import Part
-from ..model.rows import Array
+from ..runtime.arrays import Array
+from ..runtime.jit import helper, kernel, signed, unsigned
 
 
 class Simulator(NamedTuple):
@@ -24,7 +24,7 @@ class Simulator(NamedTuple):
     start_threshold: Array  # (real states,) likewise
 
     @classmethod
-    def of(cls, part: Part, start: Array) -> "Simulator":
+    def of(cls, part: Dynamics, start: Array) -> "Simulator":
         first_entry, probability, successor, reward, terminated = outcomes_of(part)
         total, widths = np.append(0, probability.cumsum()), np.diff(first_entry)
         threshold = (total[1:] - total[first_entry[:-1]].repeat(widths)) / np.diff(total[first_entry]).repeat(widths)

@@ -13,18 +13,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import arguments
 from ..analysis import Grader
 from ..engine.reachability import nearness
-from ..environment import own_or_uniform_starts
 from ..kernels.bellman import bellman_operator
 from ..kernels.graph import reachable
+from ..model.discount import read_gamma
 from ..model.limits import long_limit, short_limit, time_limit
 from ..model.mdp import MDP, Model, as_mdp
-from ..model.rows import Array, Index
 from ..model.starts import Starts
-from ..progress import Progress, progress_bar
-from ..results import ConvergenceError, Result, read_only
+from ..play.environment import own_or_uniform_starts
+from ..results import ConvergenceError, Result
+from ..runtime import checks
+from ..runtime.arrays import Array, Index, read_only
+from ..runtime.progress import Progress, progress_bar
 from .episodes import Lessons, Memory, Place, Simulator, run_episodes
 
 _UPDATES_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
@@ -196,7 +197,7 @@ def dyna_q(
         >>> bool(dyna_q(env, planning_steps=50, episodes=10, seed=0).steps[-1] < 30)
         True
     """
-    planning_steps = arguments.count("planning_steps", planning_steps)
+    planning_steps = checks.count("planning_steps", planning_steps)
     return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, False, planning_steps)
 
 
@@ -213,9 +214,9 @@ def _learn(
     is_on_policy: bool = False,
     planning_steps: int = 0,
 ) -> Learning:
-    mdp, episodes = as_mdp(model), arguments.count("episodes", episodes, least=1)
-    part = mdp._part
-    gamma = arguments.discount(mdp, gamma)
+    mdp, episodes = as_mdp(model), checks.count("episodes", episodes, least=1)
+    part = mdp.dynamics
+    gamma = read_gamma(gamma, mdp.gamma)
     starts = own_or_uniform_starts(mdp)
     method = gamma, is_on_policy, planning_steps, _step_limit(model, mdp, starts, max_steps)
     lessons = Lessons(
@@ -226,7 +227,7 @@ def _learn(
         truncated=np.zeros(episodes, bool),
     )
     marks = _marks(checkpoints, episodes)
-    rng = np.random.default_rng(None if seed is None else arguments.count("seed", seed))
+    rng = np.random.default_rng(None if seed is None else checks.count("seed", seed))
     grader = Grader(mdp, gamma) if len(marks) else None
     world, Q = Simulator.of(part, starts.distribution(mdp.n_states)), np.zeros(len(part.action))
     memory = Memory.empty(mdp.n_states, len(Q) * (planning_steps > 0))
@@ -272,7 +273,7 @@ def _step_limit(model: Model, mdp: MDP, starts: Starts, max_steps: int | Literal
     if max_steps == "auto":
         limit = time_limit(model)
     else:
-        limit = math.inf if max_steps is None else arguments.count("max_steps", max_steps, least=1)
+        limit = math.inf if max_steps is None else checks.count("max_steps", max_steps, least=1)
     if limit is not None and limit < math.inf:
         return int(min(limit, _NEVER))
     trap = _trap(mdp, starts)
@@ -280,14 +281,14 @@ def _step_limit(model: Model, mdp: MDP, starts: Starts, max_steps: int | Literal
         return long_limit(mdp.n_states) if trap is None else short_limit(mdp.n_states)
     if trap is not None:
         raise ValueError(
-            f"max_steps is None, but no episode that gets to {mdp._labels.states.name(trap)} can end; pass a number"
+            f"max_steps is None, but no episode that gets to {mdp.labels.states.name(trap)} can end; pass a number"
         )
     return _NEVER
 
 
 def _trap(mdp: MDP, starts: Starts) -> int | None:
     """A state that episodes can get to, and from which no actions lead to an ending."""
-    rows = mdp._part.rows
+    rows = mdp.dynamics.rows
     can_start = np.zeros(rows.n_states, bool)
     can_start[starts.states] = True
     cannot_end = nearness(rows, np.ones(len(rows.reward), bool), rows.ends) == -np.inf
@@ -307,11 +308,11 @@ def _schedule(name: str, given: Any, episodes: int) -> Array:
 
 def _marks(checkpoints: Any, episodes: int) -> Array:
     if isinstance(checkpoints, Integral):
-        spread = np.linspace(0, episodes, min(arguments.count("checkpoints", checkpoints), episodes) + 1)
+        spread = np.linspace(0, episodes, min(checks.count("checkpoints", checkpoints), episodes) + 1)
         return np.unique(spread[1:].round().astype(np.int64))
     if not np.iterable(checkpoints):
         raise ValueError(f"checkpoints must be a count or a list of episode numbers, not {checkpoints!r}")
-    marks = np.unique([arguments.count("a checkpoint", mark) for mark in checkpoints]).astype(np.int64)
+    marks = np.unique([checks.count("a checkpoint", mark) for mark in checkpoints]).astype(np.int64)
     if len(marks) and marks[-1] > episodes:
         raise ValueError(f"a checkpoint is at episode {marks[-1]:,}, but there are only {episodes:,}")
     return marks

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..runtime.arrays import Array, Index
+from .dynamics import Dynamics, Endings
 from .labels import Names
 from .mdp import MDP
-from .part import Endings, Part
 from .policy import Decisions, Policy, read_policy
 from .rewards import RewardError, expected_rewards
-from .rows import Array, Index
 
 
 def as_table(mdp: MDP, policy: Policy) -> Array:
@@ -33,15 +33,15 @@ def tables_by_step(mdp: MDP, policy: Policy, horizon: int) -> Callable[[int], Ar
     return lru_cache(1)(lambda step: _only_available(mdp, decisions.table(step)))
 
 
-def chains_by_step(mdp: MDP, table_at: Callable[[int], Array]) -> Callable[[int], Part]:
+def chains_by_step(mdp: MDP, table_at: Callable[[int], Array]) -> Callable[[int], Dynamics]:
     """The chain of each step's table. It is made anew only when the table is another."""
     table, chain = None, None
 
-    def chain_at(step: int) -> Part:
+    def chain_at(step: int) -> Dynamics:
         nonlocal table, chain
         if chain is None or table_at(step) is not table:
             table = table_at(step)
-            chain = under(mdp, table)._part
+            chain = under(mdp, table).dynamics
         return chain
 
     return chain_at
@@ -54,7 +54,7 @@ def under_policy(mdp: MDP, policy: Policy) -> MDP:
 
 def under(mdp: MDP, table: Array) -> MDP:
     """The same, for a policy that has been read."""
-    part, rows = mdp._part, mdp._part.rows
+    part, rows = mdp.dynamics, mdp.dynamics.rows
     if table.ndim == 1:
         choice = as_choice(mdp, table)
         chain = rows.select(rows.chosen(choice))
@@ -68,13 +68,15 @@ def under(mdp: MDP, table: Array) -> MDP:
     taken = Endings(*(column[weight[part.endings.row] > 0] for column in part.endings))
     endings = taken._replace(row=rows.owners(taken.row), probability=taken.probability * weight[taken.row])
     action = np.zeros(rows.n_states, np.uint8)
-    labels = replace(mdp._labels, actions=Names("action", range(1)))
-    return replace(mdp, _part=Part(chain, endings, part.ended, action, 1, error, part.n_junctions), _labels=labels)
+    labels = replace(mdp.labels, actions=Names("action", range(1)))
+    return replace(
+        mdp, dynamics=Dynamics(chain, endings, part.ended, action, 1, error, part.n_junctions), labels=labels
+    )
 
 
 def as_choice(mdp: MDP, actions: Array) -> Array:
     """From an available action in each state, to the place of its row among the state's own."""
-    part = mdp._part
+    part = mdp.dynamics
     actions = part.padded(actions, 0)
     if part.is_complete:
         return actions.astype(Index)
@@ -83,11 +85,11 @@ def as_choice(mdp: MDP, actions: Array) -> Array:
 
 def _read(mdp: MDP, policy: Policy) -> Decisions:
     has_no_choice = mdp._ended.copy()
-    has_no_choice[mdp._part.stuck] = True
-    return read_policy(policy, mdp._labels.states, mdp._labels.actions, has_no_choice)
+    has_no_choice[mdp.dynamics.stuck] = True
+    return read_policy(policy, mdp.labels.states, mdp.labels.actions, has_no_choice)
 
 
-def _row_weights(part: Part, chances: Array) -> Array:
+def _row_weights(part: Dynamics, chances: Array) -> Array:
     weight = chances.reshape(-1)
     if not part.is_complete:
         n_real_rows = part.rows.first_row[part.n_states]
@@ -108,7 +110,7 @@ def _after_mixing(own: RewardError, mixing: RewardError, n_actions: int) -> Rewa
 
 def _only_available(mdp: MDP, table: Array) -> Array:
     """In an ended state, and in a model's own env, an unavailable action becomes the first available one."""
-    part = mdp._part
+    part = mdp.dynamics
     if part.is_complete:
         return table
     is_strict = ~(mdp._ended | mdp._substitutes)
@@ -131,7 +133,7 @@ def _only_available(mdp: MDP, table: Array) -> Array:
 
 
 def _unavailable(mdp: MDP, state: np.integer, action: np.integer) -> ValueError:
-    labels = mdp._labels
+    labels = mdp.labels
     return ValueError(
         f"the policy takes {labels.actions.name(action)} in {labels.states.name(state)}, where it is not available"
     )

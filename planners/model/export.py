@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .part import Part, Transitions
-from .rows import Array
+from ..runtime.arrays import Array
+from .dynamics import Dynamics, Transitions
 
 MAX_WRITTEN_OUT = 2**27
 """The most entries that writing out a model's junctions may make."""
 
 
-def matrices_of(part: Part) -> tuple[Any, Array]:
+def matrices_of(part: Dynamics) -> tuple[Any, Array]:
     """As `MDP.to_arrays` gives them."""
     from scipy.sparse import csr_array
 
@@ -46,7 +46,7 @@ def matrices_of(part: Part) -> tuple[Any, Array]:
     return T, reward.reshape(-1, n_actions)
 
 
-def outcomes_of(part: Part) -> Transitions:
+def outcomes_of(part: Dynamics) -> Transitions:
     """For each row, what an env would do. Every move into a state where the episode is over is flagged."""
     if part.outcomes is not None:
         listed = part.outcomes()

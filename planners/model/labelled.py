@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.arrays import Array
 from .labels import Labels, Names
-from .rows import Array
 
 ABSENT: Any = object()
 """What a look-up gives for a label that was left out. None would not do, since it can be a label."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .rows import Array
+from ..runtime.arrays import Array
 
 _SHOWN = 6
 

@@ -9,25 +9,30 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 from numpy.typing import ArrayLike
 
-from ..arguments import checked_gamma, count
-from ..progress import Progress
-from .enumerator import explore
-from .envs import may_move_the_start, own_start, read_env, unwrap
+from ..runtime.arrays import Array
+from ..runtime.checks import count
+from ..runtime.progress import Progress
+from .discount import checked_gamma
+from .dynamics import Dynamics
 from .export import matrices_of
 from .labelled import without_pandas
 from .labels import Labels
-from .matrices import part_from_matrices, part_from_mdptoolbox, part_from_pairs
-from .part import Part
-from .rows import Array
-from .samples import Log, part_from_samples
-from .simulator import explore_simulator
+from .read.enumerator import explore
+from .read.envs import may_move_the_start, own_start, read_env, unwrap
+from .read.matrices import dynamics_from_matrices, dynamics_from_mdptoolbox, dynamics_from_pairs
+from .read.samples import Log, dynamics_from_samples
+from .read.simulator import explore_simulator
+from .read.tables import dynamics_from_table
 from .starts import Starts, read_starts, starts_from_chances
-from .tables import part_from_table
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+ENTRY_POINT = "planners.play.environment:ModelEnv"
+"""The env that plays a model, named as Gymnasium names envs. It builds on this module, which so cannot import it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,8 +50,8 @@ class MDP:
         (('awake', 'asleep'), ('work',))
     """
 
-    _part: Part
-    _labels: Labels
+    dynamics: Dynamics
+    labels: Labels
     gamma: float | None = None
     """The model's own discount, if it has one."""
     initial_state_distrib: Array | None = None
@@ -96,7 +101,7 @@ class MDP:
             >>> planners.solve(MDP.from_P(P, gamma=1)).action("in")
             'stay'
         """
-        return cls(*part_from_table(P))._with(gamma, start)
+        return cls(*dynamics_from_table(P))._with(gamma, start)
 
     @classmethod
     def from_function(
@@ -229,7 +234,7 @@ class MDP:
         n_states = None if n_states is None else count("n_states", n_states, least=1)
         n_actions = None if n_actions is None else count("n_actions", n_actions, least=1)
         log = Log(states, actions, rewards, next_states, terminated)
-        return cls(*part_from_samples(log, n_states, n_actions))._with(gamma, start)
+        return cls(*dynamics_from_samples(log, n_states, n_actions))._with(gamma, start)
 
     @classmethod
     def from_arrays(
@@ -252,7 +257,7 @@ class MDP:
             >>> planners.solve(MDP.from_arrays(T, [[1, 0], [3, 3]], gamma=0.5)).policy.tolist()
             [1, 0]
         """
-        return cls._numbered(part_from_matrices(T, R, available))._with(gamma, start)
+        return cls._numbered(dynamics_from_matrices(T, R, available))._with(gamma, start)
 
     @classmethod
     def from_mdptoolbox(cls, P: Any, R: Any, *, gamma: float | None = None, start: Any = None) -> MDP:
@@ -272,7 +277,7 @@ class MDP:
             >>> planners.solve(mdp).values.round(3).tolist()
             [26.244, 29.484, 33.484]
         """
-        return cls._numbered(part_from_mdptoolbox(P, R))._with(gamma, start)
+        return cls._numbered(dynamics_from_mdptoolbox(P, R))._with(gamma, start)
 
     @classmethod
     def from_pairs(
@@ -304,32 +309,32 @@ class MDP:
             >>> planners.solve(mdp).values.round(3).tolist()
             [-8.571, -20.0]
         """
-        return cls(*part_from_pairs(T, R, states, actions))._with(gamma, start)
+        return cls(*dynamics_from_pairs(T, R, states, actions))._with(gamma, start)
 
     @property
     def n_states(self) -> int:
         """S, the number of states."""
-        return self._part.n_states
+        return self.dynamics.n_states
 
     @property
     def n_actions(self) -> int:
         """A, the number of actions over all states."""
-        return self._part.n_actions
+        return self.dynamics.n_actions
 
     @property
     def states(self) -> Sequence[Any]:
         """The label of each state, in the order of the arrays. It is a range for a numbered model."""
-        return self._labels.states.labels
+        return self.labels.states.labels
 
     @property
     def actions(self) -> Sequence[Any]:
         """The label of each action, likewise."""
-        return self._labels.actions.labels
+        return self.labels.actions.labels
 
     @property
     def available(self) -> Array:
         """(S, A): whether each action can be taken."""
-        return self._part.by_action(np.ones(len(self._part.action), bool), False)
+        return self.dynamics.by_action(np.ones(len(self.dynamics.action), bool), False)
 
     def index(self, state: Hashable) -> int:
         """The number of a state, which is its place in `states` and in every (S,) array.
@@ -342,7 +347,7 @@ class MDP:
             >>> planners.problems.car_rental(max_cars=3).index((1, 2))
             6
         """
-        return self._labels.states.number(state)
+        return self.labels.states.number(state)
 
     def to_arrays(self) -> tuple[csr_array, Array]:
         """The model as `from_arrays` takes it.
@@ -357,7 +362,7 @@ class MDP:
             >>> T.shape, R.shape
             ((6, 3), (3, 2))
         """
-        return matrices_of(self._part)
+        return matrices_of(self.dynamics)
 
     def to_env(self, max_steps: int | Literal["auto"] | None = "auto") -> gym.Env[int, int]:
         """The model as a Gymnasium env, whose observations and actions are the numbers of the states and actions.
@@ -378,9 +383,8 @@ class MDP:
             >>> state, info["action_mask"].tolist()
             (0, [1, 1])
         """
-        from ..environment import ModelEnv
-
-        return ModelEnv(self, max_steps)
+        make: Any = load_env_creator(ENTRY_POINT)
+        return make(self, max_steps)
 
     def __repr__(self) -> str:
         return f"MDP({self.n_states:,} states, {self.n_actions:,} actions)"
@@ -390,15 +394,15 @@ class MDP:
 
     @property
     def _ended(self) -> Array:
-        return self._part.ended[: self.n_states]
+        return self.dynamics.ended[: self.n_states]
 
     @cached_property
     def _as_stated(self) -> MDP:
         """With no ending that was only inferred."""
-        return replace(self, _part=self._part.as_stated())
+        return replace(self, dynamics=self.dynamics.as_stated())
 
     @classmethod
-    def _numbered(cls, part: Part) -> MDP:
+    def _numbered(cls, part: Dynamics) -> MDP:
         return cls(part, Labels.numbered(part.n_states, part.n_actions))
 
     def _with(self, gamma: float | None, start: Any) -> MDP:
@@ -410,7 +414,7 @@ class MDP:
     def _starts(self, start: Any = None) -> Starts:
         """Those that are given, or else the model's own."""
         if start is not None:
-            return read_starts(self._labels.states, start)
+            return read_starts(self.labels.states, start)
         if self.initial_state_distrib is None:
             raise ValueError("the model has no start distribution of its own; pass start=, a state or (S,) chances")
         return starts_from_chances(self.initial_state_distrib, self.n_states)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .build import ROW_SUM_TOLERANCE, zero_if_rounding
+from ..runtime.arrays import Array
 from .labelled import ABSENT, is_result, labels_of, look_up, places_in, state_places, why_missing, without_pandas
 from .labels import Labels, Names, hashable
-from .rows import Array
+from .read.build import ROW_SUM_TOLERANCE, zero_if_rounding
 
 Policy = Array | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | Any
 """(S,) action numbers or (S, A) probabilities; or by label, a result, a dict, a pandas object or a function.

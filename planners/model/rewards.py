@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
-from .rows import EPSILON, Array, Index
+from ..runtime.arrays import EPSILON, Array, Index
+from ..runtime.jit import kernel
 
 
 class RewardError(NamedTuple):

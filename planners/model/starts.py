@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .build import ROW_SUM_TOLERANCE, zero_if_rounding
+from ..runtime.arrays import Array
 from .labelled import is_pandas, without_pandas
 from .labels import Names
-from .rows import Array
+from .read.build import ROW_SUM_TOLERANCE, zero_if_rounding
 
 
 class Starts(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..runtime.arrays import Array
+from .dynamics import MAX_REWARD
 from .labelled import ABSENT, is_result, labels_of, look_up, state_places, why_missing
 from .mdp import MDP
-from .part import MAX_REWARD
-from .rows import Array
 
 Values = ArrayLike | Mapping[Any, float] | Callable[[Any], float] | Any
 """(S,) numbers, or by label: a result, a dict, a pandas Series or a function."""
@@ -30,12 +30,12 @@ def read_values(mdp: MDP, given: Values, name: str = "values") -> Array:
     is_valid = (abs(values) <= MAX_REWARD**2) | (values == -np.inf)
     if not is_valid.all():
         state = is_valid.argmin()
-        raise ValueError(f"{name}[{state}], of {mdp._labels.states.name(state)}, is {values[state]}")
+        raise ValueError(f"{name}[{state}], of {mdp.labels.states.name(state)}, is {values[state]}")
     return values
 
 
 def _from_result(mdp: MDP, result: Any, name: str) -> Array:
-    own, states = labels_of(result), mdp._labels.states
+    own, states = labels_of(result), mdp.labels.states
     if own is None or own.states == states or result.values.ndim != 1:
         return result.values
     place = state_places(own, states)

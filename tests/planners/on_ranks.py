@@ -10,7 +10,7 @@ import pytest
 import planners
 from gridworld_env import Tile, maze
 from planners import distributed
-from planners.engine import window
+from planners.engine.rungs import window
 from tests import families
 from tests.planners.test_junctions import cliffs
 from tests.planners.test_solvers import random_arrays

@@ -50,7 +50,7 @@ def test_occupancy_matches_a_dense_solve(seed):
     policy = {state: dict.fromkeys(actions, 1 / len(actions)) for state, actions in P.items()}
     moves, rewards, _ = (np.array(part, float) for part in oracles.chain_of(P, policy))
     start = np.random.default_rng(seed).dirichlet(np.ones(len(P)))
-    visits, live = planners.occupancy(P, policy, 0.9, start=start), ~planners.MDP.from_P(P)._part.ended
+    visits, live = planners.occupancy(P, policy, 0.9, start=start), ~planners.MDP.from_P(P).dynamics.ended
     assert visits[live] == pytest.approx(np.linalg.solve(np.eye(len(P)) - 0.9 * moves.T, start)[live])
     assert visits @ rewards == pytest.approx(start @ np.array(oracles.policy_values(P, policy, 0.9), float))
 

@@ -31,7 +31,7 @@ def both(monkeypatch):
         shared, listed = make(**world), make(**world)
         assert listed.P
         shared, listed = planners.MDP.from_env(shared), planners.MDP.from_env(listed)
-        assert shared._part.n_junctions > listed._part.n_junctions == 0
+        assert shared.dynamics.n_junctions > listed.dynamics.n_junctions == 0
         return shared, listed
 
     return models
@@ -112,7 +112,7 @@ def test_a_large_world_takes_room_for_its_cells_alone():
     with pytest.raises(ValueError, match="pass the env itself"):
         env.P  # noqa: B018
     mdp = planners.MDP.from_env(env)
-    assert len(mdp._part.rows.successor) < 5 * env.nS
+    assert len(mdp.dynamics.rows.successor) < 5 * env.nS
     solution, floor = planners.solve(mdp), env.desc == b"."
     stepping_down = env.to_grid(solution.q)[:-1, :, 1][floor[:-1] & (env.desc[1:] == b"C")]
     assert stepping_down == near(-100 + 0.99 * env.to_grid(solution.values)[floor].mean())

@@ -10,7 +10,7 @@ import scipy.sparse.linalg
 
 import planners
 from gridworld_env import scatter
-from planners import threads
+from planners.runtime import threads
 from tests.conftest import ROOT
 from tests.worlds import make
 

@@ -151,10 +151,10 @@ def test_inputs_are_never_modified():
     P, start, policy = make(preset="frozen-lake-4x4").P, np.ones(16), np.full((16, 4), 0.25 + 1e-8)
     before = copy.deepcopy((T.data, R, P, start, policy))
     for model in (MDP.from_arrays(T, R, available=R < 1000), MDP.from_P(P)):
-        stored = copy.deepcopy(model._part.rows)
+        stored = copy.deepcopy(model.dynamics.rows)
         for gamma in (0.9, 1):
             planners.policy_iteration(model, gamma, initial_values=start, initial_policy=policy, sweep="in_place")
             planners.regret(model, policy, gamma)
         planners.outcomes(model, policy, start=0), model.to_arrays()[0].data.fill(0)
-        np.testing.assert_equal(tuple(model._part.rows), tuple(stored))
+        np.testing.assert_equal(tuple(model.dynamics.rows), tuple(stored))
     np.testing.assert_equal((T.data, R, P, start, policy), before)

@@ -4,7 +4,6 @@ import pytest
 from PIL import Image
 
 import planners
-from planners import playing
 from tests.worlds import make, newest
 
 
@@ -41,7 +40,7 @@ def test_sampled_returns_agree_with_exact_evaluation():
 def test_frames_stay_within_the_budget(monkeypatch):
     env = make(shape=(1, 400), render_mode="rgb_array")
     env.reset()
-    monkeypatch.setattr(playing, "MAX_FRAME_BYTES", 20 * env.render().nbytes)
+    monkeypatch.setattr("planners.play.rollout.MAX_FRAME_BYTES", 20 * env.render().nbytes)
     frames = planners.rollout(env, [3] * 400).frames
     assert 10 <= len(frames) <= 20
     for frame, state in zip(frames, [*range(0, 399, 32), 399], strict=True):

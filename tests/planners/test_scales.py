@@ -8,9 +8,9 @@ from scipy.sparse.linalg import spsolve
 
 import planners
 from planners import MDP, ConvergenceError
-from planners.engine import direct
-from planners.engine.attempt import Attempt, Budget
 from planners.engine.ladder import Work
+from planners.engine.rungs import direct
+from planners.engine.rungs.attempt import Attempt, Budget
 from tests import families
 from tests.howard import Oracle
 from tests.planners.test_families import distance
@@ -133,7 +133,7 @@ def test_the_transpose_of_a_random_graph(seed):
     endless = families.from_outcomes(successors, 1, np.ones((2500, 1)))
     assert planners.occupancy(endless, [0] * 2500, 0.99, start=0).sum() == pytest.approx(100)
     ending = families.from_outcomes(successors, 1, np.ones((2500, 1)), successors[:5, 0, 1])
-    steps = spsolve(sparse.csc_matrix(sparse.identity(2500) - ending._part.rows.matrix()), ending.to_arrays()[1])
+    steps = spsolve(sparse.csc_matrix(sparse.identity(2500) - ending.dynamics.rows.matrix()), ending.to_arrays()[1])
     assert planners.outcomes(ending, [0] * 2500, start=9).expected_steps == pytest.approx(steps[9])
 
 
@@ -164,7 +164,7 @@ def test_the_last_rung_keeps_below_the_optimum_while_its_solves_fail(monkeypatch
         return solve(problem, chain, values, *arguments)
 
     monkeypatch.setattr(direct, "correct", unreliable)
-    problem = Work().pose(mdp._part, 1.0)
+    problem = Work().pose(mdp.dynamics, 1.0)
     attempts = list(direct.direct(problem, Attempt(problem.start(0.0)), Budget(0.0)))
     assert all((attempt.values <= exact + 1e-6).all() for attempt in attempts)
     assert sum(calls) > 1

@@ -11,7 +11,7 @@ from gridworld_env import GridWorldEnv, Metres, maze
 from planners import MDP, q_learning
 from planners.learning import learners
 from planners.model.limits import time_limit
-from planners.threads import thread_limit
+from planners.runtime.threads import thread_limit
 from tests.worlds import make
 
 

@@ -298,7 +298,7 @@ def test_an_unavailable_action_takes_no_row():
     R = np.full((50, 10_000), -np.inf)
     R[:, 7777] = -1
     mdp = families.from_outcomes(np.zeros((50, 10_000, 1), int), 1, R)
-    assert len(mdp._part.rows.reward) == 50
+    assert len(mdp.dynamics.rows.reward) == 50
     solution = planners.solve(mdp, 0.5)
     assert (solution.policy == 7777).all()
     assert (solution.q[:, 7777] == pytest.approx(-2)) and np.isinf(solution.q).sum() == 50 * 9999  # noqa: PT018

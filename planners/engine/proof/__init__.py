@@ -1,0 +1,1 @@
+"""From values to a proven bound and a policy."""

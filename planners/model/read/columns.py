@@ -1,0 +1,104 @@
+"""Columns of labels, as logs have them: lists, arrays, and pandas Series and frames."""
+
+from collections import defaultdict
+from itertools import compress, count
+from typing import Any
+
+import numpy as np
+
+from ...runtime.arrays import Array
+from ..labelled import is_pandas
+from ..labels import Names, hashable, in_order
+
+_MOST_UNSEEN = 2**20  # numbers that may be missing from a log before its numbers count as mere labels
+
+Column = Array | list[Any]
+"""An array of numbers or text, whose rows are labels; or a list of labels."""
+
+
+def as_column(given: Any) -> Column:
+    if hasattr(given, "ndim"):
+        array = np.asarray(given)
+        if array.dtype.kind in "mM" and is_pandas(given):  # numpy would list them as bare nanoseconds
+            array = np.asarray(given.astype(object))
+        if array.dtype != object:
+            return array
+        given = array.tolist()
+    if all(issubclass(kind, int | float | np.number | np.bool_) for kind in set(map(type, given))):
+        array = np.asarray(given)
+        if array.dtype != object:  # as it is for whole numbers past 64 bits
+            return array
+    labels = list(given)
+    try:
+        hash(tuple(labels))
+    except TypeError:  # some are lists, arrays or dicts
+        return list(map(hashable, labels))
+    return labels
+
+
+def holes_in(given: Any, column: Column) -> Array:
+    """The mask of the rows with a cell that is missing or NaN."""
+    if is_pandas(given):
+        return _in_any_cell(np.asarray(given.isna()))
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind == "f":
+            return _in_any_cell(np.isnan(column))
+    elif any(label is None or _has_nan(label) for label in set(column)):
+        return np.array([label is None or _has_nan(label) for label in column])
+    return np.zeros(len(column), bool)
+
+
+def without(column: Column, dropped: Array) -> Column:
+    if not dropped.any():
+        return column
+    return column[~dropped] if isinstance(column, np.ndarray) else as_column(list(compress(column, ~dropped)))
+
+
+def numbered(kind: str, *columns: Column) -> tuple[Names, list[Array]]:
+    """The labels in the columns, and each column as their numbers. Whole numbers from 0 stay as they are."""
+    arrays = [whole_numbers(column) for column in columns]
+    whole = [array for array in arrays if array is not None]
+    if len(whole) == len(columns) and all(array.min(initial=0) >= 0 for array in whole):
+        size = max(int(array.max(initial=0)) for array in whole) + 1
+        if size <= _MOST_UNSEEN + 2 * len(columns[0]):
+            return Names(kind, range(size)), [np.ascontiguousarray(array, np.int64) for array in whole]
+    number: dict[Any, int] = defaultdict(count().__next__)
+    numbers = [
+        _numbers_of(column if array is None else array, number) for column, array in zip(columns, arrays, strict=True)
+    ]
+    names, new_number = in_order(kind, dict(number))
+    return names, numbers if new_number is None else [new_number[each].astype(np.int64) for each in numbers]
+
+
+def whole_numbers(column: Column) -> Array | None:
+    """The column as integers, if each of its rows is one whole number."""
+    if not isinstance(column, np.ndarray) or column.size > len(column) or column.dtype.kind not in "iuf":
+        return None
+    if column.dtype.kind != "f":
+        return column.ravel()
+    is_whole = (column == column.round()) & (abs(column) < 2**53)
+    return column.ravel().astype(np.int64) if is_whole.all() else None
+
+
+def _in_any_cell(marks: Array) -> Array:
+    return marks if marks.ndim == 1 else np.asarray(marks.reshape(len(marks), -1).any(axis=1))
+
+
+def _has_nan(label: Any) -> bool:
+    """A None within a tuple is a part of the label. pandas' NA is not even unequal to itself, but NA again."""
+    if isinstance(label, tuple):
+        return any(map(_has_nan, label))
+    is_itself = label == label
+    return not (isinstance(is_itself, bool | np.bool_) and is_itself)
+
+
+def _numbers_of(column: Column, number: dict[Any, int]) -> Array:
+    if isinstance(column, list) or not len(column):
+        return np.fromiter(map(number.__getitem__, column), np.int64)
+    rows = np.ascontiguousarray(column).reshape(len(column), -1)
+    as_bytes = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    seen: dict[bytes, int] = {}  # bytes are far quicker to make and to look up than tuples
+    first = np.fromiter(map(seen.setdefault, as_bytes.tolist(), count()), np.int64, len(column))
+    numbers = np.empty(len(column), np.int64)
+    numbers[list(seen.values())] = [number[hashable(label)] for label in column[list(seen.values())].tolist()]
+    return numbers[first]

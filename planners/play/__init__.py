@@ -1,0 +1,1 @@
+"""Playing episodes: a policy in an env, and a model as an env."""

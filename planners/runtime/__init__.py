@@ -1,0 +1,1 @@
+"""What any numerical code needs. It knows nothing of MDPs."""
