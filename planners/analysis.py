@@ -3,38 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
-from itertools import groupby
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .algorithms.finite_horizon import Totals, totals
 from .algorithms.policy_evaluation import evaluate, evaluate_within
-from .algorithms.run import Run, finished
-from .engine import tuning
-from .engine.ladder import LADDER, Work
-from .engine.problem import pose, pose_discounted
-from .engine.reachability import nearness
-from .engine.ssp import end_components
+from .algorithms.run import Run
+from .engine.chains import Visits, visits_of
+from .engine.rungs.ladder import LADDER
 from .engine.stopping import Stopping
-from .engine.visits import expected_visits
-from .kernels.bellman import row_values
-from .kernels.graph import reachable
-from .kernels.rows import Rows
-from .model.chains import chains_by_step, tables_by_step, under_policy
+from .model.chains import chain_of, periods_of
 from .model.discount import read_gamma
-from .model.dynamics import Dynamics
+from .model.flow import Flow
 from .model.mdp import MDP, Model, as_mdp
 from .model.policy import Policy
 from .model.starts import Starts, read_targets
 from .results import ConvergenceError, Evaluation, ReadOnly
-from .runtime.arrays import EPSILON, Array, magnitude
-from .runtime.checks import count
+from .runtime import checks
+from .runtime.arrays import Array, magnitude
 
 _FINE = Stopping(default_tol=1e-8)
-_CHANCE_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,38 +82,45 @@ def regret(
 class Grader:
     """Finds the regret of many policies, from one solve."""
 
-    def __init__(self, mdp: MDP, gamma: float | None, horizon: int | None = None) -> None:
-        self._run, self._gamma, self._horizon = Run("regret", mdp, _FINE), read_gamma(gamma, mdp.gamma), horizon
-        if horizon is None:
-            run, problem = self._run, self._run.pose(gamma)
-            outcome, fields = run.converge(problem, LADDER, run.start(problem, "ordered", None), history=False)
-            self._best: Evaluation | Totals = finished(Evaluation(**fields), outcome)
-        else:
-            self._best = totals(mdp, lambda step: mdp.dynamics, count("horizon", horizon, least=1), self._gamma)
+    def __init__(self, mdp: MDP, gamma: float, horizon: int | None = None) -> None:
+        self._mdp = mdp
+        self._gamma = gamma
+        self._horizon = None if horizon is None else checks.count("horizon", horizon, least=1)
+        self._best = self._optimum()
 
     def by_state(self, policy: Policy) -> Array:
-        run, best = Run("regret", self._run.mdp, _FINE), self._best
-        own = (
-            evaluate(run, policy, self._gamma)
-            if self._horizon is None
-            else evaluate_within(run, policy, self._gamma, self._horizon)
-        )
+        best = self._best
+        own = self._evaluate(policy)
         gap = np.subtract(best.values, own.values, out=np.zeros(len(own.values)), where=best.values > -np.inf)
         bound = best.error_bound + own.error_bound
-        if bound <= 2 * _FINE.aim or not ((gap > 0) & (gap <= bound)).any():
+        is_in_doubt = (gap > 0) & (gap <= bound)
+        if bound <= 2 * _FINE.aim or not is_in_doubt.any():
             return np.where(gap > bound, gap, 0.0)
         sizes = np.maximum(self._sizes(policy, own.values), _size(best.values))
         return np.where(gap > _doubt(best, sizes) + _doubt(own, sizes), gap, 0.0)
 
-    def _sizes(self, policy: Policy, values: Array) -> Array:
-        """For each state, the size of the numbers that the policy's backup adds up."""
-        mdp = self._run.mdp
-        chain = chains_by_step(mdp, tables_by_step(mdp, policy, self._horizon or 1))(0)
-        unsigned = chain.rows._replace(reward=abs(chain.rows.reward))
-        return _size(row_values(unsigned, self._gamma, chain.padded(_size(values), 0.0))[: mdp.n_states])
-
     def at_start(self, policy: Policy, starts: Starts) -> float:
         return float(self.by_state(policy)[starts.states] @ starts.chances)
+
+    def _optimum(self) -> Evaluation | Totals:
+        if self._horizon is not None:
+            return totals([(self._mdp.dynamics, self._horizon)], self._horizon, self._gamma, self._mdp.n_actions)
+        run = Run("regret", self._mdp, _FINE)
+        posed = run.pose(self._gamma)
+        return run.result(Evaluation, posed, run.climb(posed, LADDER, run.start(posed, None)))
+
+    def _evaluate(self, policy: Policy) -> Evaluation:
+        run = Run("regret", self._mdp, _FINE)
+        if self._horizon is None:
+            return evaluate(run, policy, self._gamma)
+        return evaluate_within(run, policy, self._gamma, self._horizon)
+
+    def _sizes(self, policy: Policy, values: Array) -> Array:
+        """For each state, the size of the numbers that the policy's first backup adds up."""
+        first = next(periods_of(self._mdp, policy, self._horizon or 1))
+        chain = self._mdp.dynamics.under(first.table)
+        unsigned = replace(chain, rows=chain.rows.paying(abs(chain.rows.reward)))
+        return _size(unsigned.backup(self._gamma, _size(values)).values)
 
 
 def _doubt(result: Evaluation | Totals, sizes: Array) -> Array:
@@ -159,13 +156,13 @@ def occupancy(
     """
     mdp = as_mdp(model)
     gamma = read_gamma(gamma, mdp.gamma, policy)
-    begins = mdp._starts(start).distribution(len(mdp.dynamics.ended))
-    if horizon is not None:
-        steps = _flow(mdp, policy, begins, horizon)
-        return sum(gamma**t * present for t, (_, present, _) in enumerate(steps))[: mdp.n_states]  # type: ignore[index]
-    chain = under_policy(mdp, policy).dynamics
-    rows, gamma = (chain.rows, gamma) if gamma == 1 else ((posed := pose_discounted(chain, gamma)).rows, posed.gamma)
-    return _visits(rows, gamma, begins)[0][: mdp.n_states]
+    begins = mdp._starts(start).distribution(mdp.n_states)
+    if horizon is None:
+        return _trusted(visits_of(chain_of(mdp, policy), gamma, begins)).counts
+    visits = np.zeros(mdp.n_states)
+    for stretch in _stretches(mdp, policy, gamma, begins, horizon):
+        visits += stretch.visits
+    return visits
 
 
 def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | None = None) -> Outcomes:
@@ -189,22 +186,25 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
     """
     mdp = as_mdp(model)
     begins = mdp._starts(start).distribution(mdp.n_states)
-    already_over = np.where(mdp._ended, begins, 0.0)
-    begins, endings, ended_from = mdp.dynamics.padded(begins - already_over, 0), already_over, already_over
+    already_over = np.where(mdp.dynamics.ended, begins, 0.0)
+    begins = begins - already_over
+    stretches: Iterable[_Stretch]
     if horizon is None:
-        chain = under_policy(mdp, policy).dynamics
-        visits, never = _visits(chain.rows, 1.0, begins)
-        by_chain: Iterable[tuple[Dynamics, Array, float]] = [(chain, visits, never)]
+        chain = chain_of(mdp, policy)
+        whole = _trusted(visits_of(chain, 1.0, begins))
+        stretches = [_Stretch(Flow(chain), whole.counts, whole.never)]
     else:
-        by_chain = _by_chain(_flow(mdp, policy, begins, horizon))
-    all_visits = np.zeros(mdp.n_states)
-    for chain, visits, never in by_chain:  # noqa: B007
-        last_state, end_state, chance, _ = chain.endings
-        endings = endings + np.bincount(end_state, visits[last_state] * chance, mdp.n_states)
-        ending_chance = _chance_of_ending(chain)
-        ended_from = ended_from + np.where(ending_chance > 0, visits[: mdp.n_states], 0.0) * ending_chance
-        all_visits += visits[: mdp.n_states]
-    return Outcomes(endings, ended_from, never, float(all_visits.sum()), mdp.states, all_visits)
+        stretches = _stretches(mdp, policy, 1.0, begins, horizon)
+
+    endings = already_over.copy()
+    ended_from = already_over.copy()
+    visits = np.zeros(mdp.n_states)
+    for stretch in stretches:
+        endings += stretch.flow.endings(stretch.visits)
+        chance = stretch.flow.chance_of_ending()
+        ended_from += np.where(chance > 0, stretch.visits, 0.0) * chance  # endless visits have no such chance
+        visits += stretch.visits
+    return Outcomes(endings, ended_from, stretch.going_on, float(visits.sum()), mdp.states, visits)
 
 
 def can_reach(model: Model, targets: Any, policy: Policy | None = None) -> Array:
@@ -225,72 +225,35 @@ def can_reach(model: Model, targets: Any, policy: Policy | None = None) -> Array
         [False, False, False, True, True]
     """
     mdp = as_mdp(model)
-    is_target = read_targets(mdp.labels.states, targets)
-    part = (mdp if policy is None else under_policy(mdp, policy)).dynamics
-    arrives = part.rows.per_row(part.padded(is_target, False))
-    arrives[part.endings.row[is_target[part.endings.state]]] = True
-    return nearness(part.rows, np.ones(len(arrives), bool), arrives)[: mdp.n_states] > -np.inf
+    dynamics = mdp.dynamics if policy is None else chain_of(mdp, policy)
+    return dynamics.can_reach(read_targets(mdp.labels.states, targets))
 
 
-def _chance_of_ending(chain: Dynamics) -> Array:
-    """For the step from each real state, and any junction that it passes."""
-    chance = np.bincount(chain.endings.row, chain.endings.probability, len(chain.ended)).astype(float)
-    at_junctions = chance * (np.arange(len(chance)) >= chain.n_states)
-    return row_values(chain.rows._replace(reward=chance), 1.0, at_junctions)[: chain.n_states]
+class _Stretch(NamedTuple):
+    """What happens in a run of steps under one table of the policy."""
+
+    flow: Flow
+    visits: Array
+    going_on: float  # the chance that the episode has not ended after it
 
 
-def _flow(mdp: MDP, policy: Policy, present: Array, horizon: int) -> Iterator[tuple[Dynamics, Array, float]]:
-    """For each step: its chain, the chance of taking it from each state, and the chance of going on after it."""
-    chain_at = chains_by_step(mdp, tables_by_step(mdp, policy, count("horizon", horizon, least=1)))
-    chain = None
-    for step in range(horizon):
-        if chain is not (chain := chain_at(step)):
-            moves, n_states = chain.rows.matrix(), chain.n_states
-            from_states, from_junctions = moves[:n_states].T, moves[n_states:].T
-        later = from_states @ present[:n_states]
-        if chain.n_junctions:  # they are passed within the step
-            present = np.append(present[:n_states], later[n_states:])
-            later += from_junctions @ later[n_states:]
-        yield chain, present, (going_on := float(later[:n_states].sum()))
-        if not going_on:
-            return
-        present = later
+def _stretches(mdp: MDP, policy: Policy, gamma: float, present: Array, horizon: int) -> Iterator[_Stretch]:
+    """From the chance of being `present` in each state at the first step. Step t counts gamma ** t."""
+    weight = 1.0
+    for period in periods_of(mdp, policy, checks.count("horizon", horizon, least=1)):
+        flow = Flow(mdp.dynamics.under(period.table))
+        visits = np.zeros(mdp.n_states)
+        for _ in range(period.n_steps):
+            visits += weight * present
+            weight *= gamma
+            present = flow.onward(present)
+            if not present.any():
+                yield _Stretch(flow, visits, 0.0)
+                return
+        yield _Stretch(flow, visits, float(present.sum()))
 
 
-def _by_chain(steps: Iterator[tuple[Dynamics, Array, float]]) -> Iterator[tuple[Dynamics, Array, float]]:
-    """The same, added up over each run of steps that share their chain."""
-    for _, run in groupby(steps, lambda step: id(step[0])):
-        yield reduce(lambda before, step: (step[0], before[1] + step[1], step[2]), run)
-
-
-def _visits(chain: Rows, gamma: float, begins: Array) -> tuple[Array, float]:
-    """Solves d = begins + gamma P'd. Also gives the chance of entering a loop with no way out, at gamma 1."""
-    reached = reachable(chain, begins > 0)
-    endless = np.zeros(chain.n_states, bool)
-    if gamma == 1:
-        endless = end_components(chain, reached)[1]
-    visits, passing = np.zeros(chain.n_states), reached & ~endless
-    if passing.any():
-        forward = chain.restricted(passing, passing)
-        visits[passing] = expected_visits(forward, gamma, begins[passing], Work())
-        _check_visits(forward, gamma, begins[passing], visits[passing])
-    never = float((begins + chain.matrix().T @ visits)[endless].sum()) if endless.any() else 0.0
-    visits[endless] = np.inf
-    return visits, min(never, 1.0)
-
-
-def _check_visits(chain: Rows, gamma: float, begins: Array, visits: Array) -> None:
-    """All that begins must leave again, by an ending or by the discount."""
-    going_on = row_values(chain._replace(reward=np.zeros(chain.n_states)), gamma, np.ones(chain.n_states))
-    leaving = ((1 - going_on) * visits).sum()
-    if abs(leaving - begins.sum()) <= _CHANCE_TOLERANCE and visits.sum() * EPSILON <= _CHANCE_TOLERANCE:
-        return
-    steps = Work().least_steps(pose(chain, gamma))
-    if steps * EPSILON > _CHANCE_TOLERANCE / tuning.LIKELY_HORIZON:
-        raise ConvergenceError(
-            f"episodes under this policy last too long for float64 to count their steps: at least {steps:.2g} from "
-            "some states; pass horizon=, or a smaller gamma"
-        )
-    raise ConvergenceError(
-        f"the linear solve failed: the chances add up to {leaving / begins.sum():.9g}; pass horizon="
-    )
+def _trusted(visits: Visits) -> Visits:
+    if visits.failure:
+        raise ConvergenceError(visits.failure)
+    return visits

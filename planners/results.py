@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels.bellman import row_values, with_junctions
 from .model.labels import Labels
 from .model.starts import Starts
 from .runtime.arrays import Array, magnitude, read_only
@@ -154,9 +153,8 @@ class Result(ReadOnly):
         if self._mdp is not None:
             return self._mdp.labels
         kept = vars(self)  # by a pickle from before results had labels
-        return Labels.numbered(
-            kept["values"].shape[-1], kept["q"].shape[1] if "q" in kept else int(kept["policy"].max(initial=0)) + 1
-        )
+        n_actions = kept["q"].shape[1] if "q" in kept else int(kept["policy"].max(initial=0)) + 1
+        return Labels.numbered(kept["values"].shape[-1], n_actions)
 
     @cached_property
     def _idle(self) -> Array:
@@ -229,14 +227,14 @@ class Evaluation(Result):
 
     @cached_property
     def _action_values(self) -> _ActionValues:
-        part = self._mdp.dynamics
+        dynamics = self._mdp.dynamics
         values = np.array(self.values if self._later is None else self._later)  # read-only would compile anew
-        real = slice(part.rows.first_row[part.n_states])
-        q = row_values(part.rows, self.gamma, with_junctions(part, values))[real]
-        return _ActionValues(q, None if part.is_complete else part.pairs()[real], part.rounding())
+        pairs = None if dynamics.is_complete else dynamics.pairs()
+        return _ActionValues(dynamics.stages.q(self.gamma, values), pairs, dynamics.rounding())
 
     def _by_action(self, by_row: Array, unavailable: Any) -> Array:
-        pairs, shape = self._action_values.pairs, (len(self.states), len(self.actions))
+        pairs = self._action_values.pairs
+        shape = len(self.states), len(self.actions)
         if pairs is None:
             return by_row.reshape(shape)
         table = np.full(shape, unavailable)

@@ -41,3 +41,9 @@ def test_an_upgrade_that_leaves_a_kernels_own_file_alone(python, tmp_path):
     assert python(program, PYTHONDONTWRITEBYTECODE="1") == "['S...G']\n"
     tiles.write_text(tiles.read_text(encoding="utf-8").replace('b".#SGX"', 'b"F#SGX"'), encoding="utf-8")
     assert python(program, PYTHONDONTWRITEBYTECODE="1") == "['SFFFG']\n"
+
+
+def test_a_numba_without_its_private_cache_class(python, tmp_path):
+    hidden = "import numba.core.caching, numba.np.ufunc; del numba.core.caching.FunctionCache"
+    assert python(PROGRAM.format(before=hidden), NUMBA_CACHE_DIR=str(tmp_path / "cache")) == EXPECTED
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -8,9 +8,7 @@ import numpy as np
 
 import planners
 from planners import MDP, Episode
-from planners.engine.reachability import nearness
 from planners.kernels.graph import reachable
-from planners.model.chains import under_policy
 
 from ..arrays import Array
 from ..checks import SMALL_SIDE
@@ -104,10 +102,7 @@ class Job:
         """(S,): whether the policy can come to a goal from each state."""
         if self.mdp is None:
             return arrivals(self.env.world, self.policy)
-        chain = under_policy(self.mdp, self.policy).dynamics
-        arrives = chain.padded(self.goals.copy(), False)
-        arrives[chain.endings.row[self.goals[chain.endings.state]]] = True
-        return nearness(chain.rows, np.ones(len(arrives), bool), arrives)[: chain.n_states] > -np.inf
+        return planners.can_reach(self.mdp, self.goals, self.policy)
 
     @property
     def is_walled_off(self) -> bool:

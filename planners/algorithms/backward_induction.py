@@ -1,21 +1,22 @@
+"""Backward induction: Puterman, section 4.5."""
+
+from __future__ import annotations
+
 from dataclasses import dataclass
-from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from ..engine.proof.ties import exits, rounded
-from ..kernels.arrival import Arrivals, step_back
-from ..kernels.bellman import with_junctions
-from ..model.discount import gamma_brought_by, read_gamma
-from ..model.mdp import Model, as_mdp
+from ..engine.induction import StepBack, step_error
+from ..model.discount import read_gamma
+from ..model.dynamics import Dynamics
+from ..model.mdp import MDP, Model, as_mdp
 from ..model.values import Values, read_values
 from ..results import Result
 from ..runtime import checks
-from ..runtime.arrays import Array, Index, magnitude
+from ..runtime.arrays import Array
 from ..runtime.progress import Progress, progress_bar
-from ..runtime.threads import in_parallel
-from .finite_horizon import step_error
 
 MAX_PLAN_ENTRIES = 2**29
 
@@ -80,34 +81,40 @@ def backward_induction(
         >>> round(backward_induction(gym.make("FrozenLake-v1"), horizon=100).start_value, 6)
         0.74419
     """
-    mdp, horizon = as_mdp(model), checks.count("horizon", horizon)
+    mdp = as_mdp(model)
+    horizon = checks.count("horizon", horizon)
     if gamma == "auto":
-        brought = gamma_brought_by(final_values)
-        gamma = 1.0 if brought is None else brought
+        gamma = read_gamma(None, 1.0, final_values)
     gamma = read_gamma(gamma, mdp.gamma)
-    part = mdp.dynamics if final_values is None else mdp._as_stated.dynamics
-    rows = part.rows
     if horizon * mdp.n_states > MAX_PLAN_ENTRIES:
         raise ValueError(f"horizon x states is past the limit of {MAX_PLAN_ENTRIES:,}; use solve with a discount")
-    values, policy = np.zeros((horizon + 1, rows.n_states)), np.empty((horizon, mdp.n_states), np.int32)
+    dynamics = mdp.dynamics if final_values is None else mdp.dynamics.as_stated
+    values = np.zeros((horizon + 1, mdp.n_states))
+    policy = np.empty((horizon, mdp.n_states), np.int32)
     if final_values is not None:
-        values[horizon] = with_junctions(part, read_values(mdp, final_values, "final_values"))
-        if values[horizon].min() == -np.inf:
-            raise ValueError(
-                f"final_values is -inf in {mdp.labels.states.name(values[horizon].argmin())}; use a finite penalty"
-            )
+        values[horizon] = _read_final_values(mdp, final_values)
 
-    ways_out = exits(len(rows.reward), [(part.endings.row, part.endings.probability, rounded(part.endings.reward))])
-    later, now = Arrivals.unknown(rows.n_states), Arrivals.unknown(rows.n_states)
-    tied, choice = np.empty(len(rows.reward), bool), np.empty(rows.n_states, Index)
-    errors, rounding, size = np.zeros(horizon + 1), part.rounding(), magnitude(values[horizon])
+    step_back = StepBack(dynamics, gamma)
     with progress_bar(progress, horizon) as report:
         for t in reversed(range(horizon)):
-            steps = (values[t + 1], later), (values[t], now)
-            sweep = partial(step_back, rows, gamma, 2 * rounding, ways_out, *steps, tied, choice)
-            in_parallel(sweep, rows.n_states, len(rows.successor))  # V_t(s) <- max over a of Q_t(s, a)
-            values[t], policy[t], later, now = with_junctions(part, values[t]), part.actions(choice), now, later
-            size, size_before = magnitude(values[t]), size
-            errors[t] = gamma * errors[t + 1] + step_error(part, rounding, size, size_before)
+            values[t], policy[t] = step_back(values[t + 1])  # V_t(s) <- max over a of r + gamma E[V_(t+1)(s')]
             report(horizon - t, "")
-    return Plan(values[:, : mdp.n_states], policy, float(errors.max()), gamma, _mdp=mdp)
+    return Plan(values, policy, _error_bound(dynamics, gamma, values), gamma, _mdp=mdp)
+
+
+def _read_final_values(mdp: MDP, given: Values) -> Array:
+    values = read_values(mdp, given, "final_values")
+    if values.min() == -np.inf:
+        raise ValueError(f"final_values is -inf in {mdp.labels.states.name(values.argmin())}; use a finite penalty")
+    return values
+
+
+def _error_bound(model: Dynamics, gamma: float, values: Array) -> float:
+    """Each step adds its own rounding to the discounted error of the next."""
+    rounding = model.rounding()
+    sizes = np.maximum(values.max(axis=1), -values.min(axis=1)).tolist()
+    error = worst = 0.0
+    for later_size, size in pairwise(reversed(sizes)):
+        error = gamma * error + step_error(model, rounding, size, later_size)
+        worst = max(worst, error)
+    return worst

@@ -1,13 +1,12 @@
 """Totals within a limit on the steps, for any policy or for the best one."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import bellman_operator, with_junctions
+from ..engine.induction import step_error
 from ..model.dynamics import Dynamics
-from ..model.mdp import MDP
 from ..runtime.arrays import Array, magnitude
 from ..runtime.progress import Progress, progress_bar
 
@@ -19,22 +18,25 @@ class Totals(NamedTuple):
 
 
 def totals(
-    mdp: MDP, dynamics_at: Callable[[int], Dynamics], horizon: int, gamma: float, progress: Progress = False
+    models: Iterable[tuple[Dynamics, int]], horizon: int, gamma: float, mixed: int, progress: Progress = False
 ) -> Totals:
-    """V_t = T_t V_(t+1), back from V_horizon = 0."""
-    values = later = np.zeros(mdp.n_states)
-    error, part, rounding = 0.0, None, 0.0
+    """V_t = T_t V_(t+1), back from V_horizon = 0.
+
+    `models` lists each model with the number of steps that it holds for, from the last. Each of their rows may be
+    `mixed` from so many.
+    """
+    values = later = np.empty(0)
+    error = 0.0
+    done = 0
     with progress_bar(progress, horizon) as report:
-        for step in reversed(range(horizon)):
-            if part is not (part := dynamics_at(step)):
-                rounding = part.rounding(mixed=mdp.n_actions)
-            backup = bellman_operator(part.rows, gamma, with_junctions(part, values))
-            values, later = backup.values[: mdp.n_states], values
-            error = gamma * error + step_error(part, rounding, magnitude(values), magnitude(later))
-            report(horizon - step, "")
+        for model, n_steps in models:
+            if not done:
+                values = np.zeros(model.n_states)
+            rounding = model.rounding(mixed)
+            for _ in range(n_steps):
+                later = values
+                values = model.backup(gamma, later).values
+                error = gamma * error + step_error(model, rounding, magnitude(values), magnitude(later))
+                done += 1
+                report(done, "")
     return Totals(values, later, error)
-
-
-def step_error(part: Dynamics, rounding: float, *sizes: float) -> float:
-    """Bounds the rounding of one backup, from the sizes of the values before and after it."""
-    return rounding * max(sizes) + part.reward_error.beside(sum(sizes))

@@ -1,18 +1,40 @@
+"""Modified policy iteration: Puterman, section 6.5. Sutton and Barto call it truncated."""
+
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from functools import partial
 
 from ..engine import tuning
-from ..engine.ladder import fastest
+from ..engine.pose import Posed
 from ..engine.rungs.direct import direct
-from ..engine.rungs.sweeps import Sweep, sweeps
+from ..engine.rungs.ladder import LADDER
+from ..engine.rungs.sweeps import sweeps
 from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
 from ..results import Solution
-from ..runtime.checks import count
+from ..runtime import checks
+from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
-from .run import Run, chosen_sweep
+from .run import Run
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
+
+
+def iterate_modified(model: Sweeper, V: Array, evaluation_sweeps: int, theta: float) -> Iterator[Iterate]:
+    """Value iteration, with some sweeps of the greedy policy after each of its own."""
+    yield Iterate(V)
+    while True:
+        v = V
+        V, policy = model.greedy_sweep(V)  # V(s) <- max over a of Q(s, a), and policy(s) <- that a
+        delta = largest_change(v, V)
+        chain = model.under(policy)
+        for _ in range(evaluation_sweeps):
+            V = chain.sweep(V)  # V(s) <- Q(s, policy(s))
+        yield Iterate(V, delta)
+        if delta < theta:
+            return
 
 
 def modified_policy_iteration(
@@ -55,11 +77,29 @@ def modified_policy_iteration(
         >>> round(modified_policy_iteration(gym.make("GridWorld-v0"), evaluation_sweeps=3).start_value, 3)
         90.198
     """
-    run = Run("modified_policy_iteration", model, Stopping(tol, max_iterations, progress))
-    problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
-    if evaluation_sweeps is None and history and sweep is None:
-        evaluation_sweeps = tuning.EVALUATION_SWEEPS
-    ladder = fastest(kind, history)
+    run = Run("modified_policy_iteration", model, Stopping(tol, max_iterations), progress)
+    posed = run.pose(gamma)
+    kind = chosen_sweep(sweep, history)
     if evaluation_sweeps is not None:
-        ladder = partial(sweeps, kind=kind, evaluation_sweeps=count("evaluation_sweeps", evaluation_sweeps)), direct
-    return run.solution(problem, ladder, run.start(problem, kind, initial_values), history)
+        evaluation_sweeps = checks.count("evaluation_sweeps", evaluation_sweeps)
+    elif history and sweep is None:
+        evaluation_sweeps = tuning.EVALUATION_SWEEPS
+    return in_any_order(run, posed, kind, evaluation_sweeps, initial_values, history)
+
+
+def in_any_order(
+    run: Run, posed: Posed, sweep: str, evaluation_sweeps: int | None, initial_values: Values | None, history: bool
+) -> Solution:
+    """With no `evaluation_sweeps`, it sweeps only for as long as that pays, and the engine does the rest."""
+    if sweep == "ordered" and not history:
+        ladder = LADDER if evaluation_sweeps is None else (partial(sweeps, evaluation_sweeps=evaluation_sweeps), direct)
+        return run.solution(posed, run.climb(posed, ladder, run.start(posed, initial_values)))
+
+    most_idle = math.inf
+    if evaluation_sweeps is None:
+        evaluation_sweeps = tuning.EVALUATION_SWEEPS
+        most_idle = tuning.STALL_ROUNDS
+    V = run.first_values(posed, sweep, initial_values)
+    iterates = iterate_modified(Sweeper.of(posed, sweep, run.tally), V, evaluation_sweeps, run.theta(posed))
+    iterates = until_at_rest(iterates, posed.problem, most_idle)
+    return run.solution(posed, run.follow(posed, "sweeps", iterates, history))

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from ..kernels.bellman import bellman_operator, row_values, with_junctions
-from ..model.chains import as_table, under
+from ..model.chains import as_table
 from ..model.discount import read_gamma
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.policy import Policy
@@ -35,8 +32,9 @@ def q_values(model: Model, values: Values, gamma: float | None = None) -> Array:
         >>> q_values(env, [0, 100, 0], gamma=0.5)[0].tolist()
         [-1.0, 49.0]
     """
-    mdp, gamma, values = _checked(model, gamma, values)
-    return mdp.dynamics.by_action(row_values(mdp.dynamics.rows, gamma, with_junctions(mdp.dynamics, values)), -np.inf)
+    mdp = as_mdp(model)
+    gamma = read_gamma(gamma, mdp.gamma, values)
+    return mdp.dynamics.as_stated.q(gamma, _read(mdp, values, gamma))
 
 
 def bellman_backup(model: Model, values: Values, gamma: float | None = None, policy: Policy | None = None) -> Array:
@@ -58,10 +56,12 @@ def bellman_backup(model: Model, values: Values, gamma: float | None = None, pol
         >>> bellman_backup(env, [0, 0, 0]).tolist()
         [-1.0, 100.0, 0.0]
     """
-    given = as_mdp(model)
-    mdp, gamma, values = _checked(given, gamma, values, policy)
-    part = (mdp if policy is None else under(mdp, as_table(given, policy))).dynamics
-    return bellman_operator(part.rows, gamma, with_junctions(part, values)).values[: mdp.n_states]
+    mdp = as_mdp(model)
+    gamma = read_gamma(gamma, mdp.gamma, values, policy)
+    dynamics = mdp.dynamics.as_stated
+    if policy is not None:
+        dynamics = dynamics.under(as_table(mdp, policy))
+    return dynamics.backup(gamma, _read(mdp, values, gamma)).values
 
 
 def greedy_policy(model: Model, values: Values, gamma: float | None = None) -> Array:
@@ -82,15 +82,11 @@ def greedy_policy(model: Model, values: Values, gamma: float | None = None) -> A
         >>> greedy_policy(env, [98, 100, 0]).tolist()
         [1, 1, 0]
     """
-    return greedy(*_checked(model, gamma, values))
-
-
-def greedy(mdp: MDP, gamma: float, values: Array) -> Array:
-    return mdp.dynamics.actions(bellman_operator(mdp.dynamics.rows, gamma, with_junctions(mdp.dynamics, values)).choice)
-
-
-def _checked(model: Model, gamma: float | None, values: Values, policy: Any = None) -> tuple[MDP, float, Array]:
     mdp = as_mdp(model)
-    gamma = read_gamma(gamma, mdp.gamma, values, policy)
+    gamma = read_gamma(gamma, mdp.gamma, values)
+    return mdp.dynamics.as_stated.greedy(gamma, _read(mdp, values, gamma))
+
+
+def _read(mdp: MDP, values: Values, gamma: float) -> Array:
     numbers = read_values(mdp, values)
-    return mdp._as_stated, gamma, numbers if gamma else np.zeros_like(numbers)  # 0 * -inf must not make NaN
+    return numbers if gamma > 0 else np.zeros_like(numbers)  # 0 * -inf must not make NaN

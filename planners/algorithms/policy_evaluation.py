@@ -1,26 +1,40 @@
+"""Policy evaluation: Sutton and Barto, section 4.1."""
+
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from ..engine.ladder import LADDER
 from ..engine.rungs.direct import direct
-from ..engine.rungs.sweeps import Sweep
+from ..engine.rungs.ladder import LADDER, OPTIMALITY_SWEEPS
 from ..engine.stopping import Stopping
-from ..model.chains import as_table, chains_by_step, tables_by_step, under
+from ..model.chains import as_table, periods_of
 from ..model.discount import read_gamma
 from ..model.mdp import Model
 from ..model.policy import Policy
 from ..model.values import Values
 from ..results import ConvergenceError, Evaluation
-from ..runtime.arrays import Array
-from ..runtime.checks import count
+from ..runtime import checks
+from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
 from .finite_horizon import totals
-from .run import Run, chosen_sweep, finished
-from .value_iteration import optimality_sweeps
+from .run import Run
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
 
 METHODS = ("auto", "sweeps", "exact")
+
+
+def iterate_evaluation(chain: Sweeper, V: Array, theta: float) -> Iterator[Iterate]:
+    """The book's box, with its lines in the comments. `chain` is the model under the policy."""
+    yield Iterate(V)  # Initialize V(s) arbitrarily, except that V(terminal) = 0
+    while True:  # Loop:
+        v = V  # For each s: v <- V(s)
+        V = chain.sweep(V)  # V(s) <- the sum over a, s', r of policy(a | s) p(s', r | s, a) [r + gamma V(s')]
+        delta = largest_change(v, V)  # delta <- max(delta, |v - V(s)|)
+        yield Iterate(V, delta)
+        if delta < theta:  # until delta < theta
+            return
 
 
 def evaluate_policy(
@@ -71,40 +85,20 @@ def evaluate_policy(
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     if horizon is not None:
-        if (method, sweep, history, max_iterations) != ("auto", None, False, None) or initial_values is not None:
+        shapes_the_sweeps = sweep is not None or initial_values is not None or max_iterations is not None
+        if method != "auto" or history or shapes_the_sweeps:
             raise ValueError(
                 "horizon= fixes the sweeps, so leave out method, sweep, initial_values, max_iterations and history"
             )
-        return evaluate_within(Run("evaluate_policy", model, Stopping(tol, None, progress)), policy, gamma, horizon)
+        return evaluate_within(Run("evaluate_policy", model, Stopping(tol), progress), policy, gamma, horizon)
+
     kind = chosen_sweep(sweep, history and method != "exact")
     if method == "exact" and kind != "ordered":
         raise ValueError(f'method="exact" makes no {sweep} sweeps; leave out sweep=, or pass method="sweeps"')
     if method == "auto" and (kind != "ordered" or history or max_iterations is not None):
         method = "sweeps"
-    run = Run("evaluate_policy", model, Stopping(tol, max_iterations, progress))
+    run = Run("evaluate_policy", model, Stopping(tol, max_iterations), progress)
     return evaluate(run, policy, gamma, method, kind, initial_values, history)
-
-
-def evaluate_within(run: Run, policy: Policy, gamma: float | None, horizon: int) -> Evaluation:
-    mdp, tol = run.mdp, run.stopping.tol
-    gamma = read_gamma(gamma, mdp.gamma, policy)
-    horizon = count("horizon", horizon, least=1)
-    table_at = tables_by_step(mdp, policy, horizon)
-    values, later, error = totals(mdp, chains_by_step(mdp, table_at), horizon, gamma, run.stopping.progress)
-    run.work.backups = horizon * mdp.n_states
-    result = Evaluation(
-        values=values,
-        error_bound=error,
-        gamma=gamma,
-        iterations=horizon,
-        stats=run.stats(),
-        _mdp=mdp,
-        _later=later,
-        _evaluated=_likeliest(table_at(0)),
-    )
-    if tol is not None and error > tol:
-        raise ConvergenceError(f"tol={tol:g} is finer than float64 can certify here, which is {error:.3g}", result)
-    return result
 
 
 def evaluate(
@@ -113,16 +107,49 @@ def evaluate(
     gamma: float | None,
     method: str = "auto",
     sweep: str = "ordered",
-    initial_values: Any = None,
+    initial_values: Values | None = None,
     history: bool = False,
 ) -> Evaluation:
-    table = as_table(run.mdp, policy)
-    chain = under(run.mdp, table)  # has one action, so its optimal values are the policy's
-    problem = run.pose(read_gamma(gamma, run.mdp.gamma, policy), chain)
-    problem = replace(problem, mixed=problem.mixed + run.mdp.n_actions)
-    ladder = {"auto": LADDER, "sweeps": optimality_sweeps(sweep, history), "exact": (direct,)}[method]
-    outcome, fields = run.converge(problem, ladder, run.start(problem, sweep, initial_values), history, chain)
-    return finished(Evaluation(stats=run.stats(), _evaluated=_likeliest(table), **fields), outcome)
+    """The policy's chain has one action, so its optimal values are the policy's."""
+    mdp = run.mdp
+    table = as_table(mdp, policy)
+    posed = run.pose(read_gamma(gamma, mdp.gamma, policy), mdp.dynamics.under(table))
+    posed = replace(posed, problem=replace(posed.problem, mixed=posed.problem.mixed + mdp.n_actions))
+    ladder = {"auto": LADDER, "sweeps": OPTIMALITY_SWEEPS, "exact": (direct,)}[method]
+
+    if sweep == "ordered" and not history:
+        finish = run.climb(posed, ladder, run.start(posed, initial_values))
+    elif method == "exact":
+        start = Iterate(run.first_values(posed, sweep, initial_values))
+        finish = run.follow(posed, "direct", iter([start]), history, ladder)
+    else:
+        V = run.first_values(posed, sweep, initial_values)
+        iterates = iterate_evaluation(Sweeper.of(posed, sweep, run.tally), V, run.theta(posed))
+        finish = run.follow(posed, "sweeps", until_at_rest(iterates, posed.problem), history)
+    return run.result(Evaluation, posed, finish, _evaluated=_likeliest(table))
+
+
+def evaluate_within(run: Run, policy: Policy, gamma: float | None, horizon: int) -> Evaluation:
+    mdp = run.mdp
+    gamma = read_gamma(gamma, mdp.gamma, policy)
+    horizon = checks.count("horizon", horizon, least=1)
+    periods = periods_of(mdp, policy, horizon, backward=True)
+    chains = ((mdp.dynamics.under(period.table), period.n_steps) for period in periods)
+    found = totals(chains, horizon, gamma, mdp.n_actions, run.progress)
+    run.tally.backups = horizon * mdp.n_states
+    result = Evaluation(
+        values=found.values,
+        error_bound=found.error_bound,
+        gamma=gamma,
+        iterations=horizon,
+        stats=run.stats(),
+        _mdp=mdp,
+        _later=found.later,
+        _evaluated=_likeliest(next(periods_of(mdp, policy, horizon)).table),
+    )
+    if run.stopping.tol is not None and found.error_bound > run.stopping.tol:
+        raise ConvergenceError(run.stopping.too_fine(found.error_bound), result)
+    return result
 
 
 def _likeliest(table: Array) -> Array:

@@ -1,12 +1,17 @@
+"""Soft value iteration: V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)."""
+
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..engine.ladder import LADDER, Work
 from ..engine.problem import Problem
 from ..engine.rungs.attempt import Attempt, Budget, Rung, checked
+from ..engine.rungs.ladder import LADDER
+from ..engine.solver import Solver
 from ..engine.stopping import Stopping
 from ..model.discount import read_gamma
 from ..model.mdp import Model
@@ -14,7 +19,7 @@ from ..results import Evaluation
 from ..runtime import checks
 from ..runtime.arrays import Array, read_only
 from ..runtime.progress import Progress
-from .run import Run, finished
+from .run import Run
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -67,30 +72,42 @@ def soft_value_iteration(
         >>> soft_value_iteration(gym.make("GridWorld-v0"), 0.9).probabilities[12].round(2).tolist()
         [0.39, 0.0, 0.0, 0.61]
     """
-    run = Run("soft_value_iteration", model, Stopping(tol, max_iterations, progress))
-    run.mdp = run.mdp._as_stated
-    part, temperature = run.mdp.dynamics, checks.positive("temperature", temperature)
+    run = Run("soft_value_iteration", model, Stopping(tol, max_iterations), progress)
+    run.mdp = replace(run.mdp, dynamics=run.mdp.dynamics.as_stated)
+    dynamics = run.mdp.dynamics
+    temperature = checks.positive("temperature", temperature)
     hard = run.pose(read_gamma(gamma, run.mdp.gamma, below_one="soft_value_iteration"))
-    # V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)
-    problem = replace(hard, temperature=temperature, mixed=hard.mixed + part.n_actions)
-    spare = part.rows.per_row(part.ended)  # with one row left, an ended state earns no entropy
-    spare[part.rows.first_row[:-1]] = False
-    posed = replace(problem, rows=hard.rows._replace(reward=np.where(spare, -np.inf, part.rows.reward)))
+    soft = replace(hard.problem, temperature=temperature, mixed=hard.problem.mixed + dynamics.n_actions)
+    posed = replace(hard, problem=_without_entropy_after_the_end(soft))
 
-    lower = posed.start()
-    entropy = (posed.backup(lower).values - lower)[~part.ended].min(initial=np.inf) / (1 - problem.gamma)
-    ladder: list[Rung] = [*LADDER[:-1], partial(hard_optimum, work=run.work), LADDER[-1]]
-    outcome, fields = run.converge(posed, ladder, Attempt(posed.start(lower + max(entropy, 0))), history=False)
-    probabilities = part.by_action(problem.soft_policy(outcome.values), 0.0)
-    solution = SoftSolution(probabilities=probabilities, temperature=temperature, stats=run.stats(), **fields)
-    return finished(solution, outcome)
+    *earlier, last = LADDER
+    ladder: list[Rung] = [*earlier, partial(hard_optimum, solver=run.solver), last]
+    finish = run.climb(posed, ladder, Attempt(_lower_bound(posed.problem)))
+    probabilities = dynamics.by_action(soft.soft_policy(finish.answer.attempt.values), 0.0)
+    return run.result(SoftSolution, posed, finish, probabilities=probabilities, temperature=temperature)
 
 
-def hard_optimum(problem: Problem, start: Attempt, budget: Budget, work: Work) -> Iterator[Attempt]:
+def _without_entropy_after_the_end(problem: Problem) -> Problem:
+    """With one row left, an ended state earns no entropy."""
+    rows = problem.rows
+    is_spare = rows.per_row(problem.ended)
+    is_spare[rows.first_row[:-1]] = False
+    return problem.with_rows(rows.paying(np.where(is_spare, -np.inf, rows.reward)))
+
+
+def _lower_bound(problem: Problem) -> Array:
+    """The ordinary one, raised by the entropy that every step is sure to earn."""
+    lower = problem.start()
+    rises = problem.backup(lower).values - lower
+    entropy = rises[~problem.ended].min(initial=np.inf) / (1 - problem.gamma)
+    return problem.start(lower + max(entropy, 0))
+
+
+def hard_optimum(problem: Problem, start: Attempt, budget: Budget, solver: Solver) -> Iterator[Attempt]:
     """The rung that raises the values to the ordinary optimal ones, which no soft value is below.
 
     At a low temperature, a soft policy all but shuts out a better way that lies far off, and Newton's method then
     moves its threshold by a few states a round. The ordinary problem finds that way at once.
     """
-    hard = work.settle(replace(problem, temperature=None), budget.tolerance)
+    hard = solver.settle(replace(problem, temperature=None), budget.tolerance)
     yield checked(problem, np.maximum(start.values, hard.values))

@@ -1,14 +1,15 @@
+"""The planner that picks its own method."""
+
 from __future__ import annotations
 
-from ..engine.ladder import fastest
-from ..engine.rungs.sweeps import Sweep
 from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
 from ..results import Solution
 from ..runtime.progress import Progress
-from .run import Run, chosen_sweep
-from .value_iteration import optimality_sweeps
+from . import modified_policy_iteration, value_iteration
+from .run import Run
+from .textbook import Sweep, chosen_sweep
 
 
 def solve(
@@ -53,7 +54,9 @@ def solve(
         >>> round(solution.start_value, 5), solution.error_bound <= 1e-6
         (0.54203, True)
     """
-    run = Run("solve", model, Stopping(tol, max_iterations, progress))
-    problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
-    ladder = optimality_sweeps(kind, history) if history and sweep is None else fastest(kind, history)
-    return run.solution(problem, ladder, run.start(problem, kind, initial_values), history)
+    run = Run("solve", model, Stopping(tol, max_iterations), progress)
+    posed = run.pose(gamma)
+    kind = chosen_sweep(sweep, history)
+    if history and sweep is None:
+        return value_iteration.by_the_book(run, posed, kind, initial_values, history)
+    return modified_policy_iteration.in_any_order(run, posed, kind, None, initial_values, history)

@@ -1,19 +1,31 @@
+"""Value iteration: Sutton and Barto, section 4.4."""
+
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterator
 
-from ..engine.rungs.attempt import Rung
-from ..engine.rungs.direct import direct
-from ..engine.rungs.macqueen import macqueen
-from ..engine.rungs.sweeps import Sweep, sweeps
-from ..engine.rungs.topological import components
-from ..engine.rungs.window import window
+from ..engine.pose import Posed
+from ..engine.rungs.ladder import OPTIMALITY_SWEEPS
 from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values
 from ..results import Solution
+from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
-from .run import Run, chosen_sweep
+from .run import Run
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
+
+
+def iterate_values(model: Sweeper, V: Array, theta: float) -> Iterator[Iterate]:
+    """The book's box, with its lines in the comments. The policy is drawn from the last V, by the tie rule."""
+    yield Iterate(V)  # Initialize V(s) arbitrarily, except that V(terminal) = 0
+    while True:  # Loop:
+        v = V  # For each s: v <- V(s)
+        V = model.sweep(V)  # V(s) <- max over a of the sum over s', r of p(s', r | s, a) [r + gamma V(s')]
+        delta = largest_change(v, V)  # delta <- max(delta, |v - V(s)|)
+        yield Iterate(V, delta)
+        if delta < theta:  # until delta < theta
+            return
 
 
 def value_iteration(
@@ -58,19 +70,15 @@ def value_iteration(
         >>> solution.iterations, round(solution.start_value, 3)
         (7, 90.198)
     """
-    run = Run("value_iteration", model, Stopping(tol, max_iterations, progress))
-    problem, kind = run.pose(gamma), chosen_sweep(sweep, history)
-    return run.solution(problem, optimality_sweeps(kind, history), run.start(problem, kind, initial_values), history)
+    run = Run("value_iteration", model, Stopping(tol, max_iterations), progress)
+    posed = run.pose(gamma)
+    kind = chosen_sweep(sweep, history)
+    if kind == "ordered" and not history:
+        return run.solution(posed, run.climb(posed, OPTIMALITY_SWEEPS, run.start(posed, initial_values)))
+    return by_the_book(run, posed, kind, initial_values, history)
 
 
-def optimality_sweeps(sweep: str, history: bool) -> tuple[Rung, ...]:
-    """V(s) <- max over a of Q(s, a), and nothing else unless rounding or endless episodes keep that from settling."""
-    whole = partial(sweeps, kind=sweep), direct
-    if sweep != "ordered" or history:
-        return whole
-    return (
-        partial(macqueen, evaluates=False),
-        partial(components, evaluates=False),
-        partial(window, evaluates=False),
-        *whole,
-    )
+def by_the_book(run: Run, posed: Posed, sweep: str, initial_values: Values | None, history: bool) -> Solution:
+    V = run.first_values(posed, sweep, initial_values)
+    iterates = iterate_values(Sweeper.of(posed, sweep, run.tally), V, run.theta(posed))
+    return run.solution(posed, run.follow(posed, "sweeps", until_at_rest(iterates, posed.problem), history))

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.operators import greedy
-from ..engine.ladder import Work
-from ..engine.problem import pose_discounted
+from ..engine.pose import pose_discounted
 from ..engine.proof.certificate import certify
 from ..engine.rungs.attempt import Attempt
+from ..engine.solver import Solver
 from ..engine.stopping import DEFAULT_TOL
 from ..model.chains import as_table
 from ..model.discount import checked_gamma
@@ -59,15 +58,14 @@ class Aggregation(ReadOnly):
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
         mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
-        values = np.where(mdp._ended, 0.0, read_values(self.mdp, solution)[self.groups])
+        values = np.where(mdp.dynamics.ended, 0.0, read_values(self.mdp, solution)[self.groups])
         policy = as_table(self.mdp, solution)[self.groups]
         possible = mdp.available[np.arange(mdp.n_states), policy]
-        problem = pose_discounted(mdp.dynamics, gamma)
-        attempt = Attempt(problem.from_real(mdp.dynamics, values))
-        certificate = certify(mdp.dynamics, problem, Work().solver, attempt, DEFAULT_TOL)
+        posed = pose_discounted(mdp.dynamics, gamma)
+        certificate = certify(posed, Attempt(posed.from_model(values)), DEFAULT_TOL, Solver())
         return Solution(
             values=values,
-            policy=np.where(possible, policy, greedy(mdp, gamma, values)),
+            policy=np.where(possible, policy, mdp.dynamics.greedy(gamma, values)),
             error_bound=float(certificate.error),
             gamma=gamma,
             iterations=solution.iterations,
@@ -102,12 +100,13 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
         raise ValueError(
             f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
         )
-    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp.dynamics.n_junctions
+    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp.dynamics.n_afterstates
     group = np.append(real_group, real_group.max() + 1 + np.arange(n_junctions))  # each junction stays one
     n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp.dynamics.rows, mdp.dynamics.endings
 
-    live_group = np.bincount(group, ~mdp.dynamics.ended) > 0
-    member = np.flatnonzero(rows.per_row(~mdp.dynamics.ended))
+    is_live = ~mdp.dynamics.padded(mdp.dynamics.ended, False)
+    live_group = np.bincount(group, is_live) > 0
+    member = np.flatnonzero(rows.per_row(is_live))
     merged = (rows.per_row(group) * n_actions + mdp.dynamics.action)[member]
     size = (n_groups * n_actions, len(rows.reward))
     mean = sparse.csr_array((1 / np.bincount(merged)[merged], (merged, member)), size)
@@ -135,4 +134,4 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
     )
     small_labels = Labels(Names("state", range(n_groups - n_junctions)), mdp.labels.actions)
     starts = None if mdp.initial_state_distrib is None else np.bincount(real_group, mdp.initial_state_distrib)
-    return Aggregation(MDP(part._replace(n_junctions=n_junctions), small_labels, mdp.gamma, starts), real_group, mdp)
+    return Aggregation(MDP(part.with_afterstates(n_junctions), small_labels, mdp.gamma, starts), real_group, mdp)

@@ -12,7 +12,6 @@ from ..engine.proof.certificate import certify
 from ..engine.proof.ties import break_ties
 from ..engine.rungs.attempt import checked
 from ..engine.stopping import Stopping
-from ..kernels.bellman import bellman_operator, with_junctions
 from ..model.discount import read_gamma
 from ..model.labelled import for_each_state
 from ..model.mdp import MDP, Model
@@ -79,23 +78,21 @@ def fitted_value_iteration(
         >>> fitted.values.round(3).tolist()
         [26.244, 29.484, 33.484]
     """
-    run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations, progress))
+    run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations), progress)
     mdp, part, stopping = run.mdp, run.mdp.dynamics, run.stopping
     gamma = read_gamma(gamma, mdp.gamma, below_one="fitted_value_iteration")
     features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
     regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
-    chosen = np.flatnonzero(fitted).astype(Index)
-    rows = part.rows.select(part.rows.of_states(chosen), np.diff(part.rows.first_row)[chosen])
-    watched = part.padded(fitted.copy(), False)
-    watched[rows.successor] = True
-    watched = watched[: mdp.n_states] | watched[mdp.n_states :].any()  # a junction may lead anywhere
+    stages = part.stages.of_states(np.flatnonzero(fitted).astype(Index))
+    rows = stages.decisions
+    watched = fitted | stages.successors(mdp.n_states)
     fitted_features, watched_features = features[fitted], features[watched]
 
     values, changes = np.zeros(mdp.n_states), list[float]()
     judge = _Judge(gamma, magnitude(part.rows.reward) / (1 - gamma), stopping)
     with progress_bar(progress) as report:
         while (failure := judge.verdict(changes, magnitude(values))) is None:
-            targets = bellman_operator(rows, gamma, with_junctions(part, values)).values  # max over a of Q(s, a)
+            targets = stages.backup(gamma, values).values  # max over a of Q(s, a)
             regressor.fit(fitted_features, targets[: rows.n_states])
             predicted = np.ravel(regressor.predict(watched_features))
             if not np.isfinite(predicted).all():
@@ -105,14 +102,16 @@ def fitted_value_iteration(
             report(len(changes), f"change {changes[-1]:.1e}")
 
     if changes:
-        values = np.where(mdp._ended, 0.0, np.ravel(regressor.predict(features)))
-    problem, margin, solver = run.pose(gamma), stopping.aim * (1 - gamma) / 2, run.work.solver
-    run.work.backups, attempt = len(changes) * len(rows.reward), checked(problem, problem.from_real(part, values))
-    assert attempt.backup is not None
+        values = np.where(mdp.dynamics.ended, 0.0, np.ravel(regressor.predict(features)))
+    posed = run.pose(gamma)
+    run.tally.backups = len(changes) * rows.n_rows
+    attempt = checked(posed.problem, posed.from_model(values))
+    margin = stopping.aim * (1 - gamma) / 2
+    choice = break_ties(posed, attempt.values, attempt.backed_up(posed.problem), margin, stopping.aim, run.solver)
     solution = FittedSolution(
         values=values,
-        policy=part.actions(break_ties(part, problem, attempt.values, attempt.backup, margin, stopping.aim, solver)),
-        error_bound=float(certify(part, problem, solver, attempt, stopping.aim).error),
+        policy=part.actions(choice),
+        error_bound=float(certify(posed, attempt, stopping.aim, run.solver).error),
         gamma=gamma,
         iterations=len(changes),
         regressor=regressor,
@@ -193,7 +192,7 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
 
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
-    live = np.flatnonzero(~mdp._ended)
+    live = np.flatnonzero(~mdp.dynamics.ended)
     if np.iterable(sample) and not isinstance(sample, np.ndarray):  # only a bare array holds numbers
         sample = [mdp.labels.states.find(state) for state in sample]
     elif isinstance(sample, Integral):
@@ -201,7 +200,7 @@ def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     states = live if sample is None else np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
         raise ValueError(f"sample must be a count, or a list of states; {mdp.labels.states}")
-    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp._ended
+    chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp.dynamics.ended
     if not chosen.any():
         raise ValueError("there is nothing to fit: the episode is already over in every sampled state")
     return chosen

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.team import Team
 from ..model.dynamics import MAX_INDEX, Dynamics
 from ..model.read.envs import dynamics_from_arrays, has_arrays, unwrap
 from ..model.read.matrices import dynamics_from_matrices
@@ -14,7 +15,7 @@ from .link import Link
 
 
 @dataclass(frozen=True, eq=False)
-class Ranks:
+class Ranks(Team):
     """The engine's `Team`, over MPI. Both lists of places are grouped by the rank at the other end."""
 
     link: Link
@@ -34,10 +35,10 @@ class Ranks:
     def exchange(self, values: Array) -> None:
         values[self.received] = self.link.swap(values.take(self.sent), self.counts_out, self.counts_in)
 
-    def largest(self, *numbers: Any) -> list[float]:
+    def maxima(self, *numbers: Any) -> list[float]:
         return self.link.largest(*numbers)
 
-    def total(self, *numbers: Any) -> list[float]:
+    def totals(self, *numbers: Any) -> list[float]:
         return self.link.total(*numbers)
 
     def renumbered(self, number: Array) -> "Ranks":
@@ -61,7 +62,8 @@ def read_block(source: Any, link: Link) -> tuple[Dynamics, range, Ranks]:
     counts_out = link.swap(counts_in, one_each, one_each)
     sent = link.swap(ghosts[by_owner], counts_in, counts_out).astype(int) - states.start
     team = Ranks(link, sent, counts_out, len(states) + by_owner, counts_in)
-    ended = np.append(part.ended, np.zeros(team.n_ghosts, bool))
+    ended = np.zeros(len(states) + team.n_ghosts, bool)
+    ended[: part.n_states] = part.ended
     team.exchange(ended)
     return part.ending_at(ended), states[: part.n_states], team
 

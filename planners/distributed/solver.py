@@ -1,24 +1,23 @@
 """The distributed solve, from blocks to a proven answer."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..algorithms.run import finished
-from ..engine.driver import drive
-from ..engine.ladder import LADDER, Work
-from ..engine.problem import pose_discounted
-from ..engine.proof.certificate import certify
+from ..engine.driver import Driver
+from ..engine.pose import pose_discounted
 from ..engine.rungs.attempt import Attempt
+from ..engine.rungs.ladder import LADDER
+from ..engine.solver import Solver
 from ..engine.stopping import Stopping
 from ..model.discount import read_gamma
 from ..model.labels import Labels, Names
 from ..model.read.envs import may_move_the_start, model_owner, own_start
-from ..results import Result
+from ..results import ConvergenceError, Result
 from ..runtime.arrays import Array
-from ..runtime.progress import Progress
+from ..runtime.progress import Progress, progress_bar
 from .block import read_block
 from .link import Link, world
 
@@ -131,27 +130,30 @@ def solve(
         source = block() if callable(block) else block
         own_gamma = getattr(model_owner(source), "gamma", None)
         gamma = read_gamma(gamma, own_gamma, below_one="a distributed solve")
-        stopping = Stopping(tol, max_iterations, progress if link.comm.rank == 0 else False)
+        stopping = Stopping(tol, max_iterations)
         if len(set(link.from_all((gamma, tol, max_iterations)))) > 1:
             raise ValueError("every rank must pass the same gamma, tol and max_iterations")
         part, states, team = read_block(source, link)
-        problem, work = pose_discounted(part, gamma, team), Work()
-        proof = partial(certify, part, problem, work.solver)
-        outcome = drive(problem, LADDER, Attempt(problem.start()), proof, stopping, work)
-        values, policy = outcome.values[: len(states)], part.actions(outcome.certificate.choice())
+        posed = pose_discounted(part, gamma, team)
+        with progress_bar(progress if link.comm.rank == 0 else False) as report:
+            answer = Driver(posed, LADDER, stopping, Solver(), report).drive(Attempt(posed.start()))
+        values = posed.to_model(answer.attempt.values)
+        policy = part.actions(answer.certificate.choice())
         start_value = None if isinstance(source, tuple) else _start_value(source, states, values, link)
     solution = BlockSolution(
         states=states,
         values=values,
         policy=policy,
-        error_bound=float(outcome.certificate.error),
+        error_bound=float(answer.certificate.error),
         gamma=gamma,
-        iterations=outcome.iterations,
+        iterations=answer.iterations,
         bytes_per_exchange=8 * len(team.sent),
         _n_actions=part.n_actions,
         _start_value=start_value,
     )
-    return finished(solution, outcome)
+    if answer.failure:
+        raise ConvergenceError(answer.failure, solution)
+    return solution
 
 
 def _start_value(env: Any, states: range, values: Array, link: Link) -> float | None:

@@ -1,5 +1,6 @@
 """Inspects a model, and picks the order in which Gauss-Seidel sweeps carry values furthest."""
 
+import math
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ..kernels.bellman import if_repeated
 from ..kernels.components import Components, by_levels, explore_ball, stays_within, strong_components
 from ..kernels.graph import Graph, Search, reverse, search, search_in_stages
-from ..kernels.rows import Rows
+from ..kernels.rows import Rows, StepRewards
 from ..runtime.arrays import NOWHERE, Array, Index
 from . import tuning
 from .reachability import search_together
@@ -41,16 +42,25 @@ class Ordering(NamedTuple):
 
 
 def shape_of(rows: Rows, width: int, team: Team) -> Shape:
-    n_states, found, two_way = rows.n_states, 0, 0
-    mixes = len(rows.successor) > tuning.WIDE_STATE * n_states or team.n_ghosts > max(n_states / 2, tuning.BALL_STATES)
-    seen, ball = np.zeros(n_states, np.uint8), np.empty(tuning.BALL_STATES, Index)
-    samples = 0 if mixes else min(tuning.SAMPLES, -(-n_states // len(ball)))
-    for centre in _centres(n_states, samples):
-        size, goes_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
-        found, two_way, mixes, seen[ball[:size]] = found + size, two_way + goes_back, mixes or size == len(ball), 0
-    if team.largest(mixes and width > 1)[0]:
+    """From a few steps around a few states."""
+    is_wide = len(rows.successor) > tuning.WIDE_STATE * rows.n_states
+    mixes = is_wide or team.n_ghosts > max(rows.n_states / 2, tuning.BALL_STATES)
+    n_found = n_two_way = 0
+    if not mixes:
+        seen = np.zeros(rows.n_states, np.uint8)
+        ball = np.empty(tuning.BALL_STATES, Index)
+        n_samples = min(tuning.SAMPLES, math.ceil(rows.n_states / len(ball)))
+        for centre in _centres(rows.n_states, n_samples):
+            size, n_going_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
+            seen[ball[:size]] = 0
+            n_found += size
+            n_two_way += n_going_back
+            mixes |= size == len(ball)
+    if team.any(mixes and width > 1):
         return Shape.MIXING
-    return Shape.FLOWING if team.size > 1 or two_way >= tuning.TWO_WAY_SHARE * found else Shape.ONE_WAY
+    if team.size > 1 or n_two_way >= tuning.TWO_WAY_SHARE * n_found:
+        return Shape.FLOWING
+    return Shape.ONE_WAY
 
 
 def order_states(
@@ -58,7 +68,7 @@ def order_states(
     gamma: float,
     ended: Array,
     shape: Shape,
-    steps: Callable[[], tuple[float, float]],
+    steps: Callable[[], StepRewards],
     team: Team,
     components: Components | None = None,
 ) -> Ordering:
@@ -66,32 +76,61 @@ def order_states(
     if shape is Shape.MIXING:
         return Ordering(shape, np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
     if shape is Shape.ONE_WAY:
-        components = components or strong_components(rows)
+        if components is None:
+            components = strong_components(rows)
         if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
             return Ordering(shape, by_levels(rows, components), rows.n_states, cycles=components.cycles)
         if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
             return Ordering(shape, by_levels(rows, components), rows.n_states)  # values circulate, from no source
-    return from_search(search_from_rewards(rows, gamma, ended, steps(), team, components)[1], ended, shape)
+    _, found = search_from_rewards(rows, gamma, ended, steps(), team, components)
+    return from_search(found, ended, shape)
 
 
 def search_from_rewards(
-    rows: Rows, gamma: float, ended: Array, steps: tuple[float, float], team: Team, components: Components | None = None
+    rows: Rows, gamma: float, ended: Array, steps: StepRewards, team: Team, components: Components | None = None
 ) -> tuple[Graph, Search]:
     """The graph of the rows that are not ruled out, and Dijkstra's search back from the best rewards."""
-    (least, most), repeatable = steps, rows
-    in_stages = team.size == 1 and (most > 0 or _has_islands(rows))
-    components = components or (strong_components(rows) if in_stages else None)
-    if components is not None and in_stages and most > 0 and gamma < 1:
-        # A gain on the way out of a component comes only once.
-        once = (gaining := (rows.reward > 0) & ~rows.ends) & ~stays_within(rows, gaining, components.label)
-        repeatable = rows._replace(reward=np.where(once, -np.inf, rows.reward))
-    worth = if_repeated(repeatable, gamma)
-    worth[ended] = -np.inf
     keep = rows.reward > -np.inf if rows.reward.min(initial=0) == -np.inf else None
-    graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=least != most)
-    if components is None or not in_stages:
-        return graph, search_together(graph, worth, gamma, most, team)
-    return graph, search_in_stages(graph, worth, gamma, most, components.order, components.label)
+    graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=steps.least != steps.most)
+    if team.size > 1 or not (steps.most > 0 or _has_islands(rows)):
+        return graph, search_together(graph, _worths(rows, gamma, ended), gamma, steps.most, team)
+
+    if components is None:
+        components = strong_components(rows)
+    if steps.most > 0 and gamma < 1:  # a gain on the way out of a component comes only once
+        gains = (rows.reward > 0) & ~rows.ends
+        gains_once = gains & ~stays_within(rows, gains, components.label)
+        rows = rows.paying(np.where(gains_once, -np.inf, rows.reward))
+    worths = _worths(rows, gamma, ended)
+    return graph, search_in_stages(graph, worths, gamma, steps.most, components.order, components.label)
+
+
+def _worths(rows: Rows, gamma: float, ended: Array) -> Array:
+    """What the search starts from."""
+    worths = if_repeated(rows, gamma)
+    worths[ended] = -np.inf
+    return worths
+
+
+def from_search(found: Search, ended: Array, shape: Shape) -> Ordering:
+    """It takes over the search's arrays."""
+    live = found.order
+    rank = found.rank
+    n_own = len(ended)
+    if len(rank) > n_own:  # the ghosts go last
+        live = live[live < n_own]
+        rank[n_own:] = NOWHERE
+        rank[live] = np.arange(len(live))
+    rest = np.flatnonzero(rank == NOWHERE).astype(Index)
+    rank[rest] = np.arange(len(live), len(rank))
+    order = np.append(live, rest)
+    if shape is Shape.MIXING:
+        return Ordering(shape, order, len(live))
+
+    found.value[:n_own][ended] = 0
+    are_islands = found.stages is not None and np.diff(found.stages).max() <= _largest_island(len(rank))
+    cycles = found.stages if are_islands else None
+    return Ordering(shape, order, len(live), cycles, optimistic=found.value, rank=rank)
 
 
 def along_the_flow(chain: Rows) -> Ordering | None:
@@ -99,21 +138,30 @@ def along_the_flow(chain: Rows) -> Ordering | None:
 
     The transpose's own search would go by the fewest steps from the start, however unlikely those are.
     """
-    graph = reverse(chain._replace(reward=-np.ones(chain.n_states)), paid=True)
+    graph = reverse(chain.paying(-1.0), paid=True)
     found = search(graph, np.where(chain.ends, 0.0, -np.inf))
     if len(found.order) < chain.n_states or chain.ends.all():
         return None
-    rank = Index(chain.n_states - 1) - found.rank
     return Ordering(
-        Shape.FLOWING, found.order[::-1].copy(), chain.n_states, None, -found.value / max(-found.value.min(), 1), rank
+        shape=Shape.FLOWING,
+        order=found.order[::-1].copy(),
+        n_live=chain.n_states,
+        optimistic=-found.value / max(-found.value.min(), 1),
+        rank=Index(chain.n_states - 1) - found.rank,
     )
+
+
+def _largest_island(n_states: int) -> int:
+    return min(n_states // tuning.ISLANDS, tuning.ISLAND_STATES)
 
 
 def _has_islands(rows: Rows) -> bool:
     """Whether states can reach only a small share of the others. One search would mix all the islands together."""
+    ball = np.empty(_largest_island(rows.n_states), Index)
+    if len(ball) <= tuning.POCKET_STATES:
+        return False
     seen = np.zeros(rows.n_states, np.uint8)
-    ball = np.empty(min(rows.n_states // tuning.ISLANDS, tuning.ISLAND_STATES), Index)
-    for centre in _centres(rows.n_states, tuning.ISLAND_SAMPLES if len(ball) > tuning.POCKET_STATES else 0):
+    for centre in _centres(rows.n_states, tuning.ISLAND_SAMPLES):
         size, _ = explore_ball(rows, centre, _MOST_STEPS, 0.0, seen, ball)
         if size > tuning.POCKET_STATES:
             return bool(size < len(ball) and seen[ball[size - 1]] <= _MOST_STEPS)
@@ -123,17 +171,3 @@ def _has_islands(rows: Rows) -> bool:
 
 def _centres(n_states: int, count: int) -> list[int]:
     return [n_states * (2 * sample + 1) // (2 * count) for sample in range(count)]
-
-
-def from_search(found: Search, ended: Array, shape: Shape) -> Ordering:
-    live, rank, optimistic, stages = found
-    if len(rank) > len(ended):  # the ghosts go last
-        live = live[live < len(ended)]
-        rank[len(ended) :], rank[live] = NOWHERE, np.arange(len(live))
-    rest = np.flatnonzero(rank == NOWHERE).astype(Index)
-    rank[rest], optimistic[: len(ended)][ended] = np.arange(len(live), len(rank)), 0
-    order = np.append(live, rest)
-    if shape is Shape.MIXING:
-        return Ordering(shape, order, len(live))
-    are_islands = stages is not None and np.diff(stages).max() <= min(len(rank) // tuning.ISLANDS, tuning.ISLAND_STATES)
-    return Ordering(shape, order, len(live), stages if are_islands else None, optimistic, rank)

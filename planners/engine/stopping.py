@@ -1,9 +1,9 @@
-"""When the user wants a planner to stop, and what it shows until then."""
+"""When the user wants a planner to stop."""
 
+import math
 from dataclasses import dataclass
 
 from ..runtime import checks
-from ..runtime.progress import Progress
 
 DEFAULT_TOL = 1e-6
 
@@ -12,7 +12,6 @@ DEFAULT_TOL = 1e-6
 class Stopping:
     tol: float | None = None
     max_iterations: int | None = None
-    progress: Progress = False
     default_tol: float = DEFAULT_TOL
 
     def __post_init__(self) -> None:
@@ -23,4 +22,18 @@ class Stopping:
 
     @property
     def aim(self) -> float:
-        return float(self.tol or self.default_tol)
+        """The bound to aim for."""
+        return float(self.default_tol if self.tol is None else self.tol)
+
+    @property
+    def cap(self) -> float:
+        """The most iterations."""
+        return math.inf if self.max_iterations is None else self.max_iterations
+
+    def at_the_cap(self, error: float) -> str:
+        """The message for a run that has used them up."""
+        return f"stopped at max_iterations={self.cap} with an error bound of {error:.3g}; raise max_iterations or tol"
+
+    def too_fine(self, finest: float) -> str:
+        """The message for a `tol` that rounding puts out of reach."""
+        return f"tol={self.tol:g} is finer than float64 can certify here, which is {finest:.3g}"

@@ -39,7 +39,7 @@ BATCH_ENTRIES = 30_000_000
 """The work between two looks at the driver: a few hundredths of a second, so that Ctrl-C is prompt."""
 EXTRAPOLATION_SWEEPS, MOVING_SHARE = 4, 1e-3
 """The shortest batch whose gains look geometric, and the least gain, against the largest, that shows the ratio."""
-UNDISCOUNTED_PATIENCE, PATIENCE_PER_STATE = 10_000, 20
+UNDISCOUNTED_SWEEPS, SWEEPS_PER_STATE = 10_000, 20
 """At gamma 1, sweeps that have not halved the residual in this long may be chasing an unreachable total."""
 
 # The window
@@ -106,7 +106,7 @@ SWEEPS_BETWEEN_SOLVES = 8
 """They carry each policy's good news further than one improvement does, for a fraction of an LU's cost."""
 BEYOND_ROUNDING = 1e6
 """A fall or a residual below this many times the rounding error may be no more than that error, added up."""
-IMPATIENCE, LEAST_PATIENCE = 100, 1 - 1e-7
+FORESIGHT_CUT, LEAST_FORESIGHT = 100, 1 - 1e-7
 """When a direct solve makes values worse, later ones look this many times less far ahead, down to this discount."""
 IDLE_ROUNDS = 3
 """Direct solves stop after this many in a row that neither raise a lower bound nor halve the residual."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..runtime.arrays import Array, Index
 from ..runtime.jit import helper, kernel, prefetch, signed, unsigned
-from .bellman import own_rows, q_value, state_value
+from .bellman import q_value, state_value
 from .ordered import run_bounds
-from .rows import Rows
+from .rows import Rows, own_rows
 
-PATIENCE = 1 - 1e-6
+ARRIVAL_DISCOUNT = 1 - 1e-6
 """The discount that ranks arrivals: one step costs as much as a one-in-a-million risk of never arriving."""
 
 
@@ -21,7 +21,7 @@ class Exits(NamedTuple):
 
 class Arrivals(NamedTuple):
     prize: Array  # (states,) the best pay within reach
-    promptness: Array  # (states,) E[PATIENCE ** steps] on reaching it, or -1 until that is computed
+    promptness: Array  # (states,) E[ARRIVAL_DISCOUNT ** steps] on reaching it, or -1 until that is computed
 
     @classmethod
     def unknown(cls, n_states: int) -> "Arrivals":
@@ -36,7 +36,7 @@ def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float,
         prize, promptness, guessed = exits.pay[unsigned(row)], exits.chance[unsigned(row)], False
     else:  # it has a first entry, and mostly no other
         successor, chance, first = rows.successor[first], rows.probability[first], Index(first + 1)
-        prize, promptness = known.prize[successor], PATIENCE * chance * known.promptness[successor]
+        prize, promptness = known.prize[successor], ARRIVAL_DISCOUNT * chance * known.promptness[successor]
         guessed = promptness < 0
     for entry in range(first, stop):
         successor = rows.successor[entry]
@@ -44,7 +44,7 @@ def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float,
         if known.prize[successor] > prize:
             prize, promptness = known.prize[successor], 0.0
         if known.prize[successor] == prize:
-            promptness += PATIENCE * rows.probability[entry] * known.promptness[successor]
+            promptness += ARRIVAL_DISCOUNT * rows.probability[entry] * known.promptness[successor]
     return prize, promptness, guessed
 
 
@@ -123,8 +123,10 @@ def step_back(
     gamma: float,
     tie_share: float,
     exits: Exits,
-    later: tuple[Array, Arrivals],
-    now: tuple[Array, Arrivals],
+    later_values: Array,
+    later: Arrivals,
+    values: Array,
+    now: Arrivals,
     tied: Array,
     choice: Array,
     states: tuple[int, int],
@@ -134,11 +136,14 @@ def step_back(
     A row ties if its q is below the best by no more than `tie_share` of the numbers that the best one adds up.
     """
     for state in range(states[0], states[1]):
-        (first, stop), at = own_rows(rows, state), unsigned(state)
-        best, best_row = state_value(rows, state, gamma, None, later[0])
+        best, best_row = state_value(rows, state, gamma, None, later_values)
         paid = rows.reward[unsigned(best_row)]
         margin = tie_share * (abs(paid) + abs(best - paid))
+        first, stop = own_rows(rows, state)
         for row in range(first, stop):
-            tied[unsigned(row)] = q_value(rows, row, gamma, later[0]) >= best - margin
-        now[0][at], choice[at] = best, best_row - first
-        now[1].prize[at], now[1].promptness[at], _ = _arrive(rows, state, tied, exits, later[1], choice)
+            tied[unsigned(row)] = q_value(rows, row, gamma, later_values) >= best - margin
+        values[unsigned(state)] = best
+        choice[unsigned(state)] = best_row - first
+        prize, promptness, _ = _arrive(rows, state, tied, exits, later, choice)
+        now.prize[unsigned(state)] = prize
+        now.promptness[unsigned(state)] = promptness

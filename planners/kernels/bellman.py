@@ -6,11 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.dynamics import Dynamics
 from ..runtime.arrays import EPSILON, Array, Index
 from ..runtime.jit import helper, kernel, signed, unsigned
 from ..runtime.threads import in_parallel
-from .rows import Rows
+from .rows import Rows, own_rows
+
+_NEGLIGIBLE_GAP = 40  # exp(-40) vanishes beside 1
+
+
+class Backup(NamedTuple):
+    """The result of backing up every state once."""
+
+    values: Array
+    choice: Array
+    lowest: float  # of the changes in value
+    highest: float
+
+    @property
+    def residual(self) -> float:
+        return max(self.highest, -self.lowest, 0.0)
 
 
 @helper
@@ -28,7 +42,8 @@ def q_value(rows: Rows, row: int, gamma: float, values: Array) -> float:
     while left > 3:  # four at a time, which need not wait for the running sum
         pair = _term(rows, entry, values) + _term(rows, entry + 1, values)
         expected += pair + (_term(rows, entry + 2, values) + _term(rows, entry + 3, values))
-        entry, left = entry + 4, left - 4
+        entry += 4
+        left -= 4
     for lane in range(3):  # most rows are this short, and a loop with a fixed end has no set-up
         if lane == left:
             break
@@ -46,21 +61,18 @@ def q_size(rows: Rows, row: int, gamma: float, values: Array) -> float:
 
 
 @helper
-def own_rows(rows: Rows, state: int) -> tuple[int, int]:
-    return signed(rows.first_row[unsigned(state)]), signed(rows.first_row[unsigned(state + 1)])
-
-
-@helper
 def state_value(rows: Rows, state: int, gamma: float, temperature: float | None, values: Array) -> tuple[float, int]:
     """The maximum of q(s, a) over a, and the row that has it. With a `temperature`, the soft maximum."""
     first, stop = own_rows(rows, state)
-    best, best_row, weight = -np.inf, first, 0.0
+    best = -np.inf
+    best_row = first
+    weight = 0.0
     for row in range(first, stop):
         q = q_value(rows, row, gamma, values)
         if temperature is not None:  # noqa: SIM102  (numba drops this branch only if the test stands alone)
             if q > -np.inf:  # weights are relative to the best so far, so none overflows
                 gap = abs(q - best) / temperature
-                ratio = math.exp(-gap) if gap < 40 else 0.0  # beyond that it vanishes beside 1
+                ratio = math.exp(-gap) if gap < _NEGLIGIBLE_GAP else 0.0
                 weight = weight * ratio + 1 if q > best else weight + ratio
         best_row = row if q > best else best_row
         best = q if q > best else best
@@ -77,57 +89,46 @@ def sweep(
     old: Array,
     new: Array,
     choice: Array,
-    limit: int,
+    most_sweeps: int,
     tolerance: float,
     states: tuple[int, int],
 ) -> tuple[int, float, float]:
-    """new(s) = max over a of q(s, a), up to `limit` times or until no value moves more than `tolerance`.
+    """new(s) = max over a of q(s, a) under the `old` values. `choice` receives the best rows.
 
-    The sweeps are Gauss-Seidel if `new` is `old`; otherwise the two swap roles each time. `choice` receives
-    the best rows. Returns the number of sweeps, and the lowest and highest change in the last.
+    If `new` is `old` the sweep is Gauss-Seidel, and can be repeated until no value moves more than `tolerance`.
+    Returns the number of sweeps, and the lowest and highest change in the last.
     """
     done = 0
     while True:
-        lowest, highest = np.inf, -np.inf
+        lowest = np.inf
+        highest = -np.inf
         for state in range(states[0], states[1]):
             best, row = state_value(rows, state, gamma, temperature, old)
             before = old[unsigned(state)]
             change = best - before if best != before else 0.0  # -inf stays -inf
-            lowest, highest = min(lowest, change), max(highest, change)
-            new[unsigned(state)], choice[unsigned(state)] = best, row - own_rows(rows, state)[0]
+            lowest = min(lowest, change)
+            highest = max(highest, change)
+            new[unsigned(state)] = best
+            choice[unsigned(state)] = row - signed(rows.first_row[unsigned(state)])
         done += 1
-        if done >= limit or max(highest, -lowest) <= tolerance:
+        if done >= most_sweeps or max(highest, -lowest) <= tolerance:
             return done, lowest, highest
-        old, new = new, old
 
 
-class SweepResult(NamedTuple):
-    values: Array
-    choice: Array
-    lowest: float  # of the changes in value
-    highest: float
-
-    @property
-    def residual(self) -> float:
-        return max(self.highest, -self.lowest, 0.0)
-
-
-def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float | None = None) -> SweepResult:
+def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float | None = None) -> Backup:
     """One Jacobi sweep into new arrays, shared among the cores. Values past those of the rows' states are 0."""
-    new, choice = np.empty(max(len(values), rows.n_states)), np.empty(rows.n_states, Index)
+    new = np.empty(max(len(values), rows.n_states))
     new[rows.n_states :] = 0
+    choice = np.empty(rows.n_states, Index)
     work = partial(sweep, rows, gamma, temperature, values, new, choice, 1, 0.0)
-    _, lowest, highest = zip(*in_parallel(work, rows.n_states, len(rows.successor) // 2, rows.first_row), strict=True)
-    return SweepResult(new, choice, min(lowest), max(highest))
+    shares = in_parallel(work, rows.n_states, len(rows.successor) // 2, rows.first_row)
+    _, lowest, highest = zip(*shares, strict=True)
+    return Backup(new, choice, min(lowest), max(highest))
 
 
-def with_junctions(part: Dynamics, values: Array) -> Array:
-    """The real states' values, followed by each junction's: the mean over where it leads."""
-    if not part.n_junctions:
-        return values
-    values = part.padded(values[: part.n_states], 0.0)
-    sweep(part.rows, 1.0, None, values, values, np.empty(len(values), Index), 1, 0.0, (part.n_states, len(values)))
-    return values
+def best_choice(rows: Rows, score: Array) -> Array:
+    """In each state, the first row with the highest `score`."""
+    return bellman_operator(rows.without_moves().paying(score), 0.0, np.zeros(rows.n_states)).choice
 
 
 @kernel
@@ -139,31 +140,42 @@ def row_values(rows: Rows, gamma: float, values: Array) -> Array:
     return q
 
 
-@kernel
-def advantages(rows: Rows, gamma: float, values: Array) -> tuple[Array, Array]:
-    """q(s, a) - v(s) for every row, or 0 where v(s) is -inf, and a bound on the rounding error of each.
+class Advantages(NamedTuple):
+    gain: Array  # (rows,) q(s, a) - v(s), or 0 where v(s) is -inf
+    error: Array  # (rows,) bounds the rounding error of each
 
-    They are computed from differences of values, so on a plateau both are exactly 0 however high the plateau is.
-    """
-    gain, error = np.zeros(len(rows.reward)), np.zeros(len(rows.reward))
+
+def advantages(rows: Rows, gamma: float, values: Array) -> Advantages:
+    """They are computed from differences of values, so on a plateau both are exactly 0 however high it is."""
+    found = Advantages(np.zeros(rows.n_rows), np.zeros(rows.n_rows))
+    _fill_advantages(rows, gamma, values, found.gain, found.error)
+    return found
+
+
+@kernel
+def _fill_advantages(rows: Rows, gamma: float, values: Array, gain: Array, error: Array) -> None:
     for state in range(len(rows.first_row) - 1):
         own = values[state]
-        for row in range(rows.first_row[state], rows.first_row[state + 1] if own > -np.inf else rows.first_row[state]):
+        if not own > -np.inf:
+            continue
+        for row in range(rows.first_row[state], rows.first_row[state + 1]):
+            first = rows.first_entry[row]
+            stop = rows.first_entry[row + 1]
             drift = spread = goes_on = 0.0
-            first, stop = rows.first_entry[row], rows.first_entry[row + 1]
             for entry in range(first, stop):
                 step = rows.probability[entry] * (values[rows.successor[entry]] - own)
-                drift, spread, goes_on = drift + step, spread + abs(step), goes_on + rows.probability[entry]
+                drift += step
+                spread += abs(step)
+                goes_on += rows.probability[entry]
             leak = 1 - gamma * goes_on if rows.ends[row] else 1 - gamma
             size = abs(rows.reward[row]) + spread + abs(own) * (1.0 if rows.ends[row] else leak)
             gain[row] = rows.reward[row] + gamma * drift - leak * own
             error[row] = (float(stop - first) + 4) * EPSILON * size
-    return gain, error
 
 
 def near_best(rows: Rows, gamma: float, values: Array, best: Array, margin: float) -> Array:
     """Marks the rows whose q is finite and within `margin` of their state's `best`, which is inf to skip it."""
-    marks = np.zeros(len(rows.reward), bool)
+    marks = np.zeros(rows.n_rows, bool)
     in_parallel(partial(_mark, rows, gamma, values, best, margin, marks), rows.n_states, len(rows.successor) // 2)
     return marks
 
@@ -173,10 +185,11 @@ def _mark(
     rows: Rows, gamma: float, values: Array, best: Array, margin: float, marks: Array, states: tuple[int, int]
 ) -> None:
     for state in range(states[0], states[1]):
-        first, stop = own_rows(rows, state)
         least = max(best[unsigned(state)] - margin, -1e308)
-        for row in range(first, stop if least < np.inf else first):
-            marks[unsigned(row)] = q_value(rows, row, gamma, values) >= least
+        if least < np.inf:
+            first, stop = own_rows(rows, state)
+            for row in range(first, stop):
+                marks[unsigned(row)] = q_value(rows, row, gamma, values) >= least
 
 
 @kernel
@@ -184,7 +197,8 @@ def chosen_sizes(rows: Rows, gamma: float, values: Array, choice: Array) -> Arra
     """`q_size` of each state's chosen row."""
     sizes = np.empty(len(choice))
     for state in range(len(choice)):
-        sizes[state] = q_size(rows, own_rows(rows, state)[0] + signed(choice[state]), gamma, values)
+        row = signed(rows.first_row[state]) + signed(choice[state])
+        sizes[state] = q_size(rows, row, gamma, values)
     return sizes
 
 
@@ -195,7 +209,7 @@ def keep_unless_better(
     """Puts the `current` row back into `choice` wherever the new one gains no more than `margin`, or its rounding."""
     for state in range(len(choice)):
         if choice[state] != current[state]:
-            first = own_rows(rows, state)[0]
+            first = signed(rows.first_row[state])
             new_row = first + signed(choice[state])
             held = q_value(rows, first + signed(current[state]), gamma, values)
             least_gain = max(margin, rounding * q_size(rows, new_row, gamma, values))

@@ -4,9 +4,9 @@ import math
 
 from ..runtime.arrays import EPSILON, Array
 from ..runtime.jit import helper, kernel, signed, unsigned
-from .bellman import own_rows, q_value, state_value
+from .bellman import q_value, state_value
 from .layout import chance_to_leave
-from .rows import Rows
+from .rows import Rows, own_rows
 
 
 @kernel

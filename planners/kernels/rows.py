@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..runtime.arrays import EPSILON, NOWHERE, TINY, Array, Index, numbering, offsets
-from ..runtime.jit import kernel, prefetch, signed, unsigned
+from ..runtime.jit import helper, kernel, prefetch, signed, unsigned
 from ..runtime.threads import in_parallel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+class StepRewards(NamedTuple):
+    """The least and the most that a row pays which cannot end the episode."""
+
+    least: float
+    most: float
 
 
 class Rows(NamedTuple):
@@ -32,57 +39,48 @@ class Rows(NamedTuple):
     def empty(cls, first_row: Array, n_entries: int) -> "Rows":
         """Room for a kernel to fill in."""
         n_rows = int(first_row[-1])
-        entries = np.empty(n_entries, Index), np.empty(n_entries)
         first_entry = np.empty(n_rows + 1, Index)
         first_entry[0] = 0
-        return cls(first_row, first_entry, *entries, np.empty(n_rows), np.empty(n_rows, bool))
+        return cls(
+            first_row=first_row,
+            first_entry=first_entry,
+            successor=np.empty(n_entries, Index),
+            probability=np.empty(n_entries),
+            reward=np.empty(n_rows),
+            ends=np.empty(n_rows, bool),
+        )
 
     @classmethod
     def from_matrix(cls, matrix: "csr_array", reward: Array) -> "Rows":
         """One row for each state, any of which may end."""
-        starts = np.arange(len(reward) + 1, dtype=Index), matrix.indptr.astype(Index)
-        return cls(*starts, matrix.indices.astype(Index), matrix.data, reward, np.ones(len(reward), bool))
+        return cls(
+            first_row=np.arange(len(reward) + 1, dtype=Index),
+            first_entry=matrix.indptr.astype(Index),
+            successor=matrix.indices.astype(Index),
+            probability=matrix.data,
+            reward=reward,
+            ends=np.ones(len(reward), bool),
+        )
 
     @property
     def n_states(self) -> int:
         return len(self.first_row) - 1
 
-    def owners(self, chosen: Array | None = None) -> Array:
-        """The state of each row, or of each one chosen."""
-        if chosen is not None:
-            return self.first_row.searchsorted(chosen.astype(Index), side="right") - 1
-        return np.arange(self.n_states, dtype=Index).repeat(np.diff(self.first_row))
+    @property
+    def n_rows(self) -> int:
+        return len(self.reward)
 
-    def chosen(self, choice: Array) -> Array:
-        """The row that `choice` names in each state."""
-        return self.first_row[:-1] + choice
-
-    def mask(self, choice: Array) -> Array:
-        """The same, as a flag on each row."""
-        flags = np.zeros(len(self.reward), bool)
-        flags[self.chosen(choice)] = True
-        return flags
-
-    def per_row(self, by_state: Array) -> Array:
-        return by_state[: self.n_states].repeat(np.diff(self.first_row))
+    @property
+    def has_choices(self) -> bool:
+        """Whether any state has more than one row."""
+        return self.n_rows > self.n_states
 
     def widest(self) -> int:
+        """The most entries in any row."""
         return int(_widest(self.first_entry))
 
-    def step_rewards(self) -> tuple[float, float]:
-        """The least and the most that a row pays which cannot end the episode."""
-        return _step_rewards(self.reward, self.ends)
-
-    def per_entry(self, by_row: Array) -> Array:
-        return by_row.repeat(np.diff(self.first_entry))
-
-    def restricted(self, keep: Array, states: Array | None = None) -> "Rows":
-        """The kept rows: of all states, or of those that `states` marks, where moving to another is an ending."""
-        states = np.ones(self.n_states, bool) if states is None else states
-        chosen, marked = np.flatnonzero(keep), np.flatnonzero(states[: self.n_states]).astype(Index)
-        counts = _count_kept(self.first_row, keep, marked)
-        chosen = chosen if len(chosen) == counts.sum() else chosen[self.per_row(states)[chosen]]
-        return self.select(chosen, counts, numbering(states))
+    def step_rewards(self) -> StepRewards:
+        return StepRewards(*_step_rewards(self.reward, self.ends))
 
     def matrix(self, n_columns: int | None = None) -> "csr_array":
         """A (rows, states) copy."""
@@ -90,7 +88,60 @@ class Rows(NamedTuple):
 
         index = np.int32 if len(self.successor) < 2**31 else np.int64
         parts = self.probability.copy(), self.successor.astype(index), self.first_entry.astype(index)
-        return csr_array(parts, shape=(len(self.reward), n_columns or self.n_states))
+        return csr_array(parts, shape=(self.n_rows, n_columns or self.n_states))
+
+    # Between states, rows and entries
+
+    def owners(self, chosen: Array | None = None) -> Array:
+        """The state of each row, or of each one chosen."""
+        if chosen is not None:
+            return self.first_row.searchsorted(chosen.astype(Index), side="right") - 1
+        return self.per_row(np.arange(self.n_states, dtype=Index))
+
+    def chosen(self, choice: Array) -> Array:
+        """The row that `choice` names in each state."""
+        return self.first_row[:-1] + choice
+
+    def mask(self, choice: Array) -> Array:
+        """A flag on each row that `choice` names."""
+        flags = np.zeros(self.n_rows, bool)
+        flags[self.chosen(choice)] = True
+        return flags
+
+    def per_row(self, by_state: Array) -> Array:
+        return by_state[: self.n_states].repeat(np.diff(self.first_row))
+
+    def per_entry(self, by_row: Array) -> Array:
+        return by_row.repeat(np.diff(self.first_entry))
+
+    def of_states(self, states: Array) -> Array:
+        """The rows of each of `states` in turn."""
+        return _rows_of(self.first_row, states, np.empty(self.n_rows, Index))
+
+    def entries_into(self, marks: Array) -> Array:
+        """The entries whose successor is marked."""
+        return _entries_into(self.successor, marks, np.empty(len(self.successor), Index))
+
+    # Other rows from these
+
+    def paying(self, reward: Array | float) -> "Rows":
+        """The same moves with other rewards: one for each row, or one for all."""
+        return self._replace(reward=reward if isinstance(reward, np.ndarray) else np.full(self.n_rows, float(reward)))
+
+    def without_moves(self) -> "Rows":
+        """With no entries, so that a backup picks the best reward."""
+        return self._replace(first_entry=np.zeros(self.n_rows + 1, Index))
+
+    def between(self, first: int, stop: int) -> "Rows":
+        """A view of the states from `first` to `stop`, for backups. It shares all the entries, numbered as before."""
+        first_row = self.first_row[first : stop + 1]
+        own = slice(first_row[0], first_row[-1])
+        return self._replace(
+            first_row=first_row - first_row[0] if first else first_row,
+            first_entry=self.first_entry[own.start : own.stop + 1],
+            reward=self.reward[own],
+            ends=self.ends[own],
+        )
 
     def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> "Rows":
         """The `chosen` rows, as states that own `counts` of them each (by default one).
@@ -100,36 +151,59 @@ class Rows(NamedTuple):
         chosen = chosen.astype(Index, copy=False)
         first_row = np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts)
         first_entry = _offsets_of(self.first_entry, chosen)
-        selected = Rows.empty(first_row, int(first_entry[-1]))._replace(first_entry=first_entry)
-        in_parallel(partial(_copy_rows, self, chosen, selected), len(chosen), int(first_entry[-1]))
+        n_entries = int(first_entry[-1])
+        selected = Rows.empty(first_row, n_entries)._replace(first_entry=first_entry)
+        in_parallel(partial(_copy_rows, self, chosen, selected), len(chosen), n_entries)
         if renumber is None:
             return selected
         selected = selected._replace(successor=renumber.take(selected.successor))
         return selected.without_entries(selected.successor == NOWHERE)
 
-    def of_states(self, states: Array) -> Array:
-        """The rows of each of `states` in turn."""
-        return _rows_of(self.first_row, states, np.empty(len(self.reward), Index))
+    def following(self, choice: Array) -> "Rows":
+        """The chain that has just the row which `choice` names in each state."""
+        return self.select(self.chosen(choice))
+
+    def restricted(self, keep: Array, states: Array | None = None) -> "Rows":
+        """The kept rows: of all states, or of those that `states` marks, where moving to another is an ending."""
+        if states is None:
+            states = np.ones(self.n_states, bool)
+        marked = np.flatnonzero(states[: self.n_states]).astype(Index)
+        counts = _count_kept(self.first_row, keep, marked)
+        chosen = np.flatnonzero(keep)
+        if len(chosen) > counts.sum():
+            chosen = chosen[self.per_row(states)[chosen]]
+        return self.select(chosen, counts, numbering(states))
 
     def merged(self, group: Array, keep: Array) -> tuple["Rows", Array]:
         """The states of each `group` as one, which has all their kept rows; and the original of each row."""
-        row_group, origin = self.per_row(group), np.flatnonzero(keep)
-        origin = origin[np.argsort(row_group[origin], kind="stable")]
-        return self.select(origin, np.bincount(row_group[origin], minlength=group.max() + 1), group), origin
+        group_of_row = self.per_row(group)
+        origin = np.flatnonzero(keep)
+        origin = origin[np.argsort(group_of_row[origin], kind="stable")]
+        counts = np.bincount(group_of_row[origin], minlength=group.max() + 1)
+        return self.select(origin, counts, group), origin
+
+    def mixed(self, weight: Array, reward: Array) -> "Rows":
+        """One row for each state, which pays `reward`: the sum of its rows, each times its `weight`."""
+        mixture = Rows.empty(np.arange(self.n_states + 1, dtype=Index), len(self.successor)).paying(reward)
+        size = _mix_rows(self, weight, np.zeros(self.n_states, Index), mixture)
+        return mixture._replace(successor=mixture.successor[:size], probability=mixture.probability[:size])
 
     def with_stop(self) -> "Rows":
         """With a first row in each state that ends at once and pays nothing."""
-        at, first_row = self.first_row[:-1].astype(int), self.first_row + np.arange(self.n_states + 1, dtype=Index)
-        first_entry = np.insert(self.first_entry, at, self.first_entry[at])
-        reward, ends = np.insert(self.reward, at, 0.0), np.insert(self.ends, at, True)
-        return Rows(first_row, first_entry, self.successor, self.probability, reward, ends)
+        places = self.first_row[:-1].astype(int)
+        return self._replace(
+            first_row=self.first_row + np.arange(self.n_states + 1, dtype=Index),
+            first_entry=np.insert(self.first_entry, places, self.first_entry[places]),
+            reward=np.insert(self.reward, places, 0.0),
+            ends=np.insert(self.ends, places, True),
+        )
 
     def with_entries(self, row: Array, successor: Array, probability: Array) -> "Rows":
         """The same rows, with further entries at the end of each `row`."""
         by_row = np.argsort(row, kind="stable")
         places = self.first_entry[row[by_row] + 1].astype(np.int64)
         return self._replace(
-            first_entry=self.first_entry + offsets(np.bincount(row, minlength=len(self.reward))),
+            first_entry=self.first_entry + offsets(np.bincount(row, minlength=self.n_rows)),
             successor=np.insert(self.successor, places, successor[by_row]),
             probability=np.insert(self.probability, places, probability[by_row]),
         )
@@ -138,20 +212,33 @@ class Rows(NamedTuple):
         """The same rows, with the marked entries turned into endings."""
         if not dropped.any():
             return self
-        before = offsets(~dropped)[self.first_entry]
-        ends = self.ends | (np.diff(before) != np.diff(self.first_entry))
-        return Rows(self.first_row, before, self.successor[~dropped], self.probability[~dropped], self.reward, ends)
-
-    def mixed(self, weight: Array, reward: Array) -> "Rows":
-        """One row for each state, which pays `reward`: the sum of its rows, each times its `weight`."""
-        mixture = Rows.empty(np.arange(self.n_states + 1, dtype=Index), len(self.successor))._replace(reward=reward)
-        size = _mix_rows(self, weight, np.zeros(self.n_states, Index), mixture)
-        return mixture._replace(successor=mixture.successor[:size], probability=mixture.probability[:size])
+        first_entry = offsets(~dropped)[self.first_entry]
+        has_lost_some = np.diff(first_entry) != np.diff(self.first_entry)
+        return Rows(
+            first_row=self.first_row,
+            first_entry=first_entry,
+            successor=self.successor[~dropped],
+            probability=self.probability[~dropped],
+            reward=self.reward,
+            ends=self.ends | has_lost_some,
+        )
 
 
 def rounding_of(terms: float) -> float:
     """Bounds the relative float64 error of a backup that adds up so many successors."""
     return (terms + 4) * EPSILON
+
+
+@helper
+def own_rows(rows: Rows, state: int) -> tuple[int, int]:
+    """The first of a state's rows, and where they stop."""
+    return signed(rows.first_row[unsigned(state)]), signed(rows.first_row[unsigned(state + 1)])
+
+
+@helper
+def own_entries(rows: Rows, row: int) -> tuple[int, int]:
+    """The first of a row's entries, and where they stop."""
+    return signed(rows.first_entry[unsigned(row)]), signed(rows.first_entry[unsigned(row + 1)])
 
 
 @kernel
@@ -168,14 +255,26 @@ def _rows_of(first_row: Array, states: Array, out: Array) -> Array:
     size = 0
     for state in states:
         for row in range(first_row[state], first_row[state + 1]):
-            out[unsigned(size)], size = row, size + 1
+            out[unsigned(size)] = row
+            size += 1
+    return out[:size]
+
+
+@kernel
+def _entries_into(successor: Array, marks: Array, out: Array) -> Array:
+    size = 0
+    for entry in range(len(successor)):
+        if marks[successor[entry]]:
+            out[size] = entry
+            size += 1
     return out[:size]
 
 
 @kernel
 def _offsets_of(first_entry: Array, chosen: Array) -> Array:
     starts = np.empty(len(chosen) + 1, Index)
-    starts[0] = size = 0
+    starts[0] = 0
+    size = 0
     for place, row in enumerate(chosen):
         size += signed(first_entry[row + 1]) - signed(first_entry[row])
         starts[place + 1] = size
@@ -190,8 +289,10 @@ def _copy_rows(rows: Rows, chosen: Array, selected: Rows, share: tuple[int, int]
             prefetch(rows.successor, soon)
             prefetch(rows.probability, soon)
             prefetch(rows.probability, soon + 8)
-        row, slot = chosen[unsigned(place)], signed(selected.first_entry[unsigned(place)])
-        selected.reward[unsigned(place)], selected.ends[unsigned(place)] = rows.reward[row], rows.ends[row]
+        row = chosen[unsigned(place)]
+        selected.reward[unsigned(place)] = rows.reward[row]
+        selected.ends[unsigned(place)] = rows.ends[row]
+        slot = signed(selected.first_entry[unsigned(place)])
         for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
             selected.successor[unsigned(slot)] = rows.successor[entry]
             selected.probability[unsigned(slot)] = rows.probability[entry]
@@ -203,16 +304,19 @@ def _mix_rows(rows: Rows, weight: Array, slot_after: Array, mixture: Rows) -> in
     """A state's rows mostly share their successors, so `slot_after` remembers where each has been put."""
     size = 0
     for state in range(len(slot_after)):
-        begin, mixture.ends[state] = size, False
+        begin = size
+        mixture.ends[state] = False
         for row in range(rows.first_row[state], rows.first_row[state + 1]):
             if weight[row] > 0:
                 mixture.ends[state] |= rows.ends[row]
                 for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    successor, chance = rows.successor[entry], max(weight[row] * rows.probability[entry], TINY)
+                    successor = rows.successor[entry]
+                    chance = max(weight[row] * rows.probability[entry], TINY)
                     if slot_after[successor] > begin:
                         mixture.probability[unsigned(slot_after[successor] - 1)] += chance
                     else:
-                        mixture.successor[unsigned(size)], mixture.probability[unsigned(size)] = successor, chance
+                        mixture.successor[unsigned(size)] = successor
+                        mixture.probability[unsigned(size)] = chance
                         size += 1
                         slot_after[successor] = size
         mixture.first_entry[state + 1] = size
@@ -229,8 +333,10 @@ def _widest(first_entry: Array) -> int:
 
 @kernel
 def _step_rewards(reward: Array, ends: Array) -> tuple[float, float]:
-    least, most = np.inf, -np.inf
+    least = np.inf
+    most = -np.inf
     for row in range(len(reward)):
         if not (least <= reward[row] <= most or ends[row]):
-            least, most = min(least, reward[row]), max(most, reward[row])
+            least = min(least, reward[row])
+            most = max(most, reward[row])
     return least, most

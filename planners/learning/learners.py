@@ -14,9 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..analysis import Grader
-from ..engine.reachability import nearness
-from ..kernels.bellman import bellman_operator
-from ..kernels.graph import reachable
+from ..kernels.bellman import best_choice
 from ..model.discount import read_gamma
 from ..model.limits import long_limit, short_limit, time_limit
 from ..model.mdp import MDP, Model, as_mdp
@@ -24,7 +22,7 @@ from ..model.starts import Starts
 from ..play.environment import own_or_uniform_starts
 from ..results import ConvergenceError, Result
 from ..runtime import checks
-from ..runtime.arrays import Array, Index, read_only
+from ..runtime.arrays import Array, read_only
 from ..runtime.progress import Progress, progress_bar
 from .episodes import Lessons, Memory, Place, Simulator, run_episodes
 
@@ -233,8 +231,7 @@ def _learn(
     memory = Memory.empty(mdp.n_states, len(Q) * (planning_steps > 0))
 
     def greedy() -> Array:
-        bare = part.rows._replace(reward=Q, first_entry=np.zeros(len(Q) + 1, Index))
-        return part.actions(bellman_operator(bare, 0.0, np.zeros(bare.n_states)).choice)
+        return part.actions(best_choice(part.rows, Q))
 
     place = Place()
     seconds = 0.0
@@ -288,11 +285,8 @@ def _step_limit(model: Model, mdp: MDP, starts: Starts, max_steps: int | Literal
 
 def _trap(mdp: MDP, starts: Starts) -> int | None:
     """A state that episodes can get to, and from which no actions lead to an ending."""
-    rows = mdp.dynamics.rows
-    can_start = np.zeros(rows.n_states, bool)
-    can_start[starts.states] = True
-    cannot_end = nearness(rows, np.ones(len(rows.reward), bool), rows.ends) == -np.inf
-    traps = np.flatnonzero(cannot_end & reachable(rows, can_start))
+    can_start = starts.distribution(mdp.n_states) > 0
+    traps = np.flatnonzero(mdp.dynamics.reachable(can_start) & ~mdp.dynamics.can_end())
     return int(traps[0]) if len(traps) else None
 
 

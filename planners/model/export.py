@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
-from .dynamics import Dynamics, Transitions
+from .dynamics import Dynamics
+from .transitions import Transitions
 
 MAX_WRITTEN_OUT = 2**27
 """The most entries that writing out a model's junctions may make."""
@@ -24,8 +25,8 @@ def matrices_of(part: Dynamics) -> tuple[Any, Array]:
     staying = np.flatnonzero(is_over.repeat(n_actions) | (reward == -np.inf))
 
     # For now the junctions come last among the rows, and among the columns.
-    pair[len(pair) - part.n_junctions :] = n_pairs + np.arange(part.n_junctions)
-    moves, shape = part.rows.matrix(), (n_pairs + part.n_junctions, n_columns + part.n_junctions)
+    pair = np.append(pair, n_pairs + np.arange(part.n_afterstates))
+    moves, shape = part.rows.matrix(), (n_pairs + part.n_afterstates, n_columns + part.n_afterstates)
     moves.indices[moves.indices >= n_states] += extra
     index, counts = moves.indices.dtype, np.zeros(shape[0] + 1, moves.indices.dtype)
     counts[pair + 1] = np.diff(moves.indptr)
@@ -35,7 +36,7 @@ def matrices_of(part: Dynamics) -> tuple[Any, Array]:
     column = np.concatenate([np.where(absorbed, endings.state, n_states), staying // n_actions])
     chance = np.concatenate([endings.probability, np.ones(len(staying))])
     T = going_on + csr_array((chance, (row.astype(index), column.astype(index))), shape=shape)
-    if part.n_junctions:
+    if part.n_afterstates:
         into, onward = T[:n_pairs, n_columns:], T[n_pairs:, :n_columns]
         if (size := np.diff(onward.indptr)[into.indices].sum()) > MAX_WRITTEN_OUT:
             raise ValueError(
@@ -48,14 +49,15 @@ def matrices_of(part: Dynamics) -> tuple[Any, Array]:
 
 def outcomes_of(part: Dynamics) -> Transitions:
     """For each row, what an env would do. Every move into a state where the episode is over is flagged."""
-    if part.outcomes is not None:
-        listed = part.outcomes()
+    ended = part.padded(part.ended, False)
+    if part.listed is not None:
+        listed = part.listed()
         first_entry = np.append(0, listed.first_entry[1:][np.diff(listed.first_entry) > 0])  # an empty row is no row
         return Transitions(
-            first_entry, listed.probability.clip(min=0), *listed[2:4], listed.terminated | part.ended[listed.successor]
+            first_entry, listed.probability.clip(min=0), *listed[2:4], listed.terminated | ended[listed.successor]
         )
     rows, endings = part.rows, part.endings  # here all the outcomes of a row pay the same
-    staying = np.flatnonzero(rows.per_row(part.ended))
+    staying = np.flatnonzero(rows.per_row(ended))
     row = np.concatenate([rows.per_entry(np.arange(len(rows.reward))), endings.row, staying]).astype(np.int64)
     order = np.argsort(row, kind="stable")
     return Transitions(

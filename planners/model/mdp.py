@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import gymnasium as gym
@@ -391,15 +390,6 @@ class MDP:
 
     def __deepcopy__(self, memo: Any) -> MDP:
         return self  # it never changes, and Gymnasium copies an env's arguments freely
-
-    @property
-    def _ended(self) -> Array:
-        return self.dynamics.ended[: self.n_states]
-
-    @cached_property
-    def _as_stated(self) -> MDP:
-        """With no ending that was only inferred."""
-        return replace(self, dynamics=self.dynamics.as_stated())
 
     @classmethod
     def _numbered(cls, part: Dynamics) -> MDP:

@@ -1,11 +1,11 @@
 """Expected rewards, and what rounding can do to them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..runtime.arrays import EPSILON, Array, Index
-from ..runtime.jit import kernel
+from ..runtime.jit import helper, kernel
 
 
 class RewardError(NamedTuple):
@@ -20,9 +20,21 @@ class RewardError(NamedTuple):
         """The most error in any row that can be best, where no value is larger than `size`."""
         return self.cancelled + self.terms * EPSILON * min(self.largest, 2 * size)
 
+    def after_mixing(self, mixing: "RewardError", n_actions: int) -> "RewardError":
+        """The error of a policy's mean rewards, where taking the mean has added that of `mixing`."""
+        # Where the mean cancels, the error of each reward no longer shrinks with it.
+        inherited = self.beside(np.inf) if mixing.cancelled > 0 else 0.0
+        inherited_on_free_steps = inherited if mixing.on_free_steps > 0 else 0.0
+        return RewardError(
+            cancelled=self.cancelled + mixing.cancelled + inherited,
+            on_free_steps=self.on_free_steps + mixing.on_free_steps + inherited_on_free_steps,
+            terms=self.terms + n_actions,
+            largest=max(self.largest, mixing.largest),
+        )
+
 
 def expected_rewards(chance: Array, reward: Array, first: Array, ends: Array) -> tuple[Array, RewardError]:
-    """The mean `reward` of each run of outcomes, or -inf for an empty run. `ends` marks the outcomes that end."""
+    """The mean `reward` of each run of transitions, or -inf for an empty run. `ends` marks those that end."""
     expected = np.empty(len(first) - 1)
     return expected, RewardError(*_expect(chance, reward, first, ends, expected))
 
@@ -31,31 +43,53 @@ def expected_rewards(chance: Array, reward: Array, first: Array, ends: Array) ->
 def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: Array) -> tuple[float, ...]:
     cancelled = on_free_steps = terms = largest = 0.0
     for row in range(len(expected)):
-        begin, stop = Index(first[row]), Index(first[row + 1])
-        same = begin < stop
-        for outcome in range(begin, stop):
-            same &= reward[outcome] == reward[begin]
-        if same:
+        begin = Index(first[row])
+        stop = Index(first[row + 1])
+        if begin == stop:
+            expected[row] = -np.inf
+            continue
+        if _are_all_the_same(reward, begin, stop):
             expected[row] = reward[begin]
             continue
+
         mass = total = scale = 0.0
-        least, most = np.inf, -np.inf
-        for outcome in range(begin, stop):
-            mass += chance[outcome]
-            total += chance[outcome] * reward[outcome]
-            scale += abs(chance[outcome] * reward[outcome])
-            if chance[outcome] != 0:
-                least, most = min(least, reward[outcome]), max(most, reward[outcome])
+        least = np.inf
+        most = -np.inf
+        for entry in range(begin, stop):
+            mass += chance[entry]
+            total += chance[entry] * reward[entry]
+            scale += abs(chance[entry] * reward[entry])
+            if chance[entry] != 0:
+                least = min(least, reward[entry])
+                most = max(most, reward[entry])
         if not least < most:  # those that can happen pay the same
-            expected[row] = most if begin == stop or mass else 0.0
+            expected[row] = most if mass else 0.0
             continue
+
         # A fair bet must come to exactly 0, or at gamma 1 it would pay without bound.
         is_fair = abs(total) <= 2 * EPSILON * scale
         expected[row] = 0.0 if is_fair else total / mass
-        error = (float(stop - begin) + 4) * EPSILON * (scale - abs(total))
-        cancelled, terms = max(cancelled, error), max(terms, float(stop - begin) + 1)
+        width = float(stop - begin)
+        error = (width + 4) * EPSILON * (scale - abs(total))
+        cancelled = max(cancelled, error)
+        terms = max(terms, width + 1)
         largest = max(largest, abs(total))
-        for outcome in range(begin, stop):
-            is_fair &= not (ends[outcome] and chance[outcome] > 0)
-        on_free_steps = max(on_free_steps, error * is_fair)
+        if is_fair and not _can_end(chance, ends, begin, stop):
+            on_free_steps = max(on_free_steps, error)
     return cancelled, on_free_steps, terms, largest
+
+
+@helper
+def _are_all_the_same(reward: Array, begin: Any, stop: Any) -> bool:
+    are_same = True
+    for entry in range(begin, stop):
+        are_same &= reward[entry] == reward[begin]
+    return are_same
+
+
+@helper
+def _can_end(chance: Array, ends: Array, begin: Any, stop: Any) -> bool:
+    can_end = False
+    for entry in range(begin, stop):
+        can_end |= ends[entry] and chance[entry] > 0
+    return can_end

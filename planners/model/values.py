@@ -39,7 +39,7 @@ def _from_result(mdp: MDP, result: Any, name: str) -> Array:
     if own is None or own.states == states or result.values.ndim != 1:
         return result.values
     place = state_places(own, states)
-    is_missing = (place < 0) & ~mdp._as_stated._ended
+    is_missing = (place < 0) & ~mdp.dynamics.as_stated.ended
     if is_missing.any():
         raise ValueError(f"{name} has no entry for {states.name(is_missing.argmax())}{why_missing(own, states)}")
     return np.where(place < 0, 0.0, result.values[place])
@@ -47,7 +47,7 @@ def _from_result(mdp: MDP, result: Any, name: str) -> Array:
 
 def _from_look_up(mdp: MDP, value_of: Callable[[Any], Any], name: str) -> list[Any]:
     values = []
-    for state, is_over in zip(mdp.states, mdp._as_stated._ended.tolist(), strict=True):
+    for state, is_over in zip(mdp.states, mdp.dynamics.as_stated.ended.tolist(), strict=True):
         value = value_of(state)
         if value is ABSENT and not is_over:
             raise ValueError(

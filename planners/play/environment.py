@@ -8,12 +8,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from ..model.dynamics import Transitions
 from ..model.export import MAX_WRITTEN_OUT, outcomes_of
 from ..model.limits import short_limit
 from ..model.mdp import ENTRY_POINT, MDP
 from ..model.read.tables import dynamics_from_table
 from ..model.starts import Starts, starts_from_chances
+from ..model.transitions import Transitions
 from ..runtime import checks
 from ..runtime.arrays import Array
 
@@ -64,7 +64,7 @@ class ModelEnv(gym.Env[int, int]):
         table = [{a: self.P[s][a] for a in self._actions(s).tolist()} for s in range(self.nS)]
         edited = dynamics_from_table(table)[0]
         idle = mdp.dynamics.idle[edited.ended[mdp.dynamics.idle]]
-        return replace(mdp, dynamics=edited._replace(n_actions=self.nA, idle=idle))
+        return replace(mdp, dynamics=replace(edited, n_actions=self.nA, idle=idle))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """`options={"start": state}` begins at the state with that label."""
@@ -137,7 +137,7 @@ def own_or_uniform_starts(mdp: MDP) -> Starts:
     """The model's start distribution, or else equal chances for the states where the episode is not over."""
     if mdp.initial_state_distrib is not None:
         return mdp._starts()
-    states = np.flatnonzero(~mdp._ended | mdp._ended.all())
+    states = np.flatnonzero(~mdp.dynamics.ended | mdp.dynamics.ended.all())
     return Starts(states, np.full(len(states), 1 / len(states)))
 
 

@@ -34,7 +34,7 @@ class Observer:
         self._read: Callable[[Any], Any] | None = None
         if isinstance(owner, ModelEnv):
             self.states, self.actions = owner.mdp.labels.states, owner.mdp.labels.actions
-            self.ended = owner.mdp._ended
+            self.ended = owner.mdp.dynamics.ended
             self._read = lambda _: owner.mdp.states[owner.s]
             return
         if key := key or (own.key_function() if own else None):

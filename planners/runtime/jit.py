@@ -46,19 +46,15 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     Loading numba takes far longer than solving a classroom example, so until something else has loaded it,
     toy inputs run through the same code in the interpreter, for about half a second in all.
-    A parameter named `limit` says how many times a call may go over its input.
     """
     compiled = functools.cache(lambda: _compile(function))
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    limit_at = names.index("limit") if "limit" in names else None
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         size = _largest_array(args[0])
         if size > _LONG_SIZE:
             return interruptible(compiled(), *args, **kwargs)
-        elements = size * (1 if limit_at is None else args[limit_at])  # type: ignore[operator]
-        if not _is_interpreted(size, elements):
+        if not _is_interpreted(size):
             return compiled()(*args, **kwargs)
         with np.errstate(all="ignore"):
             return function(*args, **kwargs)
@@ -66,11 +62,16 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def _is_interpreted(size: int, elements: int) -> bool:
+def expect_work(elements: int) -> None:
+    """Says that the next kernel may go over so many array elements, which is more than one pass over its input."""
     global _interpreter_elements_left
-    if size > _TOY_SIZE or elements > _interpreter_elements_left or "numba" in sys.modules:
-        return False
     _interpreter_elements_left -= elements
+
+
+def _is_interpreted(size: int) -> bool:
+    if size > _TOY_SIZE or size > _interpreter_elements_left or "numba" in sys.modules:
+        return False
+    expect_work(size)
     return True
 
 

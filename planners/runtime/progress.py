@@ -6,15 +6,19 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 Progress = bool | Literal["auto"]
+Report = Callable[[int, str], Any]
+"""Takes how much is done, and a note."""
+
+
+def no_report(done: int, note: str) -> None:
+    """The `Report` for when there is no bar."""
 
 
 @contextmanager
-def progress_bar(
-    progress: Progress, total: int | None = None, task: str = "solving"
-) -> Iterator[Callable[[int, str], Any]]:
+def progress_bar(progress: Progress, total: int | None = None, task: str = "solving") -> Iterator[Report]:
     """Gives a function to report to. "auto" shows a bar only on a terminal, and only after a second."""
     if not progress or (progress == "auto" and not sys.stderr.isatty()):
-        yield lambda done, note: None
+        yield no_report
         return
     from tqdm import tqdm
 

@@ -110,8 +110,8 @@ def check_analysis(seed, most_states=8000):
     rng, mdp, gamma = case(seed, most_states)
     weights = mdp.available * rng.random((mdp.n_states, mdp.n_actions))
     policy = pick(rng, weights.argmax(axis=1), weights / weights.sum(axis=1, keepdims=True))
-    (T, R), start = mdp.to_arrays(), int(rng.choice(np.flatnonzero(~mdp._ended)))
-    is_live = np.append(~mdp._ended, np.zeros(len(R) - mdp.n_states, bool))
+    (T, R), start = mdp.to_arrays(), int(rng.choice(np.flatnonzero(~mdp.dynamics.ended)))
+    is_live = np.append(~mdp.dynamics.ended, np.zeros(len(R) - mdp.n_states, bool))
     toll = is_live * rng.uniform(0.5, 1, len(R))
     oracle = Oracle(MDP.from_arrays(T, np.where(-np.inf < R, -toll[:, None], R)), gamma)
     try:
@@ -194,7 +194,7 @@ def test_the_interpreter_agrees_too(python):
     printed = python("""
         import planners.runtime.jit
         from tests.planners.test_families import TURNS, check_solver
-        planners.runtime.jit._is_interpreted = lambda size, elements: True
+        planners.runtime.jit._is_interpreted = lambda size: True
         planners.runtime.jit._compile = None
         print(sum(check_solver(seed, most_states=200) != "unchecked" for seed in range(len(TURNS))))
     """)

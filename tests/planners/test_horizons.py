@@ -38,7 +38,7 @@ def test_against_plain_loops(seed):
     assert [evaluation.q[pair] for pair in q] == pytest.approx(list(q.values()))
     assert planners.regret(mdp, policy, gamma, horizon=horizon) == pytest.approx(np.subtract(best, own), abs=1e-9)
 
-    if mdp._ended[0]:
+    if mdp.dynamics.ended[0]:
         return
     present, visits, endings, ended_from = {0: 1.0}, np.zeros((2, len(P))), np.zeros(len(P)), np.zeros(len(P))
     for t in range(horizon):

@@ -31,7 +31,7 @@ def both(monkeypatch):
         shared, listed = make(**world), make(**world)
         assert listed.P
         shared, listed = planners.MDP.from_env(shared), planners.MDP.from_env(listed)
-        assert shared.dynamics.n_junctions > listed.dynamics.n_junctions == 0
+        assert shared.dynamics.n_afterstates > listed.dynamics.n_afterstates == 0
         return shared, listed
 
     return models

@@ -8,9 +8,10 @@ from scipy.sparse.linalg import spsolve
 
 import planners
 from planners import MDP, ConvergenceError
-from planners.engine.ladder import Work
-from planners.engine.rungs import direct
+from planners.engine.driver import pose_model
+from planners.engine.rungs import direct, evaluator
 from planners.engine.rungs.attempt import Attempt, Budget
+from planners.engine.solver import Solver
 from tests import families
 from tests.howard import Oracle
 from tests.planners.test_families import distance
@@ -154,17 +155,17 @@ def test_a_walk_behind_a_random_graph():
 def test_the_last_rung_keeps_below_the_optimum_while_its_solves_fail(monkeypatch):
     mdp = families.walk_and_graph(default_rng(0), 400, drift=0.1)
     exact, _ = Oracle(mdp, 1).optimise(planners.solve(mdp, 1).policy)
-    solve, calls = direct.correct, []
+    solve, calls = evaluator.correct, []
 
     def unreliable(problem, chain, values, *arguments):
         if problem.gamma == 1:
             calls.append(len(calls) % 3 == 0)
             if calls[-1]:
-                return direct.Correction(np.full(len(values), 1e9), 0.9, 0)
+                return evaluator.Correction(np.full(len(values), 1e9), 0.9, 0)
         return solve(problem, chain, values, *arguments)
 
-    monkeypatch.setattr(direct, "correct", unreliable)
-    problem = Work().pose(mdp.dynamics, 1.0)
+    monkeypatch.setattr(evaluator, "correct", unreliable)
+    problem = pose_model(mdp.dynamics, 1.0, Solver()).problem
     attempts = list(direct.direct(problem, Attempt(problem.start(0.0)), Budget(0.0)))
     assert all((attempt.values <= exact + 1e-6).all() for attempt in attempts)
     assert sum(calls) > 1
@@ -173,7 +174,7 @@ def test_the_last_rung_keeps_below_the_optimum_while_its_solves_fail(monkeypatch
 
 def test_float64_is_not_blamed_for_a_solver_that_stalls(monkeypatch):
     mdp = families.walk_and_graph(default_rng(0), 400, drift=0.1)
-    monkeypatch.setattr("planners.algorithms.solve.fastest", lambda *_: (lambda *_: iter(()),))
+    monkeypatch.setattr("planners.algorithms.modified_policy_iteration.LADDER", (lambda *_: iter(()),))
     with pytest.raises(ConvergenceError, match="stopped making progress"):
         planners.solve(mdp, 1)
 
@@ -192,7 +193,7 @@ def test_soft_values_up_a_long_river(n_states):
 def test_a_proof_for_large_values_on_short_episodes_needs_no_lu(monkeypatch):
     T, R = families.retries(default_rng(3), 3000).to_arrays()
     mdp = MDP.from_arrays(T, np.where(R < 0, -1e4, 0) * default_rng(0).integers(2, size=R.shape) - 3e3 * (R < 0))
-    monkeypatch.setattr(direct, "complete_lu", None)
+    monkeypatch.setattr(evaluator, "complete_lu", None)
     solution = planners.solve(mdp, 1)
     exact, error = Oracle(mdp, 1).optimise(solution.policy)
     assert distance(solution.values, exact) - error <= solution.error_bound <= 1e-6

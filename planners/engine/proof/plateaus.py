@@ -6,72 +6,79 @@ states of nearly equal value. Merging each into one state can only raise V*, and
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.bellman import advantages, row_values
+from ...kernels.bellman import Advantages, advantages, row_values
 from ...kernels.components import stays_within, weak_components
 from ...kernels.rows import Rows, rounding_of
-from ...model.dynamics import Dynamics
 from ...model.rewards import RewardError
 from ...runtime.arrays import Array, Index, magnitude
 from .. import tuning
-from ..problem import Problem, pose
+from ..end_components import end_components
+from ..pose import Posed, pose
+from ..problem import Problem
 from ..reachability import nearness
-from ..rungs.attempt import Solver
-from ..ssp import end_components
+from ..solver import Solver
 from ..stopping import DEFAULT_TOL
 
 
-def from_both_sides(
-    part: Dynamics, problem: Problem, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
-) -> tuple[float, float, Callable[[], Array]]:
-    """Bounds separately what any policy can gain over `values`, and what the chosen one falls short of them.
+class Sides(NamedTuple):
+    above: float  # bounds what any policy can gain over the values
+    below: float  # bounds what the chosen one falls short of them
+    choice: Callable[[], Array]
 
-    Returns a certificate's error, loss and policy.
-    """
-    finite = values > -np.inf
-    rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, finite)
-    above = largest_gain(rows, values[finite], part.reward_error, tol / 2, solver)
-    best: tuple[float, float, Callable[[], Array]] = math.inf, math.inf, partial(ties, 0.0)
+
+def from_both_sides(posed: Posed, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver) -> Sides:
+    """`ties` gives the tie rule's policy for a margin."""
+    problem = posed.problem
+    is_finite = values > -np.inf
+    rows = problem.rows.restricted(row_values(problem.rows, 1.0, values) > -np.inf, is_finite)
+    above = largest_gain(rows, values[is_finite], posed.model.reward_error, tol / 2, solver)
+    best = Sides(above, math.inf, partial(ties, 0.0))
+    if above == math.inf:
+        return best
+
     # What the rounding of the largest value adds up to says nothing against a policy.
     good_enough = max(tol / 2, above, problem.roundoff(values) * tuning.LIKELY_HORIZON)
-    for tries, choice in enumerate(_candidates(problem, values, ties, tol, solver) if above < math.inf else ()):
-        below = shortfall(part, problem, problem.expand(values), choice, good_enough, solver)
-        if above + below < best[1]:
-            best = max(above, below), above + below, choice.copy
-        if below <= good_enough or len(part.action) == len(choice) or (tries and below < math.inf):
+    for tried, choice in enumerate(_candidates(posed, values, ties, tol, solver)):
+        below = _shortfall(posed, posed.expand(values), choice, good_enough, solver)
+        if below < best.below:
+            best = Sides(above, below, choice.copy)
+        is_the_best_to_be_had = not posed.model.rows.has_choices or (tried > 0 and below < math.inf)
+        if below <= good_enough or is_the_best_to_be_had:
             break
     return best
 
 
 def _candidates(
-    problem: Problem, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
+    posed: Posed, values: Array, ties: Callable[[float], Array], tol: float, solver: Solver
 ) -> Iterator[Array]:
     """The tie rule's policy; then, as that may lose too much or linger too long, those that best trade the two off."""
     yield ties(tuning.TIE_MARGIN * tol)
-    gain = advantages(problem.rows, 1.0, values)[0]
+    problem = posed.problem
+    rows = problem.rows
+    gain = advantages(rows, 1.0, values).gain
     # A toll is a share of the largest value, unless that would cost a state with a smaller one more than tol a step.
     least_size = min(max(magnitude(values), tol), tol / tuning.TOLLS[-1])
     size = np.where(values > -np.inf, abs(values), 0.0).clip(min=least_size)
     for toll in tuning.TOLLS:
-        step = toll * size.min()
-        reward = np.where(problem.rows.per_row(problem.ended), 0.0, gain - toll * problem.rows.per_row(size))
-        tolled = problem.paying(reward)
-        (attempt,) = deque(solver(tolled, step / 4, tolled.start(0.0), exactly=True), maxlen=1)
-        yield problem.expand_choice((attempt.backup or tolled.backup(attempt.values)).choice)
+        tolled = problem.paying(np.where(rows.per_row(problem.ended), 0.0, gain - toll * rows.per_row(size)))
+        attempt = solver.exactly.settle(tolled, toll * size.min() / 4, tolled.start(0.0))
+        yield posed.expand_choice(attempt.backed_up(tolled).choice)
 
 
-def advantages_with_error(rows: Rows, values: Array, reward_error: RewardError) -> tuple[Array, Array]:
-    """q - v for each row, and a bound on its error, with that of the stored reward. It is 0 where q is -inf."""
+def advantages_with_error(rows: Rows, values: Array, reward_error: RewardError) -> Advantages:
+    """q - v for each row, and a bound on its error, with that of the stored reward. That is 0 where q is -inf."""
     gain, error = advantages(rows, 1.0, values)
     error *= 1 + reward_error.terms / 4  # it allows for at least four terms
-    error += np.where((rows.reward == 0) & ~rows.ends, reward_error.on_free_steps, reward_error.cancelled)
-    return gain, np.where(gain > -np.inf, error, 0.0)
+    is_a_free_step = (rows.reward == 0) & ~rows.ends
+    error += np.where(is_a_free_step, reward_error.on_free_steps, reward_error.cancelled)
+    return Advantages(gain, np.where(gain > -np.inf, error, 0.0))
 
 
 def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -> float:
@@ -79,32 +86,38 @@ def largest_total(problem: Problem, slack: float, most: float, solver: Solver) -
 
     The slack leaves room for a rough solution to pass the exact test at the end.
     """
-    for attempt in solver(problem, slack / 2, problem.start(0.0)):
+    for attempt in solver.attempts(problem, slack / 2, problem.start(0.0)):
         if attempt.values.max() > most:
             return math.inf
-    backup = attempt.backup or problem.backup(attempt.values)
+    backup = attempt.backed_up(problem)
     is_inductive = problem.is_finite(attempt.values) and backup.highest + 2 * problem.roundoff(backup.values) < slack
     return float(attempt.values.max(initial=0.0)) if is_inductive else math.inf
 
 
 def largest_gain(rows: Rows, values: Array, reward_error: RewardError, tol: float, solver: Solver) -> float:
     """Bounds what any proper policy can gain over `values`, which are finite. Ever wider plateaus are tried."""
-    least = math.inf
-    advantage = advantages(rows, 1.0, values)[0]
+    advantage = advantages(rows, 1.0, values).gain
     step = abs(values[rows.successor] - rows.per_entry(rows.per_row(values)))
+    least = math.inf
     for spread in tuning.PLATEAU_SPREADS:
         level = spread * _size(values, tol)  # a step or a cost up to this is as good as none
         is_free = abs(rows.reward) <= level
-        joins = rows.per_entry(is_free & (advantage >= -max(tol, level))) & (step < level)
-        group = weak_components(rows, joins)
-        merged, _ = rows.merged(group, is_free)  # plateaus may now form end components among themselves
-        label, _ = end_components(merged, np.ones(len(merged.reward), bool))
-        group = np.unique(label, return_inverse=True)[1].astype(Index)[group]
+        is_near_best = advantage >= -max(tol, level)
+        group = _plateaus(rows, is_free, joins=rows.per_entry(is_free & is_near_best) & (step < level))
         gain = _gain_with_plateaus(rows, values, group, reward_error, tol, solver)
-        if gain <= tol or gain >= least < math.inf:
+        has_stopped_improving = least < math.inf and gain >= least
+        if gain <= tol or has_stopped_improving:
             return min(gain, least)
         least = gain
     return least
+
+
+def _plateaus(rows: Rows, is_free: Array, joins: Array) -> Array:
+    """The number of each state's plateau, from the entries that join two states."""
+    group = weak_components(rows, joins)
+    merged, _ = rows.merged(group, is_free)  # they may now form end components among themselves
+    _, number = np.unique(end_components(merged).label, return_inverse=True)
+    return number.astype(Index)[group]
 
 
 def _size(values: Array, tol: float) -> float:
@@ -115,45 +128,55 @@ def _size(values: Array, tol: float) -> float:
 def _gain_with_plateaus(
     rows: Rows, values: Array, group: Array, reward_error: RewardError, tol: float, solver: Solver
 ) -> float:
+    """Each plateau is raised to its highest value, and merged into one state."""
     level = np.full(group.max() + 1, -np.inf)
     np.maximum.at(level, group, values)
-    gain, error = advantages_with_error(rows, level[group], reward_error)
-    gain += error
-    merged, origin = rows.merged(group, ~stays_within(rows, ~rows.ends & (gain <= 0), group))
-    merged = merged._replace(reward=gain[origin])
-    # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
-    merged = merged.with_stop() if len(origin) > len(level) else merged
-    # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
-    shared = replace(pose(merged._replace(reward=-np.ones(len(merged.reward))), 1.0), lost=np.zeros(len(level), bool))
+    advantage = advantages_with_error(rows, level[group], reward_error)
+    gain = advantage.gain + advantage.error
+    is_idle = stays_within(rows, ~rows.ends & (gain <= 0), group)
+    merged, origin = rows.merged(group, ~is_idle)
+    merged = merged.paying(gain[origin])
+    if len(origin) > len(level):
+        # The bound is at least 0 anyway. Letting every state stop with that gives policy iteration a true lower bound.
+        merged = merged.with_stop()
+    total = _total_at_least_slack(merged, rounding_of(rows.widest()), tol, _size(values, tol), solver)
+    return total + float((level[group] - values).max())
 
-    exactly = partial(solver, exactly=True)  # inexact evaluations would stray among policies that linger
+
+def _total_at_least_slack(rows: Rows, rounding: float, tol: float, ceiling: float, solver: Solver) -> float:
+    """The slack adds to the total, and makes a loop that costs less look as if it paid. So it grows only as needed."""
+    # A loop that pays, by rounding alone, makes the solver's values pass `most`, so none is looked for.
+    shared = replace(pose(rows.paying(-1.0), 1.0), lost=np.zeros(rows.n_states, bool))
 
     def total_within(most: float) -> float:
-        slack = 8 * rounding_of(rows.widest()) * most  # the least that a total this large lets a backup see
-        return largest_total(shared.paying(merged.reward + slack), slack, most, exactly)
+        slack = 8 * rounding * most  # the least that a total this large lets a backup see
+        # Inexact evaluations would stray among policies that linger.
+        return largest_total(shared.paying(rows.reward + slack), slack, most, solver.exactly)
 
-    # The slack adds to the total, and makes a loop that costs less look as if it paid. So it grows only as needed.
-    most = max(tol, 4 * float(np.max(merged.reward, initial=0.0)))
+    most = max(tol, 4 * float(np.max(rows.reward, initial=0.0)))
     total = total_within(most)
-    while total == math.inf and most < _size(values, tol):
-        most = min(most * tuning.TOTAL_GROWTH, _size(values, tol))
+    while total == math.inf and most < ceiling:
+        most = min(most * tuning.TOTAL_GROWTH, ceiling)
         total = total_within(most)
     while tol < 2 * total < most / 4:
         most = 2 * total
         total = min(total, total_within(most))
-    return total + float((level[group] - values).max())
+    return total
 
 
-def shortfall(part: Dynamics, problem: Problem, values: Array, choice: Array, tol: float, solver: Solver) -> float:
+def _shortfall(posed: Posed, values: Array, choice: Array, tol: float, solver: Solver) -> float:
     """Bounds `values` minus the policy's own: the same question with every sign turned round, and one row a state."""
-    rows, moving, at_rest = part.rows, values > -np.inf, 0.0
-    chain = rows.select(rows.chosen(choice))
-    if problem.collapse is not None:  # where the policy stays in an end component it is worth exactly 0
-        resting = moving & (nearness(rows, rows.mask(choice), ~problem.collapse.internal) == -np.inf)
-        moving, at_rest = moving & ~resting, float(values[resting].max(initial=0.0))
-    if not moving.any():
+    rows = posed.model.rows
+    is_moving = values > -np.inf
+    at_rest = 0.0
+    if posed.collapse is not None:  # where the policy stays in an end component it is worth exactly 0
+        is_resting = is_moving & (nearness(rows, rows.mask(choice), ~posed.collapse.internal) == -np.inf)
+        is_moving &= ~is_resting
+        at_rest = float(values[is_resting].max(initial=0.0))
+    if not is_moving.any():
         return at_rest
-    chain = chain._replace(reward=-chain.reward).restricted(moving, moving)
+    chain = rows.following(choice)
+    chain = chain.paying(-chain.reward).restricted(is_moving, is_moving)
     if nearness(chain, np.ones(chain.n_states, bool), chain.ends).min() == -np.inf:
         return math.inf
-    return max(at_rest, largest_gain(chain, -values[moving], part.reward_error, tol, solver))
+    return max(at_rest, largest_gain(chain, -values[is_moving], posed.model.reward_error, tol, solver))

@@ -2,19 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from ...kernels.bellman import SweepResult
+from ...kernels.bellman import Backup
 from ...runtime.arrays import Array
 from ..problem import Problem
-
-
-class Original(NamedTuple):
-    """A textbook iteration on the user's own model, which the posed problem may be unable to hold."""
-
-    values: Array
-    policy: Array | None = None  # (S,) actions or (S, A) probabilities, if the values are a policy's
-    error_bound: float = 0.0  # of the values, as that policy's
 
 
 class Attempt(NamedTuple):
@@ -22,15 +14,17 @@ class Attempt(NamedTuple):
     residual: float = math.inf  # about how far a backup would move them
     backups: float = 0  # of single rows, since the rung's last attempt
     iterations: int = 1  # likewise
-    backup: SweepResult | None = None  # of these very values, if the rung has one to spare the certificate
+    backup: Backup | None = None  # of these very values, if the rung has one to spare the certificate
     choice: Array | None = None  # the policy that they belong to, if the rung keeps one
-    original: Original | None = None  # if that is what the rung worked on
+
+    def backed_up(self, problem: Problem) -> Backup:
+        """The backup of the values, which is made now unless the rung has it."""
+        return problem.backup(self.values) if self.backup is None else self.backup
 
 
 class Budget(NamedTuple):
     tolerance: float  # the residual to aim for
     iterations: float = math.inf
-    is_watched: bool = False  # whether every single iteration must be reported
 
 
 Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
@@ -38,17 +32,20 @@ Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
 suit the problem or has stopped paying. It never changes an array that it was given or has yielded."""
 
 
-class Solver(Protocol):
-    def __call__(self, problem: Problem, tolerance: float, start: Array, exactly: bool = False) -> Iterator[Attempt]:
-        """The attempts at a side problem, up to one within `tolerance`. If `exactly`, by direct solves alone."""
-
-
 def checked(problem: Problem, values: Array, backups: float = 0, iterations: int = 1) -> Attempt:
     """With the true residual, from one more backup."""
     backup = problem.backup(values)
-    return Attempt(values, backup.residual, backups + len(problem.rows.reward), iterations, backup)
+    return Attempt(values, backup.residual, backups + problem.rows.n_rows, iterations, backup)
 
 
 def has_stalled(residuals: Sequence[float], rounds: int) -> bool:
     """Whether the last `rounds` have failed to halve the lowest residual before them."""
-    return len(residuals) > rounds and not min(residuals[-rounds:]) <= min(residuals[:-rounds]) / 2
+    if len(residuals) <= rounds:
+        return False
+    return not min(residuals[-rounds:]) <= min(residuals[:-rounds]) / 2
+
+
+def is_lost_in_rounding(residual: float, previous: float, roundoff: float) -> bool:
+    """`roundoff` is a worst case, so a residual below it is still worth pursuing while it falls fast."""
+    is_falling = roundoff / 4 < residual < previous / 2
+    return residual <= roundoff and not is_falling

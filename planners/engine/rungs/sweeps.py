@@ -1,97 +1,100 @@
-"""The textbook's rung, which sweeps every state in every iteration."""
+"""The rung that sweeps every state in every iteration, in place and in the problem's own order."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Literal, get_args
 
 import numpy as np
 
 from ...kernels.bellman import sweep
 from ...kernels.rows import Rows
-from ...runtime.arrays import Array, Index
+from ...runtime.arrays import Array, Index, ranks_of
+from ...runtime.jit import expect_work
 from .. import tuning
 from ..problem import Problem
-from .attempt import Attempt, Budget, Original, Rung
+from .attempt import Attempt, Budget
 from .window import laid_out
 
-Sweep = Literal["ordered", "in_place", "synchronous"]
-SWEEPS = get_args(Sweep)
+
+class Stall:
+    """Tells when sweeps have not halved their residual for too long."""
+
+    def __init__(self, gamma: float, n_states: int, most_sweeps: float = math.inf) -> None:
+        """By default it waits for as many sweeps as should do for certain."""
+        undiscounted = tuning.UNDISCOUNTED_SWEEPS + tuning.SWEEPS_PER_STATE * n_states
+        certain = 2 / (1 - gamma) if gamma < 1 else undiscounted
+        self._most_sweeps = min(certain, most_sweeps)
+        self._halved_to = math.inf
+        self._halved_at = 0
+
+    def has_come(self, iterations: int, residual: float) -> bool:
+        if residual <= self._halved_to / 2:
+            self._halved_to = residual
+            self._halved_at = iterations
+        return iterations - self._halved_at > self._most_sweeps
 
 
-def sweeps(
-    problem: Problem, start: Attempt, budget: Budget, kind: str, evaluation_sweeps: int = 0, patience: float = math.inf
-) -> Iterator[Attempt]:
-    """Value iteration, or with `evaluation_sweeps`, modified policy iteration (Puterman, 1994).
+def sweeps(problem: Problem, start: Attempt, budget: Budget, evaluation_sweeps: int = 0) -> Iterator[Attempt]:
+    """Value iteration, or with `evaluation_sweeps`, modified policy iteration (Puterman, 1994)."""
+    ordering = problem.ordering()
+    rank = ranks_of(ordering.order)
+    rows, _ = laid_out(problem, ordering.live, rank, ordering.n_live)
+    values = start.values[ordering.order]
+    live = values[: rows.n_states]
+    choice = np.empty(rows.n_states, Index)
+    longest_batch = max(1, tuning.BATCH_ENTRIES // (len(rows.successor) + rows.n_rows + 1))
+    stall = Stall(problem.gamma, len(values))
 
-    It returns when the residual has not halved in `patience` iterations, or in as many as should do for certain.
-    """
-    if kind != "ordered" and problem.collapse is not None and problem.rows is problem.collapse.rows:
-        rung = partial(sweeps, kind=kind, evaluation_sweeps=evaluation_sweeps, patience=patience)
-        yield from _uncollapsed(rung, problem, start, budget)
-        return
-    rows, gamma, values, rank = problem.rows, problem.gamma, start.values.copy(), None
-    certain = 2 / (1 - gamma) if gamma < 1 else tuning.UNDISCOUNTED_PATIENCE + tuning.PATIENCE_PER_STATE * len(values)
-    patience = min(patience, certain)
-    if kind == "ordered":
-        ordering = problem.ordering()
-        rank = np.empty(len(values), Index)
-        rank[ordering.order] = np.arange(len(values))
-        rows, gamma, values = laid_out(problem, ordering.live, rank, ordering.n_live)[0], 1.0, values[ordering.order]
-    choice, unused = np.empty(rows.n_states, Index), np.empty(rows.n_states, Index)
-    lagging = problem.n_junctions * (kind == "synchronous")  # they take no time, so they catch up after each sweep
-    longest = 1 if lagging else max(1, tuning.BATCH_ENTRIES // (len(rows.successor) + len(rows.reward) + 1))
+    iterations = 0
+    batch = 1
+    snapshots: list[Array] = []  # after each of three equal batches
+    while True:
+        if not snapshots and not evaluation_sweeps:
+            batch = max(1, min(iterations // 4, longest_batch))
+        roundoff = problem.roundoff(values)
+        tolerance = max(budget.tolerance, roundoff / 4)
+        most = int(min(batch, budget.iterations - iterations))
+        done, residual = _sweep(rows, values, choice, most, tolerance)  # V(s) <- max over a of Q(s, a)
+        iterations += done
+        backups = done * rows.n_rows
+        if evaluation_sweeps and residual > tolerance:
+            backups += _evaluate(rows, values, choice, evaluation_sweeps, longest_batch)
+        yield Attempt(values[rank], residual, backups, done)
 
-    def run(rows: Rows, values: Array, choice: Array, limit: int, tolerance: float) -> tuple[Array, int, float]:
-        new = values.copy() if kind == "synchronous" else values
-        done, lowest, highest = sweep(rows, gamma, None, values, new, choice, limit, tolerance, (0, rows.n_states))
-        if lagging:
-            sweep(rows, gamma, None, new, new, choice, 1, 0.0, (len(new) - lagging, len(new)))
-        return new if done % 2 else values, done, max(highest, -lowest, 0.0)
-
-    iterations, low, low_at, marks = 0, math.inf, 0, list[Array]()
-    while iterations - low_at <= patience:
-        if not marks:  # equal batches, three at a time
-            batch = 1 if budget.is_watched or evaluation_sweeps else max(1, min(iterations // 4, longest))
-        tolerance = max(budget.tolerance, (roundoff := problem.roundoff(values)) / 4)
-        limit = int(min(batch, budget.iterations - iterations))
-        values, done, residual = run(rows, values, choice, limit, tolerance)  # V(s) <- max over a of Q(s, a)
-        backups, iterations = done * len(rows.reward), iterations + done
-        # The last iteration needs no evaluation, but a history must show the same sweeps in every row.
-        if evaluation_sweeps and (residual > tolerance or budget.is_watched):
-            chain = rows.select(rows.chosen(choice))._replace(lanes=rows.lanes)
-            for first in range(0, evaluation_sweeps, longest):  # V(s) <- Q(s, policy(s))
-                values, made, _ = run(chain, values, unused, min(longest, evaluation_sweeps - first), 0.0)
-                backups += made * rows.n_states
-        yield Attempt(values.copy() if rank is None else values[rank], residual, backups, done)
-        if residual <= low / 2:
-            low, low_at = residual, iterations
-        if kind == "ordered" and batch >= tuning.EXTRAPOLATION_SWEEPS:
-            marks.append(values[: rows.n_states].copy())
-            if len(marks) == 3:
-                values[: rows.n_states] += _extrapolate(marks.pop(0), marks.pop(0), marks.pop(0), roundoff)
-
-
-def _uncollapsed(rung: Rung, problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
-    """The book's sweeps know nothing of end components. They can come to rest at the wrong values, and then return."""
-    collapse = problem.collapse
-    assert collapse is not None
-    lost = None if problem.lost is None else problem.expand(problem.lost)
-    original = replace(problem, rows=collapse.original, ended=problem.expand(problem.ended), lost=lost, collapse=None)
-    first = Attempt(problem.expand(start.values) if start.original is None else start.original.values)
-    for attempt in rung(original, first, budget):
-        values, residual = collapse.collapse(attempt.values), attempt.residual
-        has_settled = residual <= max(budget.tolerance, problem.roundoff(values))
-        residual = max(residual, problem.backup(values).residual) if has_settled else residual
-        yield attempt._replace(values=values, residual=residual, original=Original(attempt.values))
-        if attempt.residual <= problem.roundoff(values):
+        if stall.has_come(iterations, residual):
             return
+        if batch >= tuning.EXTRAPOLATION_SWEEPS:
+            snapshots.append(live.copy())
+        if len(snapshots) == 3:
+            live += _rest_of_the_series(snapshots, roundoff)
+            snapshots.clear()
 
 
-def _extrapolate(first: Array, second: Array, third: Array, roundoff: float) -> Array:
+def _sweep(rows: Rows, values: Array, choice: Array, most: int, tolerance: float) -> tuple[int, float]:
+    """Of rows that have gamma multiplied in. Returns the number of sweeps, and the residual of the last."""
+    expect_work(most * len(rows.successor))
+    done, lowest, highest = sweep(rows, 1.0, None, values, values, choice, most, tolerance, (0, rows.n_states))
+    return done, max(highest, -lowest, 0.0)
+
+
+def _evaluate(rows: Rows, values: Array, choice: Array, count: int, longest_batch: int) -> int:
+    """V(s) <- Q(s, policy(s)), `count` times. Returns the rows that it backed up."""
+    chain = rows.following(choice)._replace(lanes=rows.lanes)
+    unused = np.empty(rows.n_states, Index)
+    backups = 0
+    for first in range(0, count, longest_batch):
+        done, _ = _sweep(chain, values, unused, min(longest_batch, count - first), 0.0)
+        backups += done * rows.n_states
+    return backups
+
+
+def _rest_of_the_series(snapshots: list[Array], roundoff: float) -> Array:
     """What is left of the geometric series that the gains of equal runs of sweeps form, at its least ratio."""
-    earlier, later = second - first, third - second
-    moving = abs(earlier) > max(tuning.MOVING_SHARE * abs(earlier).max(), roundoff)
-    ratio = float((later[moving] / earlier[moving] - roundoff / abs(earlier[moving])).min(initial=1.0))
-    return later * (ratio / (1 - ratio) if 0 < ratio < 1 else 0.0)
+    first, second, third = snapshots
+    earlier = second - first
+    later = third - second
+    is_moving = abs(earlier) > max(tuning.MOVING_SHARE * abs(earlier).max(), roundoff)
+    ratios = later[is_moving] / earlier[is_moving] - roundoff / abs(earlier[is_moving])
+    ratio = float(ratios.min(initial=1.0))
+    if not 0 < ratio < 1:
+        return np.zeros(len(later))
+    return later * (ratio / (1 - ratio))

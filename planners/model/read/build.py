@@ -1,5 +1,6 @@
 """Checks raw transitions and compacts them into `Rows`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,20 +10,11 @@ from ...kernels.rows import Rows
 from ...runtime.arrays import EPSILON, Array, Index, runs
 from ...runtime.jit import helper, kernel, signed, unsigned
 from ...runtime.threads import in_parallel
-from ..dynamics import (
-    MAX_REWARD,
-    NO_ENDINGS,
-    TERMINATES,
-    UNFLAGGED,
-    Dynamics,
-    Endings,
-    Inferred,
-    Transitions,
-    check_size,
-    inferred_pays,
-)
+from ..dynamics import MAX_REWARD, Dynamics, check_size
+from ..endings import NO_ENDINGS, Endings, Inferred, inferred_pays
 from ..labels import Labels
 from ..rewards import expected_rewards
+from ..transitions import TERMINATES, UNFLAGGED, Transitions
 
 ROW_SUM_TOLERANCE = 1e-6
 BELOW_ZERO = -1e-14  # a chance such as 1.0 - 0.8 - 0.2 can round this far, and counts as 0
@@ -96,7 +88,7 @@ def dynamics_from_transitions(
     if not idle_ends:
         _refuse(part.idle, labels, first)
     outcomes = partial(_with_staying, listed, pairs.first_row[part.idle], part.idle) if error.terms else None
-    return part._replace(reward_error=error, outcomes=outcomes)
+    return replace(part, reward_error=error, listed=outcomes)
 
 
 def _without_forbidden(pairs: Pairs, listed: Transitions, labels: Labels, first: int) -> Transitions:
@@ -201,7 +193,7 @@ def _with_endings(part: Dynamics, raw: Raw, survey: _Survey, first: int, entry_r
     pays = inferred_pays(rows, row, state, chance[ends]) if entry_reward is None else entry_reward[entry[ends]]
     inferred = Inferred(is_inferred[ends], _absorbing(raw, survey) & part.ended)
     has_inferred = inferred.endings.any() or inferred.absorbing.any()
-    return part._replace(endings=Endings(row, state, chance[ends], pays), inferred=inferred if has_inferred else None)
+    return replace(part, endings=Endings(row, state, chance[ends], pays), inferred=inferred if has_inferred else None)
 
 
 def _absorbing(raw: Raw, survey: _Survey) -> Array:

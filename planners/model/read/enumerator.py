@@ -12,8 +12,9 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.progress import Progress, progress_bar
-from ..dynamics import GOES_ON, TERMINATES, UNFLAGGED, Dynamics, Transitions
+from ..dynamics import Dynamics
 from ..labels import Labels, Names, in_order
+from ..transitions import GOES_ON, TERMINATES, UNFLAGGED, Transitions
 from .build import BELOW_ZERO, Pairs
 from .pairs import dynamics_from_rows
 

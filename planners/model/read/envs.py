@@ -11,10 +11,12 @@ import numpy as np
 from gymnasium import wrappers
 
 from ...runtime.threads import ahead
-from ..dynamics import Dynamics, Transitions, join
+from ..dynamics import Dynamics
 from ..labelled import is_pandas
 from ..labels import Labels, Names
+from ..transitions import Transitions
 from .build import dynamics_from_entries
+from .join import join
 from .tables import dynamics_from_table
 
 _STATES_AT_ONCE = 2**14  # keeps the temporaries small
@@ -135,12 +137,12 @@ def dynamics_from_arrays(env: Any, states: range) -> Dynamics:
     )
     if len(chunks) == 1:
         return next(parts)
-    part = join(parts, len(chunks))._replace(n_junctions=len(junctions))
+    part = join(parts, len(chunks)).with_afterstates(len(junctions))
     if len(states) < total:
         return part
     # The outcomes would double a large model's memory, and few need them. The copy keeps later edits out.
     outcomes = partial(_outcomes, copy.copy(env), chunks) if part.reward_error.terms else None
-    return part.ending_at(part.ended)._replace(outcomes=outcomes)
+    return replace(part.ending_at(part.padded(part.ended, False)), listed=outcomes)
 
 
 def _outcomes(env: Any, chunks: list[range]) -> Transitions:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...runtime.arrays import Array
-from ..dynamics import UNFLAGGED, Dynamics, Transitions
+from ..dynamics import Dynamics
 from ..labels import Labels, Names
+from ..transitions import UNFLAGGED, Transitions
 from .build import Pairs, Raw, build_dynamics, dynamics_from_transitions
 from .columns import as_column, numbered
 from .pairs import sort_pairs

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ...runtime.arrays import Array, runs
-from ..dynamics import Dynamics, Transitions
+from ..dynamics import Dynamics
 from ..labels import Labels
+from ..transitions import Transitions
 from .build import Pairs, dynamics_from_transitions
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ...runtime.arrays import Array
 from ...runtime.jit import kernel, prefetch, signed, unsigned
-from ..dynamics import MAX_INDEX, UNFLAGGED, Dynamics, Transitions
+from ..dynamics import MAX_INDEX, Dynamics
 from ..labels import Labels, Names
+from ..transitions import UNFLAGGED, Transitions
 from .build import Pairs, dynamics_from_transitions
 from .columns import Column, as_column, holes_in, numbered, whole_numbers, without
 from .pairs import sort_pairs

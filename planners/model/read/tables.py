@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...runtime.arrays import Array
-from ..dynamics import UNFLAGGED, Dynamics, Transitions
+from ..dynamics import Dynamics
 from ..labels import Labels
+from ..transitions import UNFLAGGED, Transitions
 from .build import Pairs, zero_if_rounding
 from .enumerator import FORM, explore
 from .pairs import dynamics_from_rows

@@ -1,0 +1,1 @@
+"""The best reward per step. docs/mathematics.md has the proofs."""
