@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from ..engine.pose import Posed
 from ..engine.solver import Solver
 from ..kernels.bellman import keep_unless_better
 from ..runtime.arrays import Array
+from .book_rung import until_at_rest
 from .policy_evaluation import iterate_evaluation
-from .textbook import Iterate, Sweeper, until_at_rest
+from .textbook import Iterate, Sweeper
 
 
 class _EpisodesTooLong(Exception):
@@ -32,11 +34,11 @@ class HowardsSteps:
 
     def evaluate(self, policy: Array, V: Array) -> Array:
         """The policy's values, found from V."""
-        chain = self._chain(policy)
+        chain = self._sharing_the_order(policy) or self._chain(policy)
         start = chain.start(V)
         if self.sweep != "ordered":
-            sweeper = Sweeper.of(chain, self.sweep, self.solver.tally)
-            iterates = until_at_rest(iterate_evaluation(sweeper, chain.to_model(start), self.theta / 4), chain.problem)
+            loop = partial(iterate_evaluation, Sweeper.of(self.posed, self.sweep, self.solver.tally).under(policy))
+            iterates = until_at_rest(loop, chain.problem)(chain.to_model(start), self.theta / 4)
             start = chain.start(deque(iterates, maxlen=1).pop().values)
         values = chain_values(chain.problem, self.solver, self.theta / 4, start)
         if values is None:
@@ -86,6 +88,16 @@ class HowardsSteps:
 
     def _chain(self, policy: Array) -> Posed:
         return pose_model(self.posed.model.under(policy), self.posed.gamma, self.solver)
+
+    def _sharing_the_order(self, policy: Array) -> Posed | None:
+        """The policy's chain within the model's own problem, if that can hold it. This spares a search for an order."""
+        posed = self.posed
+        problem = posed.problem
+        merges = posed.collapse is not None and posed.collapse.merges
+        is_solved_by_its_search = problem.width <= 1 and problem.lost is None
+        if policy.ndim == 2 or merges or is_solved_by_its_search:
+            return None
+        return replace(posed, problem=problem.with_rows(problem.rows.following(posed.choice(policy))))
 
 
 def while_float64_can(iterates: Iterator[Iterate], start: Array) -> Iterator[Iterate]:

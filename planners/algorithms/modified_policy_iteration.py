@@ -18,11 +18,12 @@ from ..results import Solution
 from ..runtime import checks
 from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
+from .book_rung import until_at_rest
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
 
 
-def iterate_modified(model: Sweeper, V: Array, evaluation_sweeps: int, theta: float) -> Iterator[Iterate]:
+def iterate_modified(model: Sweeper, evaluation_sweeps: int, V: Array, theta: float) -> Iterator[Iterate]:
     """Value iteration, with some sweeps of the greedy policy after each of its own."""
     yield Iterate(V)
     while True:
@@ -99,7 +100,6 @@ def in_any_order(
     if evaluation_sweeps is None:
         evaluation_sweeps = tuning.EVALUATION_SWEEPS
         most_idle = tuning.STALL_ROUNDS
+    loop = partial(iterate_modified, Sweeper.of(posed, sweep, run.tally), evaluation_sweeps)
     V = run.first_values(posed, sweep, initial_values)
-    iterates = iterate_modified(Sweeper.of(posed, sweep, run.tally), V, evaluation_sweeps, run.theta(posed))
-    iterates = until_at_rest(iterates, posed.problem, most_idle)
-    return run.solution(posed, run.follow(posed, "sweeps", iterates, history))
+    return run.solution(posed, run.follow(posed, "sweeps", until_at_rest(loop, posed.problem, most_idle), V, history))

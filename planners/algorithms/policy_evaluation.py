@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from ..engine.rungs.direct import direct
@@ -18,9 +19,10 @@ from ..results import ConvergenceError, Evaluation
 from ..runtime import checks
 from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
+from .book_rung import until_at_rest
 from .finite_horizon import totals
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
 
 METHODS = ("auto", "sweeps", "exact")
 
@@ -117,15 +119,14 @@ def evaluate(
     posed = replace(posed, problem=replace(posed.problem, mixed=posed.problem.mixed + mdp.n_actions))
     ladder = {"auto": LADDER, "sweeps": OPTIMALITY_SWEEPS, "exact": (direct,)}[method]
 
-    if sweep == "ordered" and not history:
-        finish = run.climb(posed, ladder, run.start(posed, initial_values))
-    elif method == "exact":
-        start = Iterate(run.first_values(posed, sweep, initial_values))
-        finish = run.follow(posed, "direct", iter([start]), history, ladder)
+    if method == "exact" or (sweep == "ordered" and not history):
+        start = run.start(posed, initial_values)
+        finish = run.climb(posed, ladder, start)
+        if history:
+            finish = run.as_one_iteration(posed, start, finish.answer)
     else:
-        V = run.first_values(posed, sweep, initial_values)
-        iterates = iterate_evaluation(Sweeper.of(posed, sweep, run.tally), V, run.theta(posed))
-        finish = run.follow(posed, "sweeps", until_at_rest(iterates, posed.problem), history)
+        loop = until_at_rest(partial(iterate_evaluation, Sweeper.of(posed, sweep, run.tally)), posed.problem)
+        finish = run.follow(posed, "sweeps", loop, run.first_values(posed, sweep, initial_values), history)
     return run.result(Evaluation, posed, finish, _evaluated=_likeliest(table))
 
 

@@ -14,6 +14,7 @@ from ..model.values import Values
 from ..results import Solution
 from ..runtime.arrays import Array
 from ..runtime.progress import Progress
+from .book_rung import only_once
 from .howard import HowardsSteps, while_float64_can
 from .run import Run
 from .textbook import Iterate, Sweep, chosen_sweep
@@ -93,7 +94,7 @@ def policy_iteration(
     else:
         policy = _first_policy_of_the_book(run.mdp, steps)
     iterates = while_float64_can(iterate_policies(steps, policy, V), start=V)
-    return run.solution(posed, run.follow(posed, "howard", iterates, history))
+    return run.solution(posed, run.follow(posed, "howard", only_once(iterates), V, history))
 
 
 def _first_policy_of_the_book(mdp: MDP, steps: HowardsSteps) -> Array:

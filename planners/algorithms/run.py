@@ -1,7 +1,7 @@
 """What every algorithm does before and after its own loop: from the user's arguments to the result."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.driver import Answer, Driver, first_tolerance, pose_model
 from ..engine.loops import PayingLoop
 from ..engine.pose import Posed
-from ..engine.rungs.attempt import Attempt, Rung, checked
+from ..engine.rungs.attempt import Attempt, Rung
 from ..engine.rungs.ladder import LADDER
 from ..engine.solver import Solver
 from ..engine.stopping import Stopping
@@ -20,6 +20,7 @@ from ..model.values import Values, read_values
 from ..results import ConvergenceError, Evaluation, History, Solution, Stats
 from ..runtime.arrays import Array
 from ..runtime.progress import Progress, progress_bar
+from .book_rung import BookRung, Loop
 from .history import Recorder
 from .textbook import Iterate
 
@@ -74,31 +75,27 @@ class Run:
         with progress_bar(self.progress) as report:
             return Finish(Driver(posed, ladder, self.stopping, self.solver, report).drive(start))
 
-    def follow(
-        self, posed: Posed, name: str, iterates: Iterator[Iterate], history: bool, ladder: Sequence[Rung] = LADDER
-    ) -> Finish:
-        """Runs a textbook loop, whose first iterate is its start. `name` is for `stats.rungs`.
+    def follow(self, posed: Posed, name: str, loop: Loop, V: Array, history: bool) -> Finish:
+        """Runs a textbook loop from V, under this `name` in `stats.rungs`. The engine certifies its last values.
 
-        The engine then certifies the last values. It goes on only if they fall short, which counts as one iteration.
+        Only if the loop has come to rest short of the answer does the engine go on, which counts as one iteration.
         """
-        recorder = Recorder(self.mdp.dynamics, posed.gamma, self._began)
+        recorder = Recorder(self.mdp.dynamics, posed.gamma, self._began) if history else None
         with progress_bar(self.progress) as report:
-            for iterations, iterate in enumerate(iterates):
-                if history:
-                    recorder.keep(iterate)
-                report(iterations, f"change {iterate.change:.1e}")
-                if iterations >= self.stopping.cap:
-                    break
-            if iterations:
-                self.tally.note(name)
-            last = checked(posed.problem, posed.start(iterate.values))
-            answer = Driver(posed, ladder, self.stopping, self.solver, report, iterations).drive(last)
+            book = BookRung(posed, name, loop, recorder, report)
+            start = book.begin(V, self.theta(posed))
+            answer = Driver(posed, (book, *LADDER), self.stopping, self.solver, report).drive(start)
+        if answer.iterations > book.iterations:
+            book.keep(Iterate(posed.to_model(answer.attempt.values)))
+            answer = answer._replace(iterations=book.iterations + 1)
+        return Finish(answer, None if recorder is None else recorder.history())
 
-        if answer.iterations > iterations:
-            answer = answer._replace(iterations=iterations + 1)
-            if history:
-                recorder.keep(Iterate(posed.to_model(answer.attempt.values)))
-        return Finish(answer, recorder.history() if history else None)
+    def as_one_iteration(self, posed: Posed, start: Attempt, answer: Answer) -> Finish:
+        """The history of an answer that the engine found alone."""
+        recorder = Recorder(self.mdp.dynamics, posed.gamma, self._began)
+        for attempt in (start, answer.attempt):
+            recorder.keep(Iterate(posed.to_model(attempt.values)))
+        return Finish(answer._replace(iterations=1), recorder.history())
 
     def solution(self, posed: Posed, finish: Finish) -> Solution:
         policy = posed.model.actions(finish.answer.certificate.choice())

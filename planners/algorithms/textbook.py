@@ -1,16 +1,12 @@
 """What the textbook's loops are written in. It works on the model as it was given, with (S,) arrays."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ..engine.pose import Posed
-from ..engine.problem import Problem
-from ..engine.rungs.attempt import is_lost_in_rounding
-from ..engine.rungs.sweeps import Stall
 from ..engine.solver import Tally
 from ..kernels.ordered import sweep_components
 from ..model.dynamics import Dynamics
@@ -83,16 +79,3 @@ class Sweeper:
         no_cycles = np.empty(0, np.int64)  # so that each state takes one backup
         sweep_components(rows, self.gamma, None, self.order, no_cycles, values, chosen, 0, 1, 0.0)
         return values[: model.n_states], chosen - rows.first_row[:-1]
-
-
-def until_at_rest(iterates: Iterator[Iterate], problem: Problem, most_idle: float = math.inf) -> Iterator[Iterate]:
-    """The book assumes exact numbers and a limit. This ends its loops where rounding or endless episodes deny those."""
-    stall = Stall(problem.gamma, problem.rows.n_states, most_idle)
-    previous = math.inf
-    for iterations, iterate in enumerate(iterates):
-        yield iterate
-        if is_lost_in_rounding(iterate.change, previous, problem.roundoff(iterate.values)):
-            return
-        if stall.has_come(iterations, iterate.change):
-            return
-        previous = iterate.change

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..engine.pose import Posed
 from ..engine.rungs.ladder import OPTIMALITY_SWEEPS
@@ -12,8 +13,9 @@ from ..model.values import Values
 from ..results import Solution
 from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
+from .book_rung import until_at_rest
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, until_at_rest
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
 
 
 def iterate_values(model: Sweeper, V: Array, theta: float) -> Iterator[Iterate]:
@@ -79,6 +81,6 @@ def value_iteration(
 
 
 def by_the_book(run: Run, posed: Posed, sweep: str, initial_values: Values | None, history: bool) -> Solution:
+    loop = until_at_rest(partial(iterate_values, Sweeper.of(posed, sweep, run.tally)), posed.problem)
     V = run.first_values(posed, sweep, initial_values)
-    iterates = iterate_values(Sweeper.of(posed, sweep, run.tally), V, run.theta(posed))
-    return run.solution(posed, run.follow(posed, "sweeps", until_at_rest(iterates, posed.problem), history))
+    return run.solution(posed, run.follow(posed, "sweeps", loop, V, history))

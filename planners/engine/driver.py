@@ -55,36 +55,25 @@ class Driver:
     """Drives one problem to a proven answer."""
 
     def __init__(
-        self,
-        posed: Posed,
-        ladder: Sequence[Rung],
-        stopping: Stopping,
-        solver: Solver,
-        report: Report = no_report,
-        iterations: int = 0,
+        self, posed: Posed, ladder: Sequence[Rung], stopping: Stopping, solver: Solver, report: Report = no_report
     ) -> None:
-        """`iterations` are those that have been made already."""
         self._posed = posed
         self._problem = posed.problem
         self._ladder = ladder
         self._stopping = stopping
         self._solver = solver
         self._report = report
-        self._iterations = iterations
+        self._iterations = 0
         self._tolerance = first_tolerance(posed.problem, stopping)
         self._fine_enough = max(self._tolerance, stopping.aim * tuning.FINEST_OWN_RESIDUAL)
 
-    def drive(self, start: Attempt) -> Answer:
-        """Climbs from `start`, unless that is at rest, until it is proven within tol or nothing more could help."""
+    def drive(self, attempt: Attempt) -> Answer:
+        """Climbs from `attempt` until the answer is proven within tol, or nothing is left that could help."""
         problem = self._problem
         tol = self._stopping.aim
-        attempt = start
-        if start.residual == math.inf or start.residual > max(self._tolerance, problem.roundoff(start.values)):
-            attempt = self._climb(start)
-
         first_try: Answer | None = None
         while True:
-            attempt = self._refine(attempt)
+            attempt = self._refine(self._climb(attempt))
             certificate = certify(self._posed, attempt, tol, self._solver)
             answer = Answer(attempt, certificate, self._iterations)
             if certificate.loss <= tol:
@@ -102,7 +91,6 @@ class Driver:
                 attempt = Attempt(lower_bound(problem, self._solver.settle))
             else:
                 break
-            attempt = self._climb(attempt)
 
         if first_try is not None and first_try.certificate.loss < certificate.loss:
             answer = first_try._replace(iterations=self._iterations)

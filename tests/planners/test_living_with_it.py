@@ -108,7 +108,7 @@ def test_one_thread_means_one_for_blas_too(python):
 
         scipy.sparse.linalg.splu = splu
         planners.evaluate_policy(chain(np.random.default_rng(0), 2000), [0] * 2000, 0.9999, method="exact")
-        print(limits, planners.threads.thread_limit())
+        print(limits, planners.runtime.threads.thread_limit())
         """,
         NUMBA_NUM_THREADS="1",
     )

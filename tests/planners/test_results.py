@@ -59,6 +59,6 @@ def test_a_history_is_never_held_twice(monkeypatch):
     peak, size = tracemalloc.get_traced_memory()[1], history.values.nbytes + history.policies.nbytes
     tracemalloc.stop()
     assert peak < 1.25 * size
-    monkeypatch.setattr(history, "MAX_HISTORY_BYTES", size - 1)
+    monkeypatch.setattr("planners.algorithms.history.MAX_HISTORY_BYTES", size - 1)
     with pytest.raises(ValueError, match="the history passed its limit"):
         planners.value_iteration(mdp, 0.95, sweep="synchronous", history=True)
