@@ -8,7 +8,7 @@ import numpy as np
 
 import planners
 from planners import MDP, Episode
-from planners.kernels.graph import reachable
+from planners.kernels.search import reachable
 
 from ..arrays import Array
 from ..checks import SMALL_SIDE

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import row_values
-from ..kernels.graph import reachable
 from ..kernels.rows import Rows
+from ..kernels.search import reachable
 from ..model.dynamics import Dynamics
 from ..runtime.arrays import EPSILON, Array, magnitude
 from . import tuning

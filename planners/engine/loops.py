@@ -7,8 +7,8 @@ import numpy as np
 
 from ..kernels.bellman import bellman_operator, row_values
 from ..kernels.components import Components, drop_dead_ends, stays_within
-from ..kernels.graph import Search
 from ..kernels.rows import Rows, StepRewards
+from ..kernels.search import Search
 from ..model.labels import Names
 from ..runtime.arrays import NOWHERE, Array, Index, runs
 from .end_components import Collapse, EndComponents, end_components

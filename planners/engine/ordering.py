@@ -9,8 +9,9 @@ import numpy as np
 
 from ..kernels.bellman import if_repeated
 from ..kernels.components import Components, by_levels, explore_ball, stays_within, strong_components
-from ..kernels.graph import Graph, Search, reverse, search, search_in_stages
+from ..kernels.graph import Graph, reverse
 from ..kernels.rows import Rows, StepRewards
+from ..kernels.search import Search, search, search_in_stages
 from ..runtime.arrays import NOWHERE, Array, Index
 from . import tuning
 from .reachability import search_together

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.graph import Graph, Search, climbs, reverse, search, toward
+from ..kernels.graph import Graph, climbs, reverse, toward
 from ..kernels.rows import Rows
+from ..kernels.search import Search, search
 from ..runtime.arrays import Array
 from .team import ALONE, Team
 

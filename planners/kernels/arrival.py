@@ -31,18 +31,25 @@ class Arrivals(NamedTuple):
 @helper
 def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float, float, bool]:
     """The row's prize and promptness, and whether it read any not yet computed."""
-    first, stop = rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]
+    first = rows.first_entry[unsigned(row)]
+    stop = rows.first_entry[unsigned(row + 1)]
     if rows.ends[unsigned(row)]:
-        prize, promptness, guessed = exits.pay[unsigned(row)], exits.chance[unsigned(row)], False
+        prize = exits.pay[unsigned(row)]
+        promptness = exits.chance[unsigned(row)]
+        guessed = False
     else:  # it has a first entry, and mostly no other
-        successor, chance, first = rows.successor[first], rows.probability[first], Index(first + 1)
-        prize, promptness = known.prize[successor], ARRIVAL_DISCOUNT * chance * known.promptness[successor]
+        successor = rows.successor[first]
+        chance = rows.probability[first]
+        first = Index(first + 1)
+        prize = known.prize[successor]
+        promptness = ARRIVAL_DISCOUNT * chance * known.promptness[successor]
         guessed = promptness < 0
     for entry in range(first, stop):
         successor = rows.successor[entry]
         guessed |= known.promptness[successor] < 0
         if known.prize[successor] > prize:
-            prize, promptness = known.prize[successor], 0.0
+            prize = known.prize[successor]
+            promptness = 0.0
         if known.prize[successor] == prize:
             promptness += ARRIVAL_DISCOUNT * rows.probability[entry] * known.promptness[successor]
     return prize, promptness, guessed
@@ -54,15 +61,20 @@ def _arrive(
 ) -> tuple[float, float, bool]:
     """The same for the state's best tied row, which goes into `choice` if it can arrive at all."""
     first, stop = own_rows(rows, state)
-    prize, promptness, any_guessed, best = -np.inf, 0.0, False, signed(choice[unsigned(state)])
+    prize = -np.inf
+    promptness = 0.0
+    any_guessed = False
+    best = signed(choice[unsigned(state)])
     for row in range(first, stop):
         if tied[unsigned(row)]:
             pay, speed, guessed = _follow(rows, row, exits, known)
             any_guessed |= guessed
             if pay > prize:
-                prize, promptness = pay, -1.0
+                prize = pay
+                promptness = -1.0
             is_better = (pay == prize) & (pay > -np.inf) & (speed > promptness)
-            promptness, best = speed if is_better else promptness, row - first if is_better else best
+            promptness = speed if is_better else promptness
+            best = row - first if is_better else best
     choice[unsigned(state)] = best
     return prize, promptness, any_guessed
 
@@ -94,7 +106,8 @@ def arrive_in_order(
     for piece in range(len(cycles) + 1):
         begin, stop = run_bounds(order, cycles, piece)
         for done in range(rounds):
-            change, any_guessed = 0.0, False
+            change = 0.0
+            any_guessed = False
             for place in range(begin, stop):
                 if place + 16 < stop and order[unsigned(place + 16)] != place + 16:
                     _fetch_ahead(rows, tied, order[unsigned(place + 8)], order[unsigned(place + 16)])
@@ -102,15 +115,21 @@ def arrive_in_order(
                 prize, promptness, guessed = _arrive(rows, signed(state), tied, exits, known, choice)
                 if promptness == 0 and prize > -np.inf:  # it underflowed, and no longer shows the way
                     return False
-                change = max(change, promptness - known.promptness[state] if prize == known.prize[state] else 1.0)
-                known.prize[state], known.promptness[state], any_guessed = prize, promptness, any_guessed | guessed
-            if change <= tolerance or not (done or any_guessed):
+                rise = promptness - known.promptness[state] if prize == known.prize[state] else 1.0
+                change = max(change, rise)
+                known.prize[state] = prize
+                known.promptness[state] = promptness
+                any_guessed = any_guessed | guessed
+            is_exact = done == 0 and not any_guessed  # every state followed its successors
+            if change <= tolerance or is_exact:
                 break
-            for _ in range(policy_sweeps if done else 0):
+            if done == 0:
+                continue
+            for _ in range(policy_sweeps):
                 for state in order[begin:stop]:
                     row = signed(rows.first_row[state]) + signed(choice[state])
                     prize, promptness, guessed = _follow(rows, row, exits, known)
-                    if prize == known.prize[state] > -np.inf:
+                    if prize > -np.inf and prize == known.prize[state]:
                         known.promptness[state] = promptness
         else:
             return False

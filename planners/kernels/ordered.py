@@ -8,6 +8,8 @@ from .bellman import q_value, state_value
 from .layout import chance_to_leave
 from .rows import Rows, own_rows
 
+_LARGEST_EXPONENT = 600  # float64 holds its exp, with room for sums
+
 
 @kernel
 def hop_ends(span: Array, begin: int, longest: int) -> Array:
@@ -18,8 +20,10 @@ def hop_ends(span: Array, begin: int, longest: int) -> Array:
     """
     front = furthest = 0
     for place in range(span.shape[1]):
-        front = max(front, place + begin - signed(span[0, place]) + 1)
-        furthest = max(furthest, min(signed(span[1, place]) - begin, place + longest * front))
+        lowest = signed(span[0, place]) - begin
+        highest = signed(span[1, place]) - begin
+        front = max(front, place - lowest + 1)
+        furthest = max(furthest, min(highest, place + longest * front))
         span[0, place] = furthest + 1
     return span[0]
 
@@ -45,21 +49,24 @@ def slide_window(
     `policy` is room for each state's best row, and `weight` for a soft policy. It stops after `rounds` rounds, or
     once `hi` passes the block. Returns lo, hi, the states that optimality sweeps visited, and the last residual.
     """
-    size, hi, visits, residual = len(own), lo, 0, 0.0
+    size = len(own)
+    hi = lo
+    visits = 0
+    residual = 0.0
     for _ in range(rounds):
-        hi = lo
-        for _ in range(hops):
-            hi = signed(reach[unsigned(hi)]) if hi < size else hi
-        hi = max(hi, lo + 1)
+        hi = _far_end(reach, lo, hops, size)
         if hi > size:
             break
-        moved, residual = hi, 0.0
+        moved = hi
+        residual = 0.0
         for state in range(lo, hi):
-            best, policy[unsigned(state)] = state_value(block, state, 1.0, temperature, values)
+            best, row = state_value(block, state, 1.0, temperature, values)
             change = abs(best - own[unsigned(state)])
             if moved == hi and change > max(tolerance, EPSILON * abs(best)):
                 moved = state
-            own[unsigned(state)], residual = best, max(residual, change)
+            own[unsigned(state)] = best
+            policy[unsigned(state)] = row
+            residual = max(residual, change)
         if temperature is None:
             for _ in range(policy_sweeps):
                 for state in range(moved, hi):
@@ -73,10 +80,22 @@ def slide_window(
         while state >= 0 and reach[unsigned(state)] > moved:
             best, _ = state_value(block, state, 1.0, temperature, values)
             if abs(best - own[unsigned(state)]) > 4 * max(tolerance, EPSILON * abs(best)):
-                own[unsigned(state)], moved = best, state
-            state, visits = state - 1, visits + 1
-        visits, lo = visits + hi - lo, moved
+                own[unsigned(state)] = best
+                moved = state
+            state -= 1
+            visits += 1
+        visits = visits + hi - lo
+        lo = moved
     return lo, hi, visits, residual
+
+
+@helper
+def _far_end(reach: Array, lo: int, hops: int, size: int) -> int:
+    hi = lo
+    for _ in range(hops):
+        if hi < size:
+            hi = signed(reach[unsigned(hi)])
+    return max(hi, lo + 1)
 
 
 @helper
@@ -86,15 +105,18 @@ def _sweep_soft_policy(
     """The first sweep fixes each row's `weight`, and after them each state's entropy bonus. The others need no exp."""
     for done in range(sweeps):
         for state in range(lo, hi):
-            (first, stop), bonus = own_rows(block, state), unsigned(len(block.reward) + state)
+            first, stop = own_rows(block, state)
+            bonus = unsigned(len(block.reward) + state)
             mean = total = 0.0
             for row in range(first, stop):
                 q = q_value(block, row, 1.0, values)
                 if q == -math.inf:
                     continue
                 if not done:
-                    weight[unsigned(row)] = math.exp(min(max((q - own[unsigned(state)]) / temperature, -600), 600))
-                mean, total = mean + weight[unsigned(row)] * q, total + weight[unsigned(row)]
+                    exponent = (q - own[unsigned(state)]) / temperature
+                    weight[unsigned(row)] = math.exp(min(max(exponent, -_LARGEST_EXPONENT), _LARGEST_EXPONENT))
+                mean += weight[unsigned(row)] * q
+                total += weight[unsigned(row)]
             if not done:
                 weight[bonus] = own[unsigned(state)] + temperature * math.log(total) - mean / total
             own[unsigned(state)] = mean / total + weight[bonus]
@@ -103,7 +125,9 @@ def _sweep_soft_policy(
 @helper
 def run_bounds(order: Array, cycles: Array, piece: int) -> tuple[int, int]:
     """The odd pieces of `order` are the runs that `cycles` lists, and the even ones lie between them."""
-    return cycles[piece - 1] if piece else 0, cycles[piece] if piece < len(cycles) else len(order)
+    begin = cycles[piece - 1] if piece > 0 else 0
+    stop = cycles[piece] if piece < len(cycles) else len(order)
+    return begin, stop
 
 
 @kernel
@@ -124,23 +148,31 @@ def sweep_components(
     The states between runs take one backup each. `chosen` receives the best rows. Returns the states
     that optimality sweeps visited, and the largest residual left.
     """
-    visits, worst = 0, 0.0
+    visits = 0
+    worst = 0.0
     for piece in range(len(cycles) + 1):
         begin, stop = run_bounds(order, cycles, piece)
-        for done in range(1, rounds + 1 if begin < stop else 0):
-            residual, visits = 0.0, visits + stop - begin
+        if begin == stop:
+            continue
+        is_a_cycle = piece % 2 == 1
+        for done in range(1, rounds + 1):
+            residual = 0.0
+            visits = visits + stop - begin
             for place in range(begin, stop):
                 state = order[unsigned(place)]
                 best, row = state_value(rows, signed(state), gamma, temperature, values)
-                change, values[state], chosen[state] = best - values[state], best, row
+                change = best - values[state]
+                values[state] = best
+                chosen[state] = row
                 residual = max(residual, abs(change) if abs(change) > EPSILON * abs(best) else 0.0)
-            if piece % 2 == 0 or residual <= tolerance:
+            if not is_a_cycle or residual <= tolerance:
                 break
             if done == rounds:
                 worst = max(worst, residual)
             elif stop == begin + 1 and temperature is None:  # a self-loop's geometric series, in closed form
                 leaves = chance_to_leave(rows, signed(state), row, gamma)
-                values[state] += change * (1 / leaves - 1) if leaves > 0 else 0.0
+                if leaves > 0:
+                    values[state] += change * (1 / leaves - 1)
             else:
                 for _ in range(policy_sweeps):
                     for state in order[begin:stop]:

@@ -241,6 +241,13 @@ def own_entries(rows: Rows, row: int) -> tuple[int, int]:
     return signed(rows.first_entry[unsigned(row)]), signed(rows.first_entry[unsigned(row + 1)])
 
 
+@helper
+def entries_of_state(rows: Rows, state: int) -> tuple[int, int]:
+    """The same for all of a state's rows together."""
+    first, stop = own_rows(rows, state)
+    return signed(rows.first_entry[unsigned(first)]), signed(rows.first_entry[unsigned(stop)])
+
+
 @kernel
 def _count_kept(first_row: Array, keep: Array, states: Array) -> Array:
     counts = np.zeros(len(states), Index)

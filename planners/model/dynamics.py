@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..kernels.bellman import Backup
-from ..kernels.graph import reachable, reverse, search
+from ..kernels.graph import reverse
 from ..kernels.rows import Rows, rounding_of
+from ..kernels.search import reachable, search
 from ..runtime.arrays import NOWHERE, Array, Index, numbering
 from ..runtime.checks import MAX_NUMBER
 from .afterstates import Stages

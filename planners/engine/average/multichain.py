@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.graph import reachable
+from ...kernels.search import reachable
 from ...model.dynamics import Dynamics
 from ...model.endings import NO_ENDINGS
 from ...runtime.arrays import Array, Index
