@@ -12,7 +12,7 @@ from planners import MDP, ConvergenceError
 from planners.engine import tuning
 from tests import families
 from tests.howard import Oracle
-from tests.planners.test_families import distance, is_beyond_float64
+from tests.planners.engine.test_families import distance, is_beyond_float64
 from tests.worlds import make
 
 PIT_FIELD = {"layout": scatter((300, 300), walls=0.1, pits=0.12, seed=0), "slip": 0.1}

@@ -12,8 +12,8 @@ from gridworld_env import Tile, maze
 from planners import distributed
 from planners.engine.rungs import window
 from tests import families
-from tests.planners.test_junctions import cliffs
-from tests.planners.test_solvers import random_arrays
+from tests.planners.algorithms.test_solvers import random_arrays
+from tests.planners.model.test_afterstates import cliffs
 from tests.worlds import make
 
 comm = distributed.world()

@@ -14,7 +14,7 @@ from planners.engine.rungs.attempt import Attempt, Budget
 from planners.engine.solver import Solver
 from tests import families
 from tests.howard import Oracle
-from tests.planners.test_families import distance
+from tests.planners.engine.test_families import distance
 from tests.worlds import make
 
 SOLVERS = planners.solve, planners.value_iteration, planners.policy_iteration, planners.modified_policy_iteration

@@ -22,7 +22,7 @@ def mpiexec(ranks, *arguments):
 @pytest.mark.mpi
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_ranks_agree_with_one_process(ranks):
-    done = mpiexec(ranks, "-m", "mpi4py", "-m", "tests.planners.on_ranks")
+    done = mpiexec(ranks, "-m", "mpi4py", "-m", "tests.planners.distributed.on_ranks")
     assert done.stdout.count("rank passed") == ranks, done.stderr
 
 

@@ -193,7 +193,7 @@ def test_agrees_with_howards_method(check, seed):
 def test_the_interpreter_agrees_too(python):
     printed = python("""
         import planners.runtime.jit
-        from tests.planners.test_families import TURNS, check_solver
+        from tests.planners.engine.test_families import TURNS, check_solver
         planners.runtime.jit._is_interpreted = lambda size: True
         planners.runtime.jit._compile = None
         print(sum(check_solver(seed, most_states=200) != "unchecked" for seed in range(len(TURNS))))
