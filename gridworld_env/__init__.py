@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from .base.frame import Metres
 from .env import GridWorldEnv
-from .frame import Metres
-from .generators import maze, rooms, scatter
-from .presets import PRESETS
-from .saved import SavedPlan, load_plan
-from .space import State
-from .tiles import Tile
+from .maps.generators import maze, rooms, scatter
+from .routes.saved import SavedPlan, load_plan
+from .tiles.tile import Tile
 from .vector import GridWorldVectorEnv
+from .world.presets import PRESETS
+from .world.space import State
 
 if TYPE_CHECKING:
     from .pictures.animation import Animation, animate

@@ -11,18 +11,18 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
-from . import checks
-from .arrays import Array
-from .model import Model, Transitions, as_dict, count_junctions, junctions, transitions
-from .moves import arrow_keys
-from .observations import make_encoder
-from .presets import with_preset
-from .rendering import Rendering
-from .routes import Route, bump_chances, find_route, why_no_route
-from .starts import OPTIONS, draw_starts
-from .table import Table, whole_table
-from .tileset import GOES_ON, SUCCEEDS
-from .world import World
+from .base import checks
+from .base.arrays import Array
+from .base.moves import arrow_keys
+from .mixins.rendering import Rendering
+from .observations.encoders import make_encoder
+from .routes.route import Route, bump_chances, find_route, why_no_route
+from .tiles.tileset import GOES_ON, SUCCEEDS
+from .world.model import Model, Transitions, as_dict, count_junctions, junctions, transitions
+from .world.presets import with_preset
+from .world.starts import OPTIONS, draw_starts
+from .world.table import Table, whole_table
+from .world.world import World
 
 
 class GridWorldEnv(Rendering, gym.Env[Any, Any]):

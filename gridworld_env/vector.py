@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from . import checks
-from .arrays import Array
-from .compiled import compiled
+from .base import checks
+from .base.arrays import Array
+from .base.compiled import compiled
 from .env import GridWorldEnv
-from .starts import OPTIONS, draw_starts
-from .table import whole_table
-from .tileset import GOES_ON, SUCCEEDS
+from .tiles.tileset import GOES_ON, SUCCEEDS
+from .world.starts import OPTIONS, draw_starts
+from .world.table import whole_table
 
 # SplitMix64 (Steele, Lea & Flood 2014): each copy's random stream is a single word.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)

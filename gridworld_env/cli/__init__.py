@@ -10,7 +10,7 @@ import gymnasium as gym
 from planners import ConvergenceError
 from planners.threads import die_of_interrupt
 
-from ..presets import PRESETS
+from ..world.presets import PRESETS
 from .options import parse
 from .solve import is_spokesman, run
 

@@ -12,10 +12,10 @@ from planners.engine.reachability import nearness
 from planners.kernels.graph import reachable
 from planners.model.chains import under_policy
 
-from ..arrays import Array
-from ..checks import SMALL_SIDE
+from ..base.arrays import Array
+from ..base.checks import SMALL_SIDE
 from ..env import GridWorldEnv
-from ..routes import arrivals, can_reach_a_goal
+from ..routes.route import arrivals, can_reach_a_goal
 
 
 class Answer(NamedTuple):

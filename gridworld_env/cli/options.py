@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..frame import Metres
-from ..tiles import KINDS, is_number
+from ..base.frame import Metres
+from ..tiles.tile import KINDS, is_number
 
 METHODS = {
     "vi": "value_iteration",

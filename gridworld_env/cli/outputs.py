@@ -12,10 +12,10 @@ import numpy as np
 
 import planners
 
-from ..arrays import Array
-from ..files import replacing
+from ..base.arrays import Array
+from ..base.files import replacing
 from ..pictures.envs import as_grid, scene_of
-from ..saved import FORMAT_VERSION, about_the_map
+from ..routes.saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid
 from .report import start_name, title
 

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from ..base.arrays import Array
+from ..drawing import palette
 from ..env import GridWorldEnv
-from ..pictures import palette
 from .job import Job, is_small_grid
 from .verdict import why_no_goal
 

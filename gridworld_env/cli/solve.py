@@ -21,9 +21,9 @@ from planners.model.envs import model_owner
 
 from ..env import GridWorldEnv
 from ..pictures.envs import as_grid
-from ..presets import PRESETS
-from ..table import whole_table
-from ..waypoints import check_can_smooth
+from ..routes.waypoints import check_can_smooth
+from ..world.presets import PRESETS
+from ..world.table import whole_table
 from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS

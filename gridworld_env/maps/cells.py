@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array
-from ..tiles import TRUTHS, is_number, symbol
+from ..base import checks
+from ..base.arrays import Array
+from ..tiles.tile import TRUTHS, is_number, symbol
 
 FLOORS = {".", "F", "0"}
 Place = Callable[[int], str]

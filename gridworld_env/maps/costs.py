@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array
-from ..tiles import FLOOR, GOAL, START
+from ..base import checks
+from ..base.arrays import Array
+from ..tiles.tile import FLOOR, GOAL, START
 from .cells import split, title_hint
 from .files import has_pixels, is_array_file, is_file, read_array, read_table
 

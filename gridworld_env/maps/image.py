@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array
-from ..tiles import GOAL, START
+from ..base.arrays import Array
+from ..tiles.tile import GOAL, START
 from .map import Map, wall_cells
 from .pixels import read_rgba
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array
-from ..frame import Frame, Placement
-from ..tiles import FLOOR, WALL, Tile
+from ..base import checks
+from ..base.arrays import Array
+from ..base.frame import Frame, Placement
+from ..tiles.tile import FLOOR, WALL, Tile
 
 UNKNOWN, KEPT_OUT, MARGIN = 1, 2, 3
 """The reasons for a cell to count as a wall, other than being one."""

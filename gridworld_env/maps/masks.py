@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..frame import ROUNDING, Frame
-from ..tiles import legend
+from ..base.arrays import Array
+from ..base.frame import ROUNDING, Frame
+from ..tiles.tile import legend
 from .files import is_array_file, is_image, read_array, read_map, ros_file
 from .map import Map
 

@@ -2,8 +2,8 @@
 
 import re
 
-from .. import checks
-from ..tiles import Legend, Tile
+from ..base import checks
+from ..tiles.tile import Legend, Tile
 from .cells import split_packed
 from .map import Map
 from .text import spelled

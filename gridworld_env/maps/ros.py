@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from ..arrays import Array
-from ..frame import Placement
+from ..base.arrays import Array
+from ..base.frame import Placement
 from .map import UNKNOWN, Map, read_text, wall_cells
 from .pixels import read_rgba
 

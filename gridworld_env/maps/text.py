@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..tiles import N_CODES, Legend, Tile, is_number
+from ..base.arrays import Array
+from ..tiles.tile import N_CODES, Legend, Tile, is_number
 from .cells import FLOORS, Cells, split, title_hint
 from .map import Map
 

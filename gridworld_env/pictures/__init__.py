@@ -1,1 +1,1 @@
-"""Drawing. Everything here takes plain arrays and works with no display."""
+"""Plots and animations, made with matplotlib. They take plain arrays, and need no display."""

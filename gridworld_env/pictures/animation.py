@@ -13,9 +13,10 @@ from matplotlib.animation import HTMLWriter, PillowWriter
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from ..coordinates import Layer
-from ..files import replacing
-from . import canvas, palette
+from ..base.files import replacing
+from ..drawing import palette
+from ..mixins.coordinates import Layer
+from . import canvas
 from .envs import scene_of
 from .plots import acting_cells, per_cell, plot_policy
 

@@ -15,9 +15,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 
-from ..arrays import Array
-from ..scene import Scene
-from . import glyphs, palette
+from ..base.arrays import Array
+from ..drawing import glyphs, palette
+from ..world.scene import Scene
 
 COLOURS = LinearSegmentedColormap.from_list("heat", np.divide(palette.HEAT, 255)).with_extremes(
     bad=(0, 0, 0, 0), under="#5b6fb5"

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .. import checks
-from ..arrays import Array
-from ..labelled import is_labelled, is_result
-from . import palette
+from ..base import checks
+from ..base.arrays import Array
+from ..drawing import palette
+from ..world.labelled import is_labelled, is_result
 from .canvas import below, draw_legend, rgb
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)

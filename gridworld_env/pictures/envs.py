@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
-from ..coordinates import Layer
 from ..env import GridWorldEnv
-from ..scene import Scene
+from ..mixins.coordinates import Layer
+from ..world.scene import Scene
 
 
 def as_grid(env: Any) -> GridWorldEnv | None:

@@ -8,15 +8,16 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patheffects import withStroke
 
-from .. import checks
-from ..arrays import Array
-from ..coordinates import Layer
-from ..labelled import is_result, read_path, read_policy, read_q, read_values
-from ..scene import Scene
-from . import canvas, glyphs, palette
-from .arrows import policy_marks
+from ..base import checks
+from ..base.arrays import Array
+from ..drawing import glyphs, palette
+from ..drawing.arrows import policy_marks
+from ..drawing.paths import path_of
+from ..mixins.coordinates import Layer
+from ..world.labelled import is_result, read_path, read_policy, read_q, read_values
+from ..world.scene import Scene
+from . import canvas
 from .envs import scene_of
-from .paths import path_of
 
 _MOST_Q_CELLS_A_SIDE = 100
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import planners
 from gridworld_env import PRESETS
-from gridworld_env.pictures import palette
+from gridworld_env.drawing import palette
 from tests.conftest import ROOT
 from tests.worlds import make, newest
 

@@ -11,7 +11,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import planners
-from gridworld_env import PRESETS, Tile, maze, table
+from gridworld_env import PRESETS, Tile, maze
+from gridworld_env.world import table
 from tests.gridworld_env.simulator import Simulator, random_world
 from tests.worlds import make
 

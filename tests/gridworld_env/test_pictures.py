@@ -11,10 +11,10 @@ from PIL import Image
 
 import gridworld_env as gw
 import planners
-from gridworld_env.pictures import palette
+from gridworld_env.drawing import palette
+from gridworld_env.drawing.arrows import policy_marks
+from gridworld_env.drawing.glyphs import marks
 from gridworld_env.pictures.animation import shown_iterations
-from gridworld_env.pictures.arrows import policy_marks
-from gridworld_env.pictures.glyphs import marks
 from tests.worlds import make, newest
 
 

@@ -15,7 +15,7 @@ from PIL import Image
 import gridworld_env as gw
 import planners
 from gridworld_env import Metres, Tile, load_plan, scatter
-from gridworld_env.pictures import palette
+from gridworld_env.drawing import palette
 from tests.worlds import make
 
 ENDS = {"start": Metres(-0.75, 2.25), "goal": Metres(3.75, 4.75)}

@@ -1,0 +1,1 @@
+"""The ways of showing a state to an agent."""

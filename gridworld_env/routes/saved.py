@@ -1,0 +1,232 @@
+"""The plan that `gridworld solve --out` writes, and reading it back."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array, Position
+from ..base.frame import Frame, Metres, Placement, as_metres, is_point
+from ..base.moves import HEADINGS, TURNS
+from ..maps.map import Ground
+from ..maps.walls import obstacles
+from ..world.scene import Scene
+from .legs import leg_cost
+
+FORMAT_VERSION = 2
+
+
+def about_the_map(scene: Scene) -> dict[str, Any]:
+    """What a file needs in order to be read without the map."""
+    world, frame = scene.world, scene.world.frame
+    chosen = scene.board.map
+    ground = chosen.fine_ground or Ground(obstacles(chosen, scene.tileset), chosen.water)
+    arrays = {
+        "shape": world.shape,
+        "moves": world.moves,
+        "layer": scene.layer,
+        "items": frame.own_positions(world.space.positions(scene.board.items)),
+        "walls": scene.where(lambda tile: tile.blocked),
+        "obstacles": ground.obstacles,
+        "goals": scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal),
+    }
+    if ground.water is not None:
+        arrays["water"] = ground.water
+    if frame.placement is not None:
+        arrays["frame"] = np.array(frame.placement)
+    if frame.fine is not None:
+        arrays["map_shape"] = frame.fine.shape
+        arrays["scale"] = frame.scale
+    return arrays
+
+
+class SavedPlan:
+    """What `load_plan` returns. Every other array in the file is an attribute too, such as `q` or `walls`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gridworld_env import load_plan
+        >>> np.savez("plan.npz", values=[-1.0, 0.0], policy=[3, 0], shape=[1, 2], moves=list("UDLR"))
+        >>> load_plan("plan.npz").action_at((0, 0))
+        3
+    """
+
+    values: Array
+    """(S,): the value of each state."""
+    policy: Array
+    """(S,): the action for each state."""
+    moves: tuple[str, ...]
+    """The name of each action, if the plan is for a grid."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        for array in arrays.values():
+            array.flags.writeable = False
+        self._arrays = {"format_version": np.array(1), **arrays}
+        for name, array in self._arrays.items():
+            vars(self)[name] = (
+                array.item() if array.ndim == 0 else tuple(array.tolist()) if name in ("shape", "moves") else array
+            )
+
+    def action_at(self, position: Any, heading: str | None = None, items: Any = None) -> int | None:
+        """The action to take at a place. Where goals or maps are random, it is for those of the saved rollout.
+
+        Args:
+            position: A (row, col), or `Metres`.
+            heading: "R", "D", "L" or "U". A plan for an agent with a heading needs it.
+            items: The positions where the items that are held lay. A plan for a map with items needs it, even if empty.
+
+        Returns:
+            The action's number, which `moves` names; or None at a goal.
+
+        Raises:
+            ValueError: The place is off the map, in a wall, or has no route to a goal.
+        """
+        kept, frame = self._arrays, self._frame()
+        cell = frame.cell("the position", position)
+        state = self._layer(frame, heading, items) * frame.shape[0] * frame.shape[1] + cell
+        if "walls" not in kept:
+            if self._is_over(np.array([state])).item():
+                raise ValueError(f"{frame.name(cell)} is in a wall, or the episode is over there")
+        elif kept["walls"].flat[cell]:
+            raise ValueError(f"{frame.name(cell)} is in a wall or too near one; plan.nearest gives a place to go to")
+        elif kept["goals"].flat[cell]:
+            return None
+        if not self._has_route(np.array([state])).item():
+            raise ValueError(f"{frame.name(cell)} has no route to a goal")
+        return int(self.policy[state])
+
+    def nearest(self, position: Any, heading: str | None = None, items: Any = None) -> Position | Metres:
+        """The nearest place that has a route, for a robot that has drifted. It is in plain sight of the robot.
+
+        Args:
+            position: A (row, col), or `Metres`.
+            heading: As for `action_at`.
+            items: Likewise.
+
+        Returns:
+            A place of the same kind, which `action_at` accepts. It is the position itself if that has a route.
+
+        Raises:
+            ValueError: The position is off the map, or no place in sight of it has a route.
+        """
+        kept, frame = self._arrays, self._frame()
+        n_cells = frame.shape[0] * frame.shape[1]
+        states = self._layer(frame, heading, items) * n_cells + np.arange(n_cells)
+        is_open = ~kept["walls"].ravel() if "walls" in kept else ~self._is_over(states)
+        has_route = (is_open & self._has_route(states)).reshape(frame.shape)
+        if not has_route.any():
+            raise ValueError("no place in this plan has a route to a goal")
+        cell = frame.cell("the position", position)
+        own_cell = frame.own.cell("the position", position)
+        in_metres = is_point(position)
+        if has_route.flat[cell]:
+            return as_metres(position) if in_metres else frame.own.position(own_cell)
+
+        here = np.array(frame.own.position(own_cell))
+        exactly = frame.own.coordinates(np.array(tuple(as_metres(position)))) if in_metres else here
+        places = _places_on_the_rim(has_route, frame, in_metres)
+        places = places[((places - exactly) ** 2).sum(axis=1).argsort(kind="stable")]
+        found = self._first_in_sight(places, here, frame.own)
+        if in_metres:
+            return Metres(*frame.own.to_metres(found).round(9))
+        return found.item(0), found.item(1)
+
+    def _first_in_sight(self, places: Array, here: Array, own: Frame) -> Array:
+        """From within a wall nothing is in sight, so the way out of it is the shortest."""
+        is_obstacle = self._arrays.get("obstacles")
+        if is_obstacle is None or is_obstacle[tuple(here)]:
+            return places[0]
+        if "water" in self._arrays:
+            water = self._arrays["water"]
+            is_obstacle = is_obstacle | (water != water[tuple(here)])
+        costs = np.where(is_obstacle, np.inf, 0.0)
+        cells = np.floor(places + 0.5).astype(np.int64)
+        for place, cell in zip(places, cells, strict=True):
+            if leg_cost(costs, here, cell) < np.inf:
+                return place
+        raise ValueError(
+            f"no place in sight of {own.name(np.ravel_multi_index(here, own.shape))} has a route; "
+            f"the nearest, {own.name(np.ravel_multi_index(cells[0], own.shape))}, lies behind an obstacle"
+        )
+
+    def _frame(self) -> Frame:
+        kept = self._arrays
+        if "shape" not in kept:
+            raise ValueError("this plan is not for a grid, so it has no positions; read plan.policy[state]")
+        frame = Frame(tuple(kept["shape"].tolist()), Placement(*kept["frame"].tolist()) if "frame" in kept else None)
+        if "scale" not in kept:
+            return frame
+        scale = kept["scale"].item()
+        own = frame.placement and frame.placement._replace(resolution=frame.placement.resolution / scale)
+        return frame._replace(fine=Frame(tuple(kept["map_shape"].tolist()), own), scale=scale)
+
+    def _has_route(self, states: Array) -> Array:
+        has_route = self.values[states] > -np.inf
+        return has_route & self._arrays["has_route"][states] if "has_route" in self._arrays else has_route
+
+    def _is_over(self, states: Array) -> Array:
+        """In format 1, only values of exactly 0 show that nothing is left to do."""
+        is_over = self.values[states] == 0
+        return is_over & ~self._arrays["q"][states].any(axis=1) if "q" in self._arrays else is_over
+
+    def _layer(self, frame: Frame, heading: str | None, items: Any) -> int:
+        """From that of the rollout's start, where the agent faces right and holds nothing."""
+        headings: tuple[str | None, ...] = HEADINGS if self.moves == tuple(TURNS) else (None,)
+        if heading not in headings:
+            raise ValueError(f"for this plan, heading must be {' or '.join(map(repr, headings))}, not {heading!r}")
+        places = [tuple(place) for place in self._arrays.get("items", np.empty(0)).tolist()]
+        held = {frame.position(cell) for cell in frame.cells("an item", () if items is None else items)}
+        if (places and items is None) or not held <= set(places):
+            raise ValueError(f"items must list those that are held, or be empty; this plan's lie at {places}")
+        bits = sum(1 << places.index(place) for place in held)
+        return int(self._arrays.get("layer", 0)) + bits * len(headings) + headings.index(heading)
+
+    def __repr__(self) -> str:
+        return f"SavedPlan({len(self.values):,} states, with {', '.join(self._arrays)})"
+
+
+def _places_on_the_rim(has_route: Array, frame: Frame, in_metres: bool) -> Array:
+    """(n, 2), in the map's own cells: a place in each cell that has a route and a neighbour without one."""
+    padded = np.pad(has_route, 1, constant_values=True)
+    is_inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    rim = np.argwhere(has_route & ~is_inside)
+    if in_metres:  # the middle of the part that is on the map, which a coarse cell may overhang
+        first = np.maximum(frame.to_own(rim - 0.5), -0.5)
+        last = np.minimum(frame.to_own(rim + 0.5), np.subtract(frame.own.shape, 0.5))
+        return (first + last) / 2
+    places = frame.own_positions(rim)
+    return places[has_route.flat[frame.cells("a place", places)]]
+
+
+def load_plan(path: str | os.PathLike[str]) -> SavedPlan:
+    """Opens what `gridworld solve --out` wrote, in this release or an earlier one. It needs neither numba nor the map.
+
+    Args:
+        path: The `.npz` file.
+
+    Examples:
+        >>> import gridworld_env
+        >>> from gridworld_env import load_plan
+        >>> from gridworld_env.cli import main
+        >>> status = main(["solve", "--out", "plan.npz"])
+        World: ...
+        >>> plan = load_plan("plan.npz")
+        >>> plan.moves[plan.action_at((0, 2))]
+        'R'
+    """
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+            raise ValueError(f"{path}: not a readable .npz file, or cut off ({error})") from None
+    if arrays.get("format_version", 1) > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format {arrays['format_version']}, from a later release; upgrade gridworld-planners"
+        )
+    if not {"values", "policy"} <= arrays.keys():
+        raise ValueError(f"{path} holds no values and policy, so gridworld solve --out did not write it")
+    return SavedPlan(arrays)
