@@ -4,9 +4,6 @@
 here draw the result. In these docstrings, S is the number of states and A the number of actions.
 """
 
-from . import launch as _launch  # noqa: F401  (before the slow imports)
-
-# isort: split
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -54,8 +51,11 @@ def __getattr__(name: str) -> Any:
     """Loads matplotlib only when a picture is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (import_module(f".pictures.{module}", __name__) for module in ("plots", "curves", "animation"))
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    for module_name in ("plots", "curves", "animation"):
+        module = import_module(f".pictures.{module_name}", __name__)
+        if hasattr(module, name):
+            break
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

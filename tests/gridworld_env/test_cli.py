@@ -133,15 +133,21 @@ def test_real_maps(gridworld, maps):
     ]
 
 
-def test_ctrl_c_during_imports_is_quiet_only_for_the_command(tmp_path):
-    (tmp_path / "gymnasium.py").write_text("raise KeyboardInterrupt")
-    for name in ("gridworld", "gridworld.py"):
-        (tmp_path / name).write_text("from gridworld_env.cli import main")
-    for arguments, is_quiet in [(["-m", "gridworld_env"], True), (["gridworld"], True), (["gridworld.py"], False)]:
-        variables = os.environ | {"PYTHONPATH": str(ROOT)}
-        done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=variables, capture_output=True)
-        assert done.returncode != 0
-        assert (done.stderr == b"") == is_quiet
+def test_importing_the_command_leaves_the_process_alone(python):
+    program = "import sys; sys.argv[0] = 'gridworld'; import gridworld_env.cli; print(sys.excepthook.__module__)"
+    assert python(program) == "sys\n"
+
+
+def test_ctrl_c_ends_the_command_quietly(tmp_path):
+    program = (
+        "import signal, gymnasium; from gridworld_env.cli import main; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "gymnasium.make = lambda *_, **__: signal.raise_signal(signal.SIGINT); main(['solve'])"
+    )
+    variables = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=variables, capture_output=True)
+    assert done.returncode != 0
+    assert done.stderr == b""
 
 
 def test_keys_coins_and_a_heading(gridworld):
