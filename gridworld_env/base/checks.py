@@ -31,12 +31,15 @@ def count(name: str, value: Any) -> int:
 
 
 def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
-    if not isinstance(options, Mapping | None):
+    """The options of `reset`, once they are known to hold no other keys."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict, such as {{'start': (0, 0)}}, not {options!r}")
-    for key in options or ():
+    for key in options:
         if key not in known and key != "minari_autoseed":  # which Minari reads, and then passes on
             raise ValueError(f"reset has no option {key!r}; it takes {', '.join(map(repr, known))}")
-    return options or {}
+    return options
 
 
 def none_overridden(given: Mapping[str, Any], letters: Collection[str]) -> None:
@@ -52,7 +55,7 @@ def none_overridden(given: Mapping[str, Any], letters: Collection[str]) -> None:
 
 
 def is_given(value: Any) -> bool:
-    """For an argument that is left out as None or False, and may be an array."""
+    """Whether an argument was passed that is left out as None or False, and that may be an array."""
     return value is not None and value is not False
 
 
@@ -65,7 +68,8 @@ def flag(name: str, value: Any) -> bool:
 def map_shape(source: str, shape: Any) -> tuple[int, int]:
     if np.shape(shape) != (2,):
         raise ValueError(f"{source} must be (rows, columns), not {shape!r}")
-    rows, cols = count(f"{source}: rows", shape[0]), count(f"{source}: columns", shape[1])
+    rows = count(f"{source}: rows", shape[0])
+    cols = count(f"{source}: columns", shape[1])
     if rows * cols > MAX_CELLS:
         raise ValueError(f"{source}: {rows} x {cols} is past the limit of {MAX_CELLS:,} cells")
     return rows, cols

@@ -59,10 +59,11 @@ class Frame(NamedTuple):
 
     @property
     def own(self) -> "Frame":
-        """That of the map's own cells."""
-        return self.fine or self
+        """The frame of the map's own cells."""
+        return self if self.fine is None else self.fine
 
     def position(self, cell: Any) -> Position:
+        """The (row, col) by which the user knows a cell."""
         row, col = self.own_positions(np.array(divmod(int(cell), self.shape[1]))).tolist()
         return row, col
 
@@ -70,45 +71,34 @@ class Frame(NamedTuple):
         """From (..., 2) rows and columns, to the map's own cells that hold their centres."""
         if self.fine is None:
             return positions
-        return np.floor(self.to_own(positions) + 0.5).astype(np.int64).clip(0, np.subtract(self.fine.shape, 1))
+        nearest = np.floor(self.to_own(positions) + 0.5).astype(np.int64)
+        return nearest.clip(0, np.subtract(self.fine.shape, 1))
 
     def to_own(self, positions: Array) -> Array:
-        """The same without rounding, so that the rows and columns need not be whole."""
-        return positions if self.fine is None else (positions + 0.5) * self.scale - 0.5 - self._overhang()
+        """From (..., 2) rows and columns to those of the map's own cells. Neither need be whole."""
+        if self.fine is None:
+            return positions
+        return (positions + 0.5) * self.scale - 0.5 - self._overhang()
 
     def from_own(self, positions: Array) -> Array:
-        return positions if self.fine is None else (positions + 0.5 + self._overhang()) / self.scale - 0.5
+        """The inverse of `to_own`."""
+        if self.fine is None:
+            return positions
+        return (positions + 0.5 + self._overhang()) / self.scale - 0.5
 
     def name(self, cell: Any) -> str:
-        """For messages."""
+        """What a message calls a cell."""
         position = self.position(cell)
         if self.placement is None:
             return str(position)
-        return "{} [{:.10g},{:.10g} in metres]".format(position, *self.own.to_metres(position).round(6))
+        x, y = self.own.to_metres(position).round(6)
+        return f"{position} [{x:.10g},{y:.10g} in metres]"
 
     def cells(self, name: str, positions: Any) -> Array:
         """The cell of each of `positions`, which is one (row, col) or `Metres`, or a collection of them."""
-        mistake = (
-            f"{name} must be a (row, col) of whole numbers, Metres(x, y), or a list of them, not {positions!r:.200}"
-        )
-        if is_point(positions):
-            positions = [positions]
-        if not np.iterable(positions):
-            raise ValueError(mistake)
-        points = {}
-        if not isinstance(positions, np.ndarray):
-            positions = list(positions)
-            points = {place: _as_array(each) for place, each in enumerate(positions) if is_point(each)}
-            for place, point in points.items():
-                positions[place] = self.own.located(name, point)[0]
-        try:
-            pairs = np.atleast_2d(positions)
-        except ValueError:
-            raise ValueError(mistake) from None
+        pairs, points = self._read_positions(name, positions)
         if pairs.size == 0:
             return np.empty(0, np.int64)
-        if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-            raise ValueError(mistake)
         outside = pairs[~self.own.holds(pairs)]
         if len(outside):
             raise ValueError(
@@ -122,29 +112,32 @@ class Frame(NamedTuple):
         return np.ravel_multi_index(tuple(pairs.T), self.shape)
 
     def cell(self, name: str, position: Any) -> int:
+        """The cell at one (row, col) or `Metres`."""
         cells = self.cells(name, position)
         if len(cells) != 1:
             raise ValueError(f"{name} must be one (row, col), not {position!r}")
         return int(cells[0])
 
     def holds(self, positions: Array) -> Array:
+        """Which of (..., 2) rows and columns lie on the map."""
         return np.asarray(((positions >= 0) & (positions < self.shape)).all(axis=-1))
 
     def to_metres(self, positions: Any) -> Array:
         """From (..., 2) rows and columns, whole or not, to the x and y of those cells' centres."""
-        x, y, yaw, resolution = self._placement()
+        placement = self._placement()
         row, col = np.moveaxis(np.asarray(positions), -1, 0)
-        along, up = (col + 0.5) * resolution, (self.shape[0] - row - 0.5) * resolution
-        return np.stack(
-            [x + along * math.cos(yaw) - up * math.sin(yaw), y + along * math.sin(yaw) + up * math.cos(yaw)], -1
-        )
+        along = (col + 0.5) * placement.resolution
+        up = (self.shape[0] - row - 0.5) * placement.resolution
+        x = placement.x + along * math.cos(placement.yaw) - up * math.sin(placement.yaw)
+        y = placement.y + along * math.sin(placement.yaw) + up * math.cos(placement.yaw)
+        return np.stack([x, y], -1)
 
     def coordinates(self, points: Array) -> Array:
-        """The other way round."""
-        x, y, yaw, resolution = self._placement()
-        x, y = np.moveaxis((points - [x, y]) / resolution, -1, 0)
-        up = y * math.cos(yaw) - x * math.sin(yaw)
-        along = x * math.cos(yaw) + y * math.sin(yaw)
+        """From (..., 2) points in metres to rows and columns, which need not be whole."""
+        placement = self._placement()
+        x, y = np.moveaxis((points - [placement.x, placement.y]) / placement.resolution, -1, 0)
+        up = y * math.cos(placement.yaw) - x * math.sin(placement.yaw)
+        along = x * math.cos(placement.yaw) + y * math.sin(placement.yaw)
         return np.stack([self.shape[0] - up - 0.5, along - 0.5], -1)
 
     def from_metres(self, points: Array) -> Array:
@@ -154,16 +147,40 @@ class Frame(NamedTuple):
         return np.rint(nudged.clip(-1, 2**31)).astype(np.int64)
 
     def located(self, name: str, points: Array) -> Array:
-        """The same, where a point off the map is an error."""
+        """The rows and columns that hold (n, 2) points. A point off the map is an error."""
         positions = self.from_metres(points)
-        for x, y in points[~self.holds(positions)][:1]:
-            corners = self.to_metres(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.shape - 0.5)
-            (left, bottom), (right, top) = corners.min(axis=0).round(6), corners.max(axis=0).round(6)
-            raise ValueError(
-                f"{name} {x:g},{y:g} is off the map, which spans x from {left:g} to {right:g} "
-                f"and y from {bottom:g} to {top:g} in metres"
-            )
-        return positions
+        outside = points[~self.holds(positions)]
+        if not len(outside):
+            return positions
+        x, y = outside[0]
+        corners = self.to_metres(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * self.shape - 0.5)
+        left, bottom = corners.min(axis=0).round(6)
+        right, top = corners.max(axis=0).round(6)
+        raise ValueError(
+            f"{name} {x:g},{y:g} is off the map, which spans x from {left:g} to {right:g} "
+            f"and y from {bottom:g} to {top:g} in metres"
+        )
+
+    def _read_positions(self, name: str, given: Any) -> tuple[Array, dict[int, Array]]:
+        """The (n, 2) positions in the map's own cells; and by their places, the points that were given in metres."""
+        positions = [given] if is_point(given) else given
+        if not np.iterable(positions):
+            raise _not_positions(name, given)
+        points = {}
+        if not isinstance(positions, np.ndarray):
+            positions = list(positions)
+            for place, position in enumerate(positions):
+                if is_point(position):
+                    points[place] = np.array([tuple(as_metres(position))])
+                    positions[place] = self.own.located(name, points[place])[0]
+        try:
+            pairs = np.atleast_2d(positions)
+        except ValueError:
+            raise _not_positions(name, given) from None
+        are_pairs = pairs.ndim == 2 and pairs.shape[1] == 2 and pairs.dtype.kind in "iu"
+        if pairs.size and not are_pairs:
+            raise _not_positions(name, given)
+        return pairs, points
 
     def _overhang(self) -> Array:
         """How many of the map's own rows and columns the first coarse cell begins before the map."""
@@ -179,7 +196,7 @@ class Frame(NamedTuple):
 
 
 def is_point(position: Any) -> bool:
-    """`Metres`, or the dict that JSON makes of it."""
+    """Whether it is `Metres`, or the dict that JSON makes of one."""
     return isinstance(position, Metres) or (isinstance(position, Mapping) and position.keys() == {"x", "y"})
 
 
@@ -187,6 +204,7 @@ def as_metres(point: Any) -> Metres:
     return Metres(**point) if isinstance(point, Mapping) else point
 
 
-def _as_array(point: Any) -> Array:
-    """(1, 2)."""
-    return np.array([tuple(as_metres(point))])
+def _not_positions(name: str, given: Any) -> ValueError:
+    return ValueError(
+        f"{name} must be a (row, col) of whole numbers, Metres(x, y), or a list of them, not {given!r:.200}"
+    )
