@@ -18,11 +18,12 @@ from .mixins.rendering import Rendering
 from .observations.encoders import make_encoder
 from .routes.route import Route, bump_chances, find_route, why_no_route
 from .tiles.tileset import GOES_ON, SUCCEEDS
+from .world.arguments import Arguments
+from .world.config import refuse_overridden, resolve
 from .world.model import Model, Transitions, as_dict, count_junctions, junctions, transitions
-from .world.presets import with_preset
 from .world.starts import OPTIONS, draw_starts
 from .world.table import Table, whole_table
-from .world.world import World
+from .world.world import build_world
 
 
 class GridWorldEnv(Rendering, gym.Env[Any, Any]):
@@ -96,8 +97,8 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
             raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
         self.render_mode = render_mode
-        self.world = World(**with_preset(preset, world))
-        checks.none_overridden(world, self.world.tileset.tiles)
+        self.world = build_world(resolve(preset, world))
+        refuse_overridden(world, self.world.tileset.tiles)
         self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
         self.nS, self.nA = self.world.n_states, len(self.moves)
         self.default_max_steps = None
@@ -428,7 +429,8 @@ def _with_the_worlds_arguments(init: Any) -> None:
     """`**world` keeps only what was given, which must override a preset. `help` should list its names even so."""
     own = inspect.signature(init)
     this, preset, *others, _ = own.parameters.values()
-    init.__signature__ = own.replace(parameters=[this, preset, *inspect.signature(World).parameters.values(), *others])
+    worlds = inspect.signature(Arguments).parameters.values()
+    init.__signature__ = own.replace(parameters=[this, preset, *worlds, *others])
 
 
 _with_the_worlds_arguments(GridWorldEnv.__init__)

@@ -24,5 +24,10 @@ class WorldArguments(griffe.Extension):
         if pkg.name == "gridworld_env":
             init = pkg["env.GridWorldEnv.__init__"]
             this, preset, *others, _ = init.parameters
-            _, *worlds = pkg["world.World.__init__"].parameters
+            worlds = [
+                griffe.Parameter(
+                    name, annotation=field.annotation, kind=griffe.ParameterKind.keyword_only, default=field.value
+                )
+                for name, field in pkg["world.arguments.Arguments"].attributes.items()
+            ]
             init.parameters = griffe.Parameters(this, preset, *worlds, *others)

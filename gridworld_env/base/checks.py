@@ -1,7 +1,7 @@
 """Checks of the arguments that users pass, each naming the argument at fault."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,18 +40,6 @@ def reset_options(options: Any, *known: str) -> Mapping[str, Any]:
         if key not in known and key != "minari_autoseed":  # which Minari reads, and then passes on
             raise ValueError(f"reset has no option {key!r}; it takes {', '.join(map(repr, known))}")
     return options
-
-
-def none_overridden(given: Mapping[str, Any], letters: Collection[str]) -> None:
-    """Refuses an argument that another of the user's own arguments replaces, on a map with these `letters`."""
-    if "step_reward" in given and given.get("costs") is not None:
-        raise ValueError("costs= gives every step its reward, so leave out step_reward=; add it to the costs instead")
-    if "moves" in given and given.get("heading"):
-        raise ValueError("with heading=True the actions are turn left, turn right and forward, so leave out moves=")
-    own = {letter for letter, tile in (given.get("tiles") or {}).items() if not isinstance(tile, str)}
-    for name, paying in (("goal_reward", {"G"}), ("pit_reward", {"X", "H", "C"}), ("coin_reward", {"$"})):
-        if name in given and (used := paying.intersection(letters)) and used <= own:
-            raise ValueError(f"tiles[{min(used)!r}] has its own reward, so leave out {name}=")
 
 
 def is_given(value: Any) -> bool:

@@ -62,6 +62,11 @@ class Frame(NamedTuple):
         """The frame of the map's own cells."""
         return self if self.fine is None else self.fine
 
+    @property
+    def cell_length(self) -> float:
+        """The width of a cell: in metres on a map with a scale, and otherwise in the map's own cells."""
+        return float(self.scale if self.placement is None else self.placement.resolution)
+
     def position(self, cell: Any) -> Position:
         """The (row, col) by which the user knows a cell."""
         row, col = self.own_positions(np.array(divmod(int(cell), self.shape[1]))).tolist()

@@ -148,7 +148,7 @@ class Job:
         """A teleport covers no ground."""
         world = self.env.world
         steps = np.diff(world.space.positions(np.array(states)), axis=0)
-        return float(np.hypot(*steps[~world.are_jumps(steps)].T).sum() * world.cell_length)
+        return float(np.hypot(*steps[~world.are_jumps(steps)].T).sum() * world.frame.cell_length)
 
 
 def _as_chance(total: float) -> float:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..base.frame import Metres
-from ..tiles.tile import KINDS, is_number
+from ..tiles.codes import is_number
+from ..tiles.legend import KINDS
 
 METHODS = {
     "vi": "value_iteration",

@@ -77,7 +77,7 @@ def title(job: Job) -> str:
     if not _is_route(job):
         return gamma
     world = job.env.world
-    best = "shortest" if world.costs is None and world.bump_reward is None else "cheapest"
+    best = "shortest" if world.costs is None and world.movement.bump_reward is None else "cheapest"
     first = "least risk of a pit or cliff, then " if world.tileset.hazards.any() else ""
     return f"planning a route ({first}{best}), {gamma}"
 

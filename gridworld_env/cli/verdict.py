@@ -29,6 +29,6 @@ def why_no_goal(job: Job) -> str | None:
         return f"{out_of_steps}; with no limit the policy arrives {chance:.1%} of the time (see --max-steps)"
     if episode.truncated:
         return f"{out_of_steps}, because not finishing pays more than the walk; {hint}"
-    if chance > _NEXT_TO_NONE or env.world.step_reward >= 0 or env.world.is_route:
+    if chance > _NEXT_TO_NONE or env.world.movement.step_reward >= 0 or env.world.is_route:
         return f"it slipped into a pit; the policy arrives {chance:.1%} of the time (try another --seed)"
     return f"a pit was cheaper than the walk; {hint}"

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..maps.map import KEPT_OUT, MARGIN, UNKNOWN
-from ..tiles.tile import N_CODES, PLAIN, Tile
+from ..tiles.codes import N_CODES
+from ..tiles.tile import PLAIN, Tile
 from ..tiles.tileset import TileSet
 from ..world.scene import Scene
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..tiles.tile import TRUTHS, is_number, symbol
+from ..tiles.codes import TRUTHS, is_number, symbol
 
 FLOORS = {".", "F", "0"}
 Place = Callable[[int], str]

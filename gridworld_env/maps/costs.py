@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..tiles.tile import FLOOR, GOAL, START
+from ..tiles.codes import FLOOR, GOAL, START
 from .cells import split, title_hint
 from .files import has_pixels, is_array_file, is_file, read_array, read_table
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..tiles.tile import Legend
+from ..tiles.legend import Legend
 from .map import Map, read_text
 from .movingai import is_movingai, parse_movingai, refuse_scenarios
 from .text import parse_layout

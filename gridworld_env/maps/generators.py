@@ -5,7 +5,7 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.compiled import compiled
-from ..tiles.tile import FLOOR, GOAL, PIT, START, WALL
+from ..tiles.codes import FLOOR, GOAL, PIT, START, WALL
 
 
 def maze(shape: tuple[int, int], *, seed: int | None = None) -> list[str]:

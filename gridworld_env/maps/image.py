@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..base.arrays import Array
-from ..tiles.tile import GOAL, START
+from ..tiles.codes import GOAL, START
 from .map import Map, wall_cells
 from .pixels import read_rgba
 

@@ -10,10 +10,11 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.frame import Frame, Placement
-from ..tiles.tile import FLOOR, WALL, Tile
+from ..tiles.codes import FLOOR, WALL
+from ..tiles.tile import Tile
 
-UNKNOWN, KEPT_OUT, MARGIN = 1, 2, 3
-"""The reasons for a cell to count as a wall, other than being one."""
+TRUE_WALL, UNKNOWN, KEPT_OUT, MARGIN = range(4)
+"""The *shades*: the reasons for a cell to count as a wall. An open cell has the shade 0 too."""
 _MAX_BYTES = checks.MAX_CELLS + 2**20
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.frame import ROUNDING, Frame
-from ..tiles.tile import legend
+from ..tiles.legend import read_legend
 from .files import is_array_file, is_image, read_array, read_map, ros_file
 from .map import Map
 
@@ -56,7 +56,7 @@ def _plain_mask(file: str | os.PathLike[str]) -> Array:
         from .image import read_mask_image
 
         return read_mask_image(Path(file).expanduser())
-    mask = read_map(file, legend(0, 0, 0, {}), unknown_is_wall=False, threshold=None, lacking=())
+    mask = read_map(file, read_legend({}), unknown_is_wall=False, threshold=None, lacking=())
     return ~np.isin(mask.cells, list(b".FSG"))
 
 

@@ -3,7 +3,8 @@
 import re
 
 from ..base import checks
-from ..tiles.tile import Legend, Tile
+from ..tiles.legend import Legend
+from ..tiles.tile import Tile
 from .cells import split_packed
 from .map import Map
 from .text import spelled
@@ -33,7 +34,8 @@ def parse_movingai(text: str, legend: Legend, source: str) -> Map:
     height, width = checks.map_shape(source, (int(header[1]), int(header[2])))
     lines = text[header.end() :].splitlines()
     found = split_packed(lines, source, first_line=header[0].count("\n") + 1)
-    spellings = _LETTERS | {letter: letter for letter in legend.tiles.keys() & set("@OT")} | legend.aliases
+    redefined = {letter: letter for letter in "@OT" if letter in legend.tiles}
+    spellings = {**_LETTERS, **redefined, **legend.aliases}
     if unknown := set(found.symbols.values()) - spellings.keys():
         place, letter = found.first(unknown)
         raise ValueError(f"{place} has the unknown letter {letter!r}; the format's letters are {' '.join(_LETTERS)}")

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..tiles.tile import N_CODES, Legend, Tile, is_number
+from ..tiles.codes import N_CODES, is_number
+from ..tiles.legend import Legend
+from ..tiles.tile import Tile
 from .cells import FLOORS, Cells, split, title_hint
 from .map import Map
 

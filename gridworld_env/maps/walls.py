@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..base.arrays import Array
-from ..tiles.tile import GOAL, START, WALL
+from ..tiles.codes import GOAL, START, WALL
 from ..tiles.tileset import TileSet
 from .map import MARGIN, Map
 
@@ -16,10 +16,10 @@ def walled(old: Map, mask: Array, shade: int, cause: str, tileset: TileSet) -> M
     """With walls where the mask is set. The map's own start, goal and items must stay open."""
     cells = np.where(mask, np.uint8(WALL), old.cells)
     shading = np.zeros(mask.shape, np.uint8) if old.shading is None else old.shading.copy()
-    shading[mask & ~tileset.per_letter(lambda tile: tile.blocked)[old.cells]] = shade
+    shading[mask & ~tileset.walls[old.cells]] = shade
     new = replace(old, cells=cells, shading=shading)
 
-    is_needed = tileset.per_letter(lambda tile: tile.item is not None)
+    is_needed = tileset.lookup(lambda tile: tile.item is not None)
     is_needed[[START, GOAL]] = True
     lost = np.flatnonzero(mask & is_needed[old.cells])
     if not len(lost):
@@ -35,7 +35,7 @@ def walled(old: Map, mask: Array, shade: int, cause: str, tileset: TileSet) -> M
 
 def obstacles(chosen: Map, tileset: TileSet) -> Array:
     """(rows, columns): the walls and hazards, without the margin that a radius adds to them."""
-    is_obstacle = (tileset.per_letter(lambda tile: tile.blocked) | tileset.hazards)[chosen.cells]
+    is_obstacle = (tileset.walls | tileset.hazards)[chosen.cells]
     return is_obstacle if chosen.shading is None else is_obstacle & (chosen.shading != MARGIN)
 
 

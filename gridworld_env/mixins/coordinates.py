@@ -10,7 +10,7 @@ from ..base import checks
 from ..base.arrays import Array, Position
 from ..base.frame import Metres, is_point
 from ..routes.waypoints import waypoints_of
-from ..tiles.tile import is_number
+from ..tiles.codes import is_number
 from ..world.labelled import is_labelled, read_path, read_values
 from ..world.scene import Scene
 from ..world.space import State
@@ -76,7 +76,7 @@ class Coordinates:
             7
         """
         space = self.world.space
-        layer = space.layer_of(self._layer(None), heading, items, goal, layout)
+        layer = space.encode_layer(self._layer(None), heading, items, goal, layout)
         return layer * space.n_cells + self.world.frame.cell("position", position)
 
     def to_state(self, position: Any) -> Any:
@@ -207,9 +207,9 @@ class Coordinates:
         if layer is None:
             return first
         if isinstance(layer, State):
-            return space.layer_of(first, *layer[1:])
+            return space.encode_layer(first, *layer[1:])
         if isinstance(layer, Mapping) and layer.keys() <= set(State._fields[1:]):
-            return space.layer_of(first, **layer)
+            return space.encode_layer(first, **layer)
         if not (isinstance(layer, int | np.integer) and 0 <= layer < space.n_layers):
             raise ValueError(
                 f"layer must be a number from 0 to {space.n_layers - 1}, what env.decode gives, or a dict of "

@@ -11,7 +11,8 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.moves import HEADINGS
 from ..drawing import palette
-from ..tiles.tile import FLOOR, N_CODES, PLAIN, WALL
+from ..tiles.codes import FLOOR, N_CODES, WALL
+from ..tiles.tile import PLAIN
 from ..world.world import World
 
 MAX_BYTES = 2**32
@@ -172,9 +173,7 @@ class _View(Encoder):
     def _walled(self) -> Array:
         """Every scene with walls round it, and one of nothing but walls for the exit. All plain floor looks alike."""
         space, radius = self._states, self._radius
-        seen = np.where(self._tileset.per_letter(lambda tile: tile == PLAIN), FLOOR, np.arange(N_CODES)).astype(
-            np.uint8
-        )
+        seen = np.where(self._tileset.lookup(lambda tile: tile == PLAIN), FLOOR, np.arange(N_CODES)).astype(np.uint8)
         looks = seen[space.looks(np.arange(space.n_scenes))].reshape(-1, *space.shape)
         return np.pad(looks, [(0, 1), (radius, radius), (radius, radius)], constant_values=WALL).reshape(-1)
 

@@ -106,10 +106,10 @@ def _costs_of_crossing(world: World, scene: int, layout: int, end: tuple[int, ..
     """(rows, columns), with inf wherever more happens than a step: walls, hazards, items, doors and other goals."""
     tileset = world.tileset
     cells = world.space.looks(np.array([scene])).reshape(world.shape)
-    usual = abs(world.step_reward) if world.costs is None else world.costs[layout]
-    own = -tileset.per_letter(lambda tile: tile.step_reward, float)[cells]
+    usual = abs(world.movement.step_reward) if world.costs is None else world.costs[layout]
+    own = -tileset.lookup(lambda tile: tile.step_reward, float)[cells]
     costs = np.where(np.isnan(own), usual, own)
-    is_ground = tileset.per_letter(lambda tile: replace(tile, step_reward=None) == PLAIN)[cells]
+    is_ground = tileset.lookup(lambda tile: replace(tile, step_reward=None) == PLAIN)[cells]
     if world.water is not None:
         is_ground |= world.water & (cells == ord("W"))
     is_ground[end] |= tileset.goals[cells[end]]

@@ -1,10 +1,6 @@
-"""What each letter of a map means."""
+"""The rules of one kind of cell. `world/rules.py` says what each of them does to a move."""
 
-import math
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,23 +9,7 @@ from ..base.arrays import Position
 from ..base.frame import Metres
 from ..base.moves import OFFSETS, Slip, slip_chances
 
-FLOOR, WALL, START, GOAL, PIT = b".#SGX"
-N_CODES = 256
-"""A cell is one byte: its letter's ASCII code, or for any other letter a code from 128."""
-TRUTHS = {"FALSE": "0", "TRUE": "1"}  # as spreadsheets and pandas write a mask
-_STANDARD = {
-    "floor": ".",
-    "wall": "#",
-    "start": "S",
-    "goal": "G",
-    "pit": "X",
-    "cliff": "C",
-    "key": "K",
-    "door": "D",
-    "coin": "$",
-}
-_ONE_WAY = {"up": "U", "down": "D", "left": "L", "right": "R"}
-KINDS = (*_STANDARD, *_ONE_WAY, "exit")
+_DIRECTIONS = [move for move in OFFSETS if move != "STAY"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,25 +55,35 @@ class Tile:
     count: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("reward", "exit_reward", "step_reward"):
-            if getattr(self, name) is not None:
-                checks.number(f"a tile's {name}", getattr(self, name))
         for name in ("teleport", "slip"):
-            if np.ndim(getattr(self, name)):  # lists and arrays would break comparing tiles
-                object.__setattr__(self, name, tuple(getattr(self, name)))
+            given = getattr(self, name)
+            if np.ndim(given):  # lists and arrays would break comparing tiles
+                object.__setattr__(self, name, tuple(given))
+        self._check_each_field()
+        if self.count is not None:
+            object.__setattr__(self, "count", checks.count("a tile's count", self.count))
+        self._check_the_fields_agree()
+
+    def _check_each_field(self) -> None:
+        for name in ("reward", "exit_reward", "step_reward"):
+            reward = getattr(self, name)
+            if reward is not None:
+                checks.number(f"a tile's {name}", reward)
         if self.slip is not None:
             slip_chances(self.slip)
-        if self.one_way is not None and self.one_way not in list(OFFSETS)[:8]:
-            raise ValueError(f"one_way must be one of {' '.join(list(OFFSETS)[:8])}, not {self.one_way!r}")
+        if self.one_way is not None and self.one_way not in _DIRECTIONS:
+            raise ValueError(f"one_way must be one of {' '.join(_DIRECTIONS)}, not {self.one_way!r}")
         for name in ("blocked", "terminal", "sealed"):
             checks.flag(f"a tile's {name}", getattr(self, name))
         for name in ("item", "needs"):
-            if getattr(self, name) is not None and not (isinstance(getattr(self, name), str) and getattr(self, name)):
-                raise ValueError(f"a tile's {name} must be a name, such as 'key', not {getattr(self, name)!r}")
-        if self.count is not None:
-            object.__setattr__(self, "count", checks.count("a tile's count", self.count))
-            if self.needs is None:
-                raise ValueError("a tile's count says how many items open it, so it takes needs=, their name")
+            item = getattr(self, name)
+            is_a_name = isinstance(item, str) and item != ""
+            if item is not None and not is_a_name:
+                raise ValueError(f"a tile's {name} must be a name, such as 'key', not {item!r}")
+
+    def _check_the_fields_agree(self) -> None:
+        if self.count is not None and self.needs is None:
+            raise ValueError("a tile's count says how many items open it, so it takes needs=, their name")
         if self.blocked and (self.item or self.needs):
             raise ValueError("a blocked tile is always a wall; for a door or an item, leave out blocked=")
         if self.blocked and (self.reward or self.exit_reward or self.step_reward or self.teleport is not None):
@@ -111,83 +101,14 @@ class Tile:
     @property
     def is_pit(self) -> bool:
         """Whether it ends the episode or restarts it, and does not pay. The letter G is a goal even so."""
-        return self.pay <= 0 if self.ends else self.teleport == "S" and self.pay < 0
+        if self.ends:
+            return self.pay <= 0
+        return self.teleport == "S" and self.pay < 0
 
     @property
     def pay(self) -> float:
+        """The tile's own rewards for entering and for leaving, together."""
         return (self.reward or 0.0) + (self.exit_reward or 0.0)
 
 
 PLAIN = Tile()
-
-
-class Legend(NamedTuple):
-    tiles: dict[str, Tile]
-    spellings: dict[str, str]
-    """From each symbol that a map may hold to the letter of its tile."""
-    aliases: dict[str, str]
-    """Those of them that the user has made stand for a standard letter."""
-
-
-def symbol(cell: Any) -> str:
-    """The one spelling of a letter or a number, so that 1, "+1" and "1.0" are alike."""
-    try:
-        number = float(TRUTHS.get(cell.strip().upper(), cell) if isinstance(cell, str) else cell)
-    except (TypeError, ValueError):
-        return str(cell).strip() or " "
-    return str(cell) if not math.isfinite(number) else str(int(number)) if number.is_integer() else repr(number)
-
-
-def is_number(text: str) -> bool:
-    return re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text) is not None
-
-
-def legend(goal_reward: float | None, pit_reward: float, coin_reward: float | None, given: Mapping[Any, Any]) -> Legend:
-    """The standard letters, with the user's own laid over them."""
-    own, aliases = {}, {}
-    for key, meaning in given.items():
-        letter = key if isinstance(key, str) and len(key) == 1 else symbol(key)
-        if not ((len(letter) == 1 and letter.isprintable()) or is_number(letter)):
-            raise ValueError(f"tiles: a letter must be one printable character or a number, not {key!r}")
-        if isinstance(meaning, str) and meaning in _STANDARD:
-            aliases[letter] = _STANDARD[meaning]
-        else:
-            own[letter] = _as_tile(letter, meaning)
-    pit = Tile(reward=checks.number("pit_reward", pit_reward), terminal=True)
-    for name, reward in (("goal_reward", goal_reward), ("coin_reward", coin_reward)):
-        if reward is not None:
-            checks.number(name, reward)
-    landings = {tile.teleport: PLAIN for tile in own.values() if isinstance(tile.teleport, str)}
-    tiles = {
-        "K": Tile(item="key"),
-        "D": Tile(needs="key", count=1),
-        "$": Tile(item="coin", reward=coin_reward),
-        **landings,
-        **dict.fromkeys(".FS", PLAIN),
-        "#": Tile(blocked=True),
-        "G": Tile(reward=goal_reward, terminal=True),
-        "X": pit,
-        "H": pit,
-        "C": Tile(reward=pit_reward, teleport="S"),
-        **own,
-    }
-    spellings = {letter: letter for letter in tiles} | aliases
-    return Legend(tiles, {spelling.lower(): letter for spelling, letter in spellings.items()} | spellings, aliases)
-
-
-def _as_tile(letter: str, meaning: Any) -> Tile:
-    names = [field.name for field in fields(Tile)]
-    if isinstance(meaning, Tile):
-        return meaning
-    if isinstance(meaning, Mapping) and set(meaning) <= set(names):
-        return Tile(**meaning)
-    if isinstance(meaning, str) and meaning in _ONE_WAY:
-        return Tile(one_way=_ONE_WAY[meaning])
-    if meaning == "exit":
-        if not is_number(letter):
-            raise ValueError(f"an 'exit' pays its own number, and {letter!r} is none; give it a Tile(exit_reward=)")
-        return Tile(exit_reward=float(letter))
-    raise ValueError(
-        f"tiles[{letter!r}] must be a Tile, a dict of its fields ({', '.join(names)}), "
-        f"or one of {', '.join(KINDS)}; not {meaning!r}"
-    )

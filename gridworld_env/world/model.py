@@ -57,7 +57,7 @@ def count_junctions(world: World) -> int:
     Small worlds list them, so that sweeps in place match a loop over `P`.
     """
     space, codes, listed = world.space, world.tileset.codes, 0
-    for n_scenes, board in zip(np.diff(space.first_scene).tolist(), space.boards, strict=True):
+    for n_scenes, board in zip([len(space.scenes_of(k)) for k in range(len(space.boards))], space.boards, strict=True):
         if sending := [codes[letter] for letter, landing in board.landings.items() if landing == RESTART]:
             listed += n_scenes * space.n_headings * int(np.isin(board.cells, sending).sum()) * (len(board.starts) - 1)
     return space.n_scenes if listed > max(_MOST_LISTED_RESTARTS, world.n_states) else 0

@@ -1,12 +1,12 @@
 """Worlds from the literature, as plain arguments of `gym.make`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import product
 from typing import Any, NamedTuple
 
 from ..base.checks import is_given
 from ..tiles.tile import Tile
-from .world import PIT_STEPS
+from .arguments import PIT_STEPS, Arguments
 
 
 class Preset(NamedTuple):
@@ -119,34 +119,80 @@ PRESETS = {
         **_LAKE,
     ),
 }
-_ENDING_LETTERS = [*product(["goal_reward"], "G+T"), *product(["pit_reward"], "-F")]
+_GOAL_LETTERS = "G+T"
+_PIT_LETTERS = "-F"
 """The presets' own letters that stand for goals and pits, and so follow the arguments for those."""
 
 
-def with_preset(name: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
-    """The preset's arguments, overridden by those given."""
+def with_preset(name: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset's arguments, overridden by those that were `given`."""
     if name is None:
-        return arguments
+        return dict(given)
     if name not in PRESETS:
         raise ValueError(f"unknown preset {name!r}; the presets are {', '.join(PRESETS)}")
-    base = dict(PRESETS[name].arguments)
-    tiles = dict(base.get("tiles", {}))
-    if arguments.get("objective") == "route":
-        base = {key: value for key, value in base.items() if key != "gamma" and not key.endswith("_reward")}
-        arguments = {"goal_reward": None, "pit_reward": PIT_STEPS * arguments.get("step_reward", -1)} | arguments
-    moves_goal = arguments.get("goal") is not None or is_given(arguments.get("random_goal"))
-    if moves_goal:
-        base.pop("random_goal", None)
-    if "moves" in arguments:
-        base.pop("heading", None)
-    for argument, letter in _ENDING_LETTERS:
-        if letter in tiles and argument in arguments:
-            pay = (base | arguments).get("step_reward", -1) if arguments[argument] is None else arguments[argument]
-            tiles[letter] = replace(
-                tiles[letter], **{"reward" if tiles[letter].exit_reward is None else "exit_reward": pay}
-            )
-        if letter in tiles and argument == "goal_reward" and (moves_goal or tiles[letter].is_pit):  # G need not pay
-            base["layout"], tiles["G"] = [row.replace(letter, "G") for row in base["layout"]], tiles[letter]
-    if any(arguments.get(name) is not None for name in ("map_file", "shape", "random_layout")):
-        del base["layout"]
-    return {**base, **arguments, "tiles": tiles | dict(arguments.get("tiles") or {})}
+    own = PRESETS[name].arguments
+    if given.get("objective") == "route":  # its rewards take the place of the preset's
+        own = _without_rewards(own)
+        given = _route_rewards(given) | dict(given)
+    own = _with_endings_repaid(own, given)
+    own = _with_goals_as_G(own, given)
+    own = _without_what_is_replaced(own, given)
+    tiles = own["tiles"] | dict(given.get("tiles") or {})
+    return {**own, **given, "tiles": tiles}
+
+
+def _without_rewards(own: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in own.items() if name != "gamma" and not name.endswith("_reward")}
+
+
+def _route_rewards(given: Mapping[str, Any]) -> dict[str, Any]:
+    step_reward = given.get("step_reward", Arguments.step_reward)
+    return {"goal_reward": None, "pit_reward": PIT_STEPS * step_reward}
+
+
+def _with_endings_repaid(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Makes the preset's own goals and pits pay the `goal_reward` and `pit_reward` that were given."""
+    step_reward = {**own, **given}.get("step_reward", Arguments.step_reward)
+    tiles = dict(own.get("tiles", {}))
+    for name, letters in (("goal_reward", _GOAL_LETTERS), ("pit_reward", _PIT_LETTERS)):
+        if name not in given:
+            continue
+        reward = step_reward if given[name] is None else given[name]
+        for letter in letters:
+            if letter in tiles:
+                tiles[letter] = _paying(tiles[letter], reward)
+    return {**own, "tiles": tiles}
+
+
+def _paying(tile: Tile, reward: float) -> Tile:
+    """An exit pays on leaving, and any other tile on entering."""
+    if tile.exit_reward is None:
+        return replace(tile, reward=reward)
+    return replace(tile, exit_reward=reward)
+
+
+def _with_goals_as_G(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the letter G can be moved, and only G is a goal even if it does not pay. So a goal may need that letter."""
+    layout = own["layout"]
+    tiles = dict(own["tiles"])
+    for letter in _GOAL_LETTERS:
+        if letter in tiles and (_moves_the_goal(given) or tiles[letter].is_pit):
+            layout = [row.replace(letter, "G") for row in layout]
+            tiles["G"] = tiles[letter]
+    return {**own, "layout": layout, "tiles": tiles}
+
+
+def _without_what_is_replaced(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Drops the preset's arguments that would be refused beside those that were given."""
+    replaced = set()
+    if _moves_the_goal(given):
+        replaced.add("random_goal")
+    if "moves" in given:
+        replaced.add("heading")
+    if any(given.get(name) is not None for name in ("map_file", "shape", "random_layout")):
+        replaced.add("layout")
+    return {name: value for name, value in own.items() if name not in replaced}
+
+
+def _moves_the_goal(given: Mapping[str, Any]) -> bool:
+    return given.get("goal") is not None or is_given(given.get("random_goal"))

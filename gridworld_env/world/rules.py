@@ -9,7 +9,7 @@ import numpy as np
 from ..base.arrays import Array, Position
 from ..base.moves import OFFSETS, Way
 from ..maps.board import RESTART
-from ..tiles.tile import N_CODES
+from ..tiles.codes import N_CODES
 from ..tiles.tileset import ENDS
 from .world import World
 
@@ -23,21 +23,21 @@ class Rules:
     """
 
     def __init__(self, world: World, scenes: Array) -> None:
-        self.world, self.space, per_letter = world, world.space, world.tileset.per_letter
+        self.world, self.space, lookup = world, world.space, world.tileset.lookup
         self.scenes, self.layouts, self.looks = scenes, self.space.parts(scenes)[0], self.space.looks(scenes)
-        self.blocked = per_letter(lambda tile: tile.blocked or tile.needs is not None)
+        self.blocked = lookup(lambda tile: tile.blocked or tile.needs is not None)
         self.hazards = world.tileset.hazards
-        self.sealed = per_letter(lambda tile: tile.sealed)
+        self.sealed = lookup(lambda tile: tile.sealed)
         self.one_way = np.stack(
-            [per_letter(lambda tile: OFFSETS[tile.one_way or "STAY"][axis], int) for axis in (0, 1)],  # noqa: B023
+            [lookup(lambda tile: OFFSETS[tile.one_way or "STAY"][axis], int) for axis in (0, 1)],  # noqa: B023
             axis=1,
         )
-        self.entry_reward = per_letter(lambda tile: tile.reward, float)
-        self.exit_reward = per_letter(lambda tile: tile.exit_reward, float)
-        self.step_reward = per_letter(lambda tile: tile.step_reward, float)
+        self.entry_reward = lookup(lambda tile: tile.reward, float)
+        self.exit_reward = lookup(lambda tile: tile.exit_reward, float)
+        self.step_reward = lookup(lambda tile: tile.step_reward, float)
         self.exits = ~np.isnan(self.exit_reward)
-        self.items = per_letter(lambda tile: tile.item is not None)
-        self.teleports = per_letter(lambda tile: tile.teleport is not None and tile.exit_reward is None)
+        self.items = lookup(lambda tile: tile.item is not None)
+        self.teleports = lookup(lambda tile: tile.teleport is not None and tile.exit_reward is None)
 
     def outcomes(self, rows: range, heading: int, ways: Sequence[Way], out: Sequence[Array]) -> None:
         """Fills the successor, reward and ending of going each way from each cell of `rows`, with this heading."""
@@ -63,8 +63,8 @@ class Rules:
         entered = self._letter_at(cell)
         step = self._step_reward(cell, entered)
         reward = self.entry_reward.take(entered)
-        np.copyto(reward, step * self.world.diagonal_cost if all(way.step) else step, where=np.isnan(reward))
-        np.putmask(reward, bumped, step if self.world.bump_reward is None else self.world.bump_reward)
+        np.copyto(reward, step * self.world.movement.diagonal_cost if all(way.step) else step, where=np.isnan(reward))
+        np.putmask(reward, bumped, step if self.world.movement.bump_reward is None else self.world.movement.bump_reward)
         successor, ending = self._state(cell, heading + way.turn), self.world.tileset.endings.take(entered)
         if self.items.any():
             self._collect(self.items.take(entered) & ~bumped, cell, successor)
@@ -83,7 +83,7 @@ class Rules:
 
         refuses = partial(self._refuses, here, letter)
         refused = refuses(target, step) if any(step) else np.zeros(letter.shape, bool)  # even in a locked door
-        if all(step) and not self.world.corner_cutting:
+        if all(step) and not self.world.movement.corner_cutting:
             for beside in (row * width + to_col, to_row * width + col):
                 refused |= refuses(beside)
                 if self.world.radius:  # which may be too small to wall any cell off
@@ -125,7 +125,7 @@ class Rules:
         return cell + (layers * self.space.n_cells)[:, None, None]
 
     def _step_reward(self, cell: Array, letter: Array) -> Array | float:
-        usual: Any = self.world.step_reward
+        usual: Any = self.world.movement.step_reward
         costs = self.world.costs
         if costs is not None:
             usual = -costs.take(cell if len(costs) == 1 else cell + (self.layouts * self.space.n_cells)[:, None, None])

@@ -42,7 +42,7 @@ class Scene:
 
     def where(self, rule: Callable[[Tile], Any]) -> Array:
         """The (rows, columns) mask of cells whose tile meets `rule`."""
-        return self.tileset.per_letter(rule)[self.cells]
+        return self.tileset.lookup(rule)[self.cells]
 
     def grid(self, by_state: Any) -> Array:
         """This layer's share of an (S, ...) array, as (rows, columns, ...)."""

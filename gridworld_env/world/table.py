@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.moves import slip_chances, stands_still, ways
-from ..tiles.tile import N_CODES
+from ..tiles.codes import N_CODES
 from ..tiles.tileset import ENDS
 from .rules import Rules
 from .world import World
@@ -93,7 +93,7 @@ def _blocks(top: int, bottom: int, height: int, most_rows: int) -> Iterator[tupl
 def _patterns(world: World) -> tuple[Array, Array, Array]:
     """Each letter's pattern, each pattern's chances, and which of a move's four ways ever happen."""
     moving = {
-        world.tileset.codes[letter]: world.slip if tile.slip is None else slip_chances(tile.slip)
+        world.tileset.codes[letter]: world.movement.slip if tile.slip is None else slip_chances(tile.slip)
         for letter, tile in world.tileset.tiles.items()
         if not (tile.blocked or tile.terminal or tile.exit_reward is not None)
     }
