@@ -37,10 +37,8 @@ def test_a_full_disk(python, tmp_path):
 
 def test_an_upgrade_that_leaves_a_kernels_own_file_alone(python, tmp_path):
     shutil.copytree(ROOT / "gridworld_env", tmp_path / "gridworld_env", ignore=shutil.ignore_patterns("__pycache__"))
-    program, tiles = (
-        "import gridworld_env; print(gridworld_env.maze((1, 5)))",
-        tmp_path / "gridworld_env/tiles/codes.py",
-    )
+    program = "import gridworld_env; print(gridworld_env.maze((1, 5)))"
+    tiles = tmp_path / "gridworld_env/tiles/codes.py"
     assert python(program, PYTHONDONTWRITEBYTECODE="1") == "['S...G']\n"
     tiles.write_text(tiles.read_text(encoding="utf-8").replace('b".#SGX"', 'b"F#SGX"'), encoding="utf-8")
     assert python(program, PYTHONDONTWRITEBYTECODE="1") == "['SFFFG']\n"

@@ -14,7 +14,7 @@ import planners
 
 from ..base.arrays import Array
 from ..base.files import replacing
-from ..pictures.envs import as_grid, scene_of
+from ..pictures.envs import as_grid, layer_map_of
 from ..routes.saved import FORMAT_VERSION, about_the_map
 from .job import Job, is_small_grid
 from .report import start_name, title
@@ -90,7 +90,7 @@ def _arrays(job: Job) -> dict[str, Any]:
     arrays |= {"format_version": FORMAT_VERSION, "policy": job.policy}
     if job.goals.any():
         arrays["has_route"] = job.has_route
-    return arrays | ({} if as_grid(job.env) is None else about_the_map(scene_of(job.env)))
+    return arrays | ({} if as_grid(job.env) is None else about_the_map(layer_map_of(job.env)))
 
 
 def _figure(job: Job) -> Any:
@@ -99,7 +99,7 @@ def _figure(job: Job) -> Any:
     from ..pictures import canvas, plots
 
     shows_route = job.route is not None and not is_small_grid(as_grid(job.env))
-    width, height = canvas.panel_size(scene_of(job.env))
+    width, height = canvas.panel_size(layer_map_of(job.env))
     figure = Figure((width * len(job.answers), height + 0.3), dpi=130, layout="compressed")
     figure.suptitle(f"{job.name}, {title(job)}", parse_math=False)
     for ax, (method, solution, _) in zip(

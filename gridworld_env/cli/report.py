@@ -146,13 +146,13 @@ def _counted(count: int, noun: str) -> str:
 
 def _tables(env: GridWorldEnv, values: Array, policy: Array) -> list[str]:
     """The values beside the arrows, in the first layer. Cells where there is nothing to choose show their letters."""
-    scene = env._scene()
-    letters, solid = np.array(scene.tileset.letters)[scene.cells], scene.where(palette.is_solid)
+    layer_map = env._layer_map()
+    letters, solid = np.array(layer_map.tileset.letters)[layer_map.cells], layer_map.where(palette.is_solid)
     shown = env.to_grid(values)
     decimals = 3 if abs(shown[np.isfinite(shown)]).max(initial=0) < 2 else 2 if env.shape[1] <= 12 else 1
     numbers = np.where(solid, letters, [[f"{value:z.{decimals}f}" for value in row] for row in shown.tolist()])
     arrows = np.array([_arrow(env, env.to_state((0, 0)), action) for action in range(env.nA)])[env.to_grid(policy)]
-    arrows = np.where(solid | scene.where(lambda tile: tile.exit_reward is not None), letters, arrows)
+    arrows = np.where(solid | layer_map.where(lambda tile: tile.exit_reward is not None), letters, arrows)
     width = max(map(len, numbers.flat))
     return [
         "  " + " ".join(number.rjust(width) for number in left) + "    " + " ".join(right)

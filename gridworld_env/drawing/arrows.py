@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.moves import TURNS
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from . import palette
 from .glyphs import CORNER, DETAILED_SIDE, DISC, Mark, turned
 from .streamlines import arrowhead_on, streamlines
@@ -17,20 +17,22 @@ _HEAD = np.array([[1, 0], [-0.8, 0.65], [-0.4, 0], [-0.8, -0.65]])
 
 
 def policy_marks(
-    scene: Scene, policy: Array, around_numbers: bool, no_route: Array | None = None
+    layer_map: LayerMap, policy: Array, around_numbers: bool, no_route: Array | None = None
 ) -> tuple[list[Mark], list[Array]]:
     """The marks, and the lines as positions, for (S,) actions or (S, A) ties or probabilities.
 
     Where there is `no_route`, every action is as bad as every other, so none is drawn.
     """
-    choosing = scene.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
+    choosing = layer_map.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
     choosing = choosing if no_route is None else choosing & ~no_route
-    _check(scene.grid(policy), len(scene.offsets), choosing)
-    if max(scene.shape) <= DETAILED_SIDE:
-        return list(_arrows(scene, _weights(scene.grid(policy), len(scene.offsets), choosing), around_numbers)), []
+    _check(layer_map.grid(policy), len(layer_map.offsets), choosing)
+    if max(layer_map.shape) <= DETAILED_SIDE:
+        return list(
+            _arrows(layer_map, _weights(layer_map.grid(policy), len(layer_map.offsets), choosing), around_numbers)
+        ), []
     # A line needs one action that is taken more often than not, or that is among the ties.
     actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
-    lines, size = list(streamlines(scene, actions.astype(np.int64, copy=False), choosing)), scene.side / 170
+    lines, size = list(streamlines(layer_map, actions.astype(np.int64, copy=False), choosing)), layer_map.side / 170
     heads = (arrowhead_on(line, 1 + int(size)) for line in lines)
     return [Mark(place[None], turned(_HEAD * size, direction), palette.STREAM) for place, direction in heads], lines
 
@@ -56,9 +58,9 @@ def _weights(policy: Array, n_actions: int, choosing: Array) -> Array:
     return (np.where(choosing[..., None], chances, 0) / chances[choosing].max(initial=1e-9)).round(2)
 
 
-def _arrows(scene: Scene, weights: Array, around_numbers: bool) -> Iterator[Mark]:
+def _arrows(layer_map: LayerMap, weights: Array, around_numbers: bool) -> Iterator[Mark]:
     alone = np.count_nonzero(weights, axis=2) == 1
-    for action, (move, direction) in enumerate(zip(scene.world.moves, scene.offsets, strict=True)):
+    for action, (move, direction) in enumerate(zip(layer_map.world.moves, layer_map.offsets, strict=True)):
         ink = palette.AGENT if TURNS.get(move) else palette.INK
         for weight in np.unique(weights[..., action][weights[..., action] > 0]):
             taken = weights[..., action] == weight

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..base.arrays import Array
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from . import glyphs, palette
 from .arrows import policy_marks
 from .paths import path_of
@@ -15,18 +15,18 @@ _OVERSAMPLING = 4
 
 
 class Painter:
-    def __init__(self, scene: Scene, values: Array | None = None, policy: Array | None = None) -> None:
-        self._shape = scene.shape
-        longest = max(scene.shape)
+    def __init__(self, layer_map: LayerMap, values: Array | None = None, policy: Array | None = None) -> None:
+        self._shape = layer_map.shape
+        longest = max(layer_map.shape)
         self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
-        self._size = np.maximum((np.array(scene.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
+        self._size = np.maximum((np.array(layer_map.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
         self._has_numbers = values is not None and self._cell >= 40
-        self._background = self._draw_background(scene, values, policy)
+        self._background = self._draw_background(layer_map, values, policy)
         body = max(self._cell, 20) * (
-            glyphs.DISC if scene.facing is None else glyphs.turned(glyphs.POINTED_AGENT, scene.facing)
+            glyphs.DISC if layer_map.facing is None else glyphs.turned(glyphs.POINTED_AGENT, layer_map.facing)
         )
         self._agent = [(_coverage(body * 1.15), palette.PAPER), (_coverage(body), palette.AGENT)]
-        self._scene = scene
+        self._layer_map = layer_map
         self._canvas, self._trail, self._drawn = self._background, list[int](), 0
 
     def frame(self, cell: int | None, trail: list[int] | None) -> Array:
@@ -40,18 +40,18 @@ class Painter:
     def _pixels(self, positions: Array) -> Array:
         return ((positions + 0.5) * self._size / self._shape).astype(int)
 
-    def _draw_background(self, scene: Scene, values: Array | None, policy: Array | None) -> Array:
-        colours, is_solid = palette.cell_colours(scene), scene.where(palette.is_solid)
-        values, shown = None if values is None else scene.grid(values), ~is_solid
+    def _draw_background(self, layer_map: LayerMap, values: Array | None, policy: Array | None) -> Array:
+        colours, is_solid = palette.cell_colours(layer_map), layer_map.where(palette.is_solid)
+        values, shown = None if values is None else layer_map.grid(values), ~is_solid
         if values is not None:
             colours[shown] = _heat(values[shown])
         size = int(self._size[1]), int(self._size[0])
         image = Image.fromarray(colours).resize(size, Image.Resampling.NEAREST)
         if self._cell < 1:
-            walls = Image.fromarray(palette.shrunk(scene, colours, is_solid, int(np.ceil(1 / self._cell))))
+            walls = Image.fromarray(palette.shrunk(layer_map, colours, is_solid, int(np.ceil(1 / self._cell))))
             image.paste(walls := walls.resize(size, Image.Resampling.NEAREST), mask=walls)
         no_route = None if values is None else values == -np.inf
-        arrows, lines = ([], []) if policy is None else policy_marks(scene, policy, self._has_numbers, no_route)
+        arrows, lines = ([], []) if policy is None else policy_marks(layer_map, policy, self._has_numbers, no_route)
         for line in lines:
             ImageDraw.Draw(image).line(self._pixels(line)[:, ::-1].ravel().tolist(), palette.STREAM)
         if values is not None and self._has_numbers:
@@ -65,7 +65,7 @@ class Painter:
         if self._cell >= 8:
             for rules in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
                 rules -= rules // 8
-        for cells, polygon, colour in [*arrows, *glyphs.marks(scene)]:
+        for cells, polygon, colour in [*arrows, *glyphs.marks(layer_map)]:
             coverage = _coverage(polygon * self._cell)
             inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 80)
             for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
@@ -77,7 +77,7 @@ class Painter:
         if trail is not self._trail:
             self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
         states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
-        path = path_of(self._scene, states)
+        path = path_of(self._layer_map, states)
         shift = int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
         for points in (
             np.split(self._pixels(path.points) + shift, np.flatnonzero(path.is_jump) + 1)

@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Array, Position
 from ..base.moves import OFFSETS
 from ..tiles.tile import PLAIN
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from . import palette
 
 DETAILED_SIDE = 48
@@ -90,11 +90,13 @@ def _outlined(cells: Array, polygon: Array, colour: palette.Colour, shift: Array
     yield Mark(cells, polygon + shift, colour)
 
 
-def marks(scene: Scene) -> Iterator[Mark]:
+def marks(layer_map: LayerMap) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
-    starts = np.column_stack(np.divmod(scene.board.starts, scene.shape[1]))[: None if scene.board.marks_start else 0]
-    if max(scene.shape) > DETAILED_SIDE:
-        size = scene.side / 30
+    starts = np.column_stack(np.divmod(layer_map.board.starts, layer_map.shape[1]))[
+        : None if layer_map.board.marks_start else 0
+    ]
+    if max(layer_map.shape) > DETAILED_SIDE:
+        size = layer_map.side / 30
         if len(starts) <= _LANDMARKS:
             yield from _outlined(starts, DISC * size, palette.START)
             yield Mark(starts, _LETTER_S * size, palette.INK)
@@ -104,15 +106,18 @@ def marks(scene: Scene) -> Iterator[Mark]:
             ("door", _round(4, 0.3)),
             ("goal", STAR * 1.3),
         ):
-            if len(cells := np.argwhere(palette.cells_of_kind(scene, kind))) <= _LANDMARKS:
+            if len(cells := np.argwhere(palette.cells_of_kind(layer_map, kind))) <= _LANDMARKS:
                 yield from _outlined(cells, shape * size, palette.KINDS[kind])
         return
 
     yield from _outlined(starts, DISC * 0.42, palette.START, CORNER)
     yield Mark(starts, _LETTER_S * 0.42 + CORNER, palette.INK)
     badges = cycle([_round(3, 0.13), _round(4, 0.13), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)])
-    for letter, tile in scene.tileset.tiles.items():
-        cells, kind = np.argwhere(scene.cells == scene.tileset.codes[letter]), palette.kind(scene.tileset, letter)
+    for letter, tile in layer_map.tileset.tiles.items():
+        cells, kind = (
+            np.argwhere(layer_map.cells == layer_map.tileset.codes[letter]),
+            palette.kind(layer_map.tileset, letter),
+        )
         if kind in _FIGURES:
             yield from (Mark(cells, polygon, colour) for polygon, colour in _FIGURES[kind])
         elif kind in _SHAPES and palette.is_solid(tile):
@@ -122,23 +127,23 @@ def marks(scene: Scene) -> Iterator[Mark]:
             yield Mark(cells, _SHAPES[kind] * 0.28 + CORNER, palette.INK)
         elif kind in _SHAPES:  # the middle of the cell is for its own value
             yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], CORNER)
-        if kind == "teleport" and scene.board.landings.get(letter, -1) >= 0:
-            yield from _link(scene, cells, scene.board.landings[letter], palette.is_solid(tile))
+        if kind == "teleport" and layer_map.board.landings.get(letter, -1) >= 0:
+            yield from _link(layer_map, cells, layer_map.board.landings[letter], palette.is_solid(tile))
         if kind == "other" and replace(tile, one_way=None) != PLAIN:  # each such letter gets a shape of its own
             yield from _outlined(cells, next(badges), palette.KINDS[kind], CORNER * [-1, 1])
         if tile.one_way:
             yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - CORNER, palette.INK)
-    if scene.world.wind is not None:
-        open_cells = scene.where(lambda tile: not tile.blocked)
+    if layer_map.world.wind is not None:
+        open_cells = layer_map.where(lambda tile: not tile.blocked)
         for gust in range(3):
             for down in (-1, 1):
-                cells = np.argwhere(open_cells & (-down * scene.world.wind > gust))
+                cells = np.argwhere(open_cells & (-down * layer_map.world.wind > gust))
                 yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
 
 
-def _link(scene: Scene, cells: Array, landing: int, is_solid: bool) -> Iterator[Mark]:
+def _link(layer_map: LayerMap, cells: Array, landing: int, is_solid: bool) -> Iterator[Mark]:
     """A row of dots from each teleport to where it lands, which bows out so that it misses the marks in between."""
-    target, colour = np.array(divmod(landing, scene.shape[1])), palette.KINDS["teleport"]
+    target, colour = np.array(divmod(landing, layer_map.shape[1])), palette.KINDS["teleport"]
     yield Mark(target[None], DISC * 0.3 + CORNER, colour)
     for cell in cells if len(cells) <= _LANDMARKS else ():
         way = target - cell

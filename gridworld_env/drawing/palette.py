@@ -7,7 +7,7 @@ from ..maps.map import KEPT_OUT, MARGIN, UNKNOWN
 from ..tiles.codes import N_CODES
 from ..tiles.tile import PLAIN, Tile
 from ..tiles.tileset import TileSet
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 
 Colour = tuple[int, int, int]
 
@@ -61,11 +61,11 @@ def kind(tileset: TileSet, letter: str) -> str:
     return "open door" if letter.startswith("/") and len(letter) > 1 else "floor" if tile == PLAIN else "other"
 
 
-def cells_of_kind(scene: Scene, *kinds: str) -> Array:
+def cells_of_kind(layer_map: LayerMap, *kinds: str) -> Array:
     """A (rows, columns) mask."""
-    tileset, lookup = scene.tileset, np.zeros(N_CODES, bool)
+    tileset, lookup = layer_map.tileset, np.zeros(N_CODES, bool)
     lookup[[tileset.codes[letter] for letter in tileset.tiles if kind(tileset, letter) in kinds]] = True
-    return lookup[scene.cells]
+    return lookup[layer_map.cells]
 
 
 def letter_colours(tileset: TileSet) -> Array:
@@ -76,20 +76,20 @@ def letter_colours(tileset: TileSet) -> Array:
     return lookup
 
 
-def cell_colours(scene: Scene) -> Array:
+def cell_colours(layer_map: LayerMap) -> Array:
     """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
-    colours, shading = letter_colours(scene.tileset).take(scene.cells, axis=0), scene.board.map.shading
+    colours, shading = letter_colours(layer_map.tileset).take(layer_map.cells, axis=0), layer_map.board.map.shading
     for shade, (_, colour) in SHADES.items() if shading is not None else ():
         colours[shading == shade] = colour
     return colours
 
 
-def shrunk(scene: Scene, colours: Array, is_solid: Array, factor: int) -> Array:
+def shrunk(layer_map: LayerMap, colours: Array, is_solid: Array, factor: int) -> Array:
     """(rows, columns, 4): the solid cells with one pixel for each block, in which a thin wall still shows."""
     picture = np.dstack([colours, is_solid * np.uint8(255)])
     if factor == 1:
         return picture
-    padded = np.pad(picture, [(0, -side % factor) for side in scene.shape] + [(0, 0)], "edge")
+    padded = np.pad(picture, [(0, -side % factor) for side in layer_map.shape] + [(0, 0)], "edge")
     darkest = padded[::factor, ::factor].copy()
     least, count = np.full(darkest.shape[:2], 1000), np.zeros(darkest.shape[:2])
     for down, right in np.ndindex(factor, factor):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..maps.board import RESTART
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 
 
 class Path(NamedTuple):
@@ -14,17 +14,17 @@ class Path(NamedTuple):
     is_jump: Array  # (n - 1,) whether the agent was sent from one to the next
 
 
-def path_of(scene: Scene, states: Array, rewards: Array | None = None) -> Path:
+def path_of(layer_map: LayerMap, states: Array, rewards: Array | None = None) -> Path:
     """The states show only where a cliff or teleport sent the agent, so the cell that it entered is looked for."""
-    world, board = scene.world, scene.board
+    world, board = layer_map.world, layer_map.board
     points = world.space.positions(states)
     steps = np.diff(points, axis=0)
     is_jump = world.are_jumps(steps)
-    if world.wind is None and not scene.offsets.all(axis=1).any():
+    if world.wind is None and not layer_map.offsets.all(axis=1).any():
         is_jump |= steps.all(axis=1)
-    arrivals, entered = points[1:] @ [scene.shape[1], 1], {}
+    arrivals, entered = points[1:] @ [layer_map.shape[1], 1], {}
     for letter, landing in board.landings.items():
-        tile, cells = scene.tileset.tiles[letter], np.argwhere(board.cells == scene.tileset.codes[letter])
+        tile, cells = layer_map.tileset.tiles[letter], np.argwhere(board.cells == layer_map.tileset.codes[letter])
         is_paid = rewards is not None and tile.reward is not None and rewards[: len(steps)] == tile.reward
         is_sent = np.isin(arrivals, board.starts if landing == RESTART else landing) & (is_jump | is_paid)
         for step in np.flatnonzero(is_sent).tolist() if tile.exit_reward is None else ():

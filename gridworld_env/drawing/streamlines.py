@@ -5,25 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..base.arrays import Array
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from ..world.table import whole_table
 
 LINES_ACROSS = 30
 """The map's longer side is cut into this many blocks, and each is crossed by at most one line."""
 
 
-def streamlines(scene: Scene, actions: Array, is_open: Array) -> Iterator[Array]:
+def streamlines(layer_map: LayerMap, actions: Array, is_open: Array) -> Iterator[Array]:
     """(n, 2) positions along the very cells that (S,) `actions` lead through if no move slips. -1 is no action.
 
     A line stops where it meets another, ends the episode, teleports or goes round in a circle.
     """
-    world, table = scene.world, whole_table(scene.world)
-    ways, n_cells, width = table.intended_ways().tolist(), scene.cells.size, scene.shape[1]
+    world, table = layer_map.world, whole_table(layer_map.world)
+    ways, n_cells, width = table.intended_ways().tolist(), layer_map.cells.size, layer_map.shape[1]
     successor, ending, pattern, chosen = table.successor.data, table.ending.data, table.pattern.data, actions.data
-    block = max(2, -(-scene.side // LINES_ACROSS))
+    block = max(2, -(-layer_map.side // LINES_ACROSS))
     owner: dict[tuple[int, int], int] = {}
-    for line, cell in enumerate(_seeds(scene, is_open, block)):
-        state, states = scene.layer * n_cells + cell, dict[int, None]()
+    for line, cell in enumerate(_seeds(layer_map, is_open, block)):
+        state, states = layer_map.layer * n_cells + cell, dict[int, None]()
         while 0 <= state < world.space.exit and state not in states and 0 <= chosen[state] < len(ways[0]):
             states[state] = None
             if owner.setdefault((state % n_cells // width // block, state % width // block), line) != line:
@@ -38,16 +38,16 @@ def streamlines(scene: Scene, actions: Array, is_open: Array) -> Iterator[Array]
             yield positions
 
 
-def _seeds(scene: Scene, is_open: Array, block: int) -> list[int]:
+def _seeds(layer_map: LayerMap, is_open: Array, block: int) -> list[int]:
     """An open cell near the middle of each block, from the rim of the map inward, where lines are longest."""
     seeds = []
-    for top in range(0, scene.shape[0], block):
-        for left in range(0, scene.shape[1], block):
+    for top in range(0, layer_map.shape[0], block):
+        for left in range(0, layer_map.shape[1], block):
             room = is_open[top : top + block, left : left + block]
             if len(cells := np.argwhere(room)):
                 seeds.append(cells[abs(cells - np.divide(room.shape, 2)).sum(axis=1).argmin()] + [top, left])
-    seeds.sort(key=lambda seed: -abs(seed / scene.shape - 0.5).sum())
-    return [int(row * scene.shape[1] + col) for row, col in seeds]
+    seeds.sort(key=lambda seed: -abs(seed / layer_map.shape - 0.5).sum())
+    return [int(row * layer_map.shape[1] + col) for row, col in seeds]
 
 
 def arrowhead_on(line: Array, reach: int) -> tuple[Array, Array]:

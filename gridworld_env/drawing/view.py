@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ..base.arrays import Array
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from ..world.world import World
 from .frames import Painter
 
@@ -54,13 +54,13 @@ class View:
         return {**vars(self), "_window": None, "_painters": {}}
 
     def _new_painter(self, layer: int, overlay: tuple[Array | None, ...]) -> Painter:
-        scene = Scene(self._world, layer)
-        return Painter(scene, *overlay)
+        layer_map = LayerMap(self._world, layer)
+        return Painter(layer_map, *overlay)
 
     def _text(self, cell: int | None) -> str:
-        scene = Scene(self._world, self._layer)
-        cells = scene.cells.copy()
+        layer_map = LayerMap(self._world, self._layer)
+        cells = layer_map.cells.copy()
         if cell is not None:
-            cells.flat[cell] = ord(_POINTERS[scene.facing])
+            cells.flat[cell] = ord(_POINTERS[layer_map.facing])
         text = "".join(row.tobytes().decode("latin-1") + "\n" for row in cells)
-        return text.translate([letter[0] for letter in scene.tileset.letters])
+        return text.translate([letter[0] for letter in layer_map.tileset.letters])

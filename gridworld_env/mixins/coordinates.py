@@ -12,7 +12,7 @@ from ..base.frame import Metres, is_point
 from ..routes.waypoints import waypoints_of
 from ..tiles.codes import is_number
 from ..world.labelled import is_labelled, read_path, read_values
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from ..world.space import State
 from ..world.world import World
 
@@ -28,7 +28,7 @@ class Coordinates:
     @property
     def desc(self) -> Array:
         """(rows, columns): the letters of the map as it is now, as UTF-8 bytes, as in FrozenLake. Read-only."""
-        letters, cells = self.world.tileset.letters, self._scene(self._present_layer()).cells
+        letters, cells = self.world.tileset.letters, self._layer_map(self._present_layer()).cells
         shown = (
             cells.view("S1")
             if len(letters) == 128
@@ -217,8 +217,8 @@ class Coordinates:
             )
         return int(layer)
 
-    def _scene(self, layer: Layer = None) -> Scene:
-        return Scene(self.world, self._layer(layer))
+    def _layer_map(self, layer: Layer = None) -> LayerMap:
+        return LayerMap(self.world, self._layer(layer))
 
     def _present_layer(self) -> int:
         """Past an exit, that of the start."""

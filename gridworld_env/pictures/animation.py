@@ -17,7 +17,7 @@ from ..base.files import replacing
 from ..drawing import palette
 from ..mixins.coordinates import Layer
 from . import canvas
-from .envs import scene_of
+from .envs import layer_map_of
 from .plots import acting_cells, per_cell, plot_policy
 
 MAX_FRAMES = 60
@@ -81,7 +81,7 @@ class Animation:
     """
 
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer) -> None:
-        self._env, self._scene = env, scene_of(env, layer)
+        self._env, self._layer_map = env, layer_map_of(env, layer)
         if not hasattr(values, "__len__"):
             raise ValueError("values must be an array with a row for each iteration, such as solution.history.values")
         titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
@@ -91,7 +91,7 @@ class Animation:
         self._frames = [
             (
                 titles[k],
-                per_cell(self._scene, values[k], f"values[{k}]"),
+                per_cell(self._layer_map, values[k], f"values[{k}]"),
                 None if policies is None else policies[k],
             )
             for k in picked
@@ -130,9 +130,9 @@ class Animation:
         return max(2, len(self._frames) // 8)
 
     def _record(self, writer: Any, path: Path) -> None:
-        scene, shown = self._scene, acting_cells(self._scene)
-        figure = Figure(canvas.panel_size(scene), layout="compressed")
-        ax = canvas.map_axes(scene, figure.subplots())
+        layer_map, shown = self._layer_map, acting_cells(self._layer_map)
+        figure = Figure(canvas.panel_size(layer_map), layout="compressed")
+        ax = canvas.map_axes(layer_map, figure.subplots())
         every_value = np.concatenate([grid[shown][:: 1 + grid.size // 10**5] for _, grid, _ in self._frames])
         norm = Normalize(*palette.value_range(every_value))
         canvas.draw_colour_bar(ax, norm, every_value, "value")
@@ -143,7 +143,7 @@ class Animation:
                 canvas.draw_heat(ax, grid, shown, norm)
                 canvas.draw_numbers(ax, np.argwhere(shown), grid[shown])
                 if policy is not None:
-                    plot_policy(self._env, policy, ax, layer=scene.layer)
+                    plot_policy(self._env, policy, ax, layer=layer_map.layer)
                 writer.grab_frame()
                 figure.set_layout_engine("none")  # later frames must not shift
                 for artist in set(ax.get_children()) - lasting:

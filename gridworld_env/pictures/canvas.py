@@ -17,7 +17,7 @@ from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 
 from ..base.arrays import Array
 from ..drawing import glyphs, palette
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 
 COLOURS = LinearSegmentedColormap.from_list("heat", np.divide(palette.HEAT, 255)).with_extremes(
     bad=(0, 0, 0, 0), under="#5b6fb5"
@@ -31,29 +31,29 @@ def rgb(colour: palette.Colour) -> tuple[float, float, float]:
     return colour[0] / 255, colour[1] / 255, colour[2] / 255
 
 
-def panel_size(scene: Scene) -> tuple[float, float]:
+def panel_size(layer_map: LayerMap) -> tuple[float, float]:
     """Inches for a map with its ticks, colour bar and key."""
-    rows, cols = np.ptp(scene.known_box, axis=0) + 1
+    rows, cols = np.ptp(layer_map.known_box, axis=0) + 1
     cell = min(1.0, 8.5 / cols, 6.5 / rows)
-    return max(cols * cell, 1.5) + 2.0, max(rows * cell, 0.8) + 0.8 + 0.4 * _has_shades(scene)
+    return max(cols * cell, 1.5) + 2.0, max(rows * cell, 0.8) + 0.8 + 0.4 * _has_shades(layer_map)
 
 
-def map_axes(scene: Scene, ax: Axes | None) -> Axes:
+def map_axes(layer_map: LayerMap, ax: Axes | None) -> Axes:
     """Axes that show the map, which is drawn once however many plots share them. A ROS map's are in metres."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=panel_size(scene), layout="compressed")[1]
+        ax = pyplot.subplots(figsize=panel_size(layer_map), layout="compressed")[1]
     if any(image.get_gid() == "map" for image in ax.images):
         return ax
-    (rows, cols), frame, to_data = scene.shape, scene.world.frame, Affine2D()
+    (rows, cols), frame, to_data = layer_map.shape, layer_map.world.frame, Affine2D()
     if frame.placement is None:
         to_data.translate(0.5, 0.5).scale(frame.scale).translate(-0.5, -0.5)
         ax.set(xlim=(-0.5, cols * frame.scale - 0.5), ylim=(rows * frame.scale - 0.5, -0.5))
     else:
         origin, down, right = frame.to_metres([[0, 0], [1, 0], [0, 1]])
         to_data = Affine2D.from_values(*(right - origin), *(down - origin), *origin)
-        x, y = frame.to_metres(list(product(*(scene.known_box + np.array([[-0.5], [0.5]])).T))).T
+        x, y = frame.to_metres(list(product(*(layer_map.known_box + np.array([[-0.5], [0.5]])).T))).T
         ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), xlabel="x (m)", ylabel="y (m)")
     ax.set_aspect(max(1, cols / rows / 30) / max(1, rows / cols / 30))  # a corridor must stay visible
     for axis in (ax.xaxis, ax.yaxis):
@@ -61,8 +61,8 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
     ax.tick_params(length=0, labelsize=8, colors="0.35")
 
     to_pixels = to_data + ax.transData
-    colours, factor = palette.cell_colours(scene), _cells_a_pixel(ax, to_pixels)
-    solid = palette.shrunk(scene, colours, scene.where(palette.is_solid), factor)
+    colours, factor = palette.cell_colours(layer_map), _cells_a_pixel(ax, to_pixels)
+    solid = palette.shrunk(layer_map, colours, layer_map.where(palette.is_solid), factor)
     _show(ax, _with_colours_bled(solid), factor, SOLID, to_pixels).set_gid("map")
     ax.fill(
         *(np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[cols], [rows]] - 0.5),
@@ -71,11 +71,11 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
         transform=cells(ax),
     )
     if (
-        palette.cells_of_kind(scene, "bonus", "penalty", "other", "open door")
-        | scene.where(lambda tile: tile.exit_reward is not None)
+        palette.cells_of_kind(layer_map, "bonus", "penalty", "other", "open door")
+        | layer_map.where(lambda tile: tile.exit_reward is not None)
     ).any():
         _show(ax, colours[::factor, ::factor], factor, FLOOR + 0.1, cells(ax))
-    if max(scene.shape) <= glyphs.DETAILED_SIDE:
+    if max(layer_map.shape) <= glyphs.DETAILED_SIDE:
         across = [[(-0.5, row - 0.5), (cols - 0.5, row - 0.5)] for row in range(1, rows)]
         upright = [[(col - 0.5, -0.5), (col - 0.5, rows - 0.5)] for col in range(1, cols)]
         ax.add_collection(
@@ -83,9 +83,9 @@ def map_axes(scene: Scene, ax: Axes | None) -> Axes:
                 across + upright, colors="black", alpha=0.2, linewidths=0.5, zorder=LINES, transform=cells(ax)
             )
         )
-    draw_marks(ax, glyphs.marks(scene), MARKS + 0.1)
-    if _has_shades(scene):
-        shades = [shown for shade, shown in palette.SHADES.items() if (scene.board.map.shading == shade).any()]
+    draw_marks(ax, glyphs.marks(layer_map), MARKS + 0.1)
+    if _has_shades(layer_map):
+        shades = [shown for shade, shown in palette.SHADES.items() if np.any(layer_map.board.map.shading == shade)]
         _draw_key(ax, dict([("wall", palette.KINDS["wall"]), *shades]))
     return ax
 
@@ -95,8 +95,8 @@ def cells(ax: Axes) -> Transform:
     return next(image for image in ax.images if image.get_gid() == "map").get_transform()
 
 
-def _has_shades(scene: Scene) -> bool:
-    return scene.board.map.shading is not None and bool(scene.board.map.shading.any())
+def _has_shades(layer_map: LayerMap) -> bool:
+    return layer_map.board.map.shading is not None and bool(layer_map.board.map.shading.any())
 
 
 def _draw_key(ax: Axes, colours: dict[str, palette.Colour]) -> None:

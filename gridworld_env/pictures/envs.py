@@ -8,7 +8,7 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv
 
 from ..env import GridWorldEnv
 from ..mixins.coordinates import Layer
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 
 
 def as_grid(env: Any) -> GridWorldEnv | None:
@@ -21,8 +21,8 @@ def as_grid(env: Any) -> GridWorldEnv | None:
     return inner if isinstance(inner, GridWorldEnv) else None
 
 
-def scene_of(env: Any, layer: Layer = None) -> Scene:
+def layer_map_of(env: Any, layer: Layer = None) -> LayerMap:
     if (grid := as_grid(env)) is None:
         name = type(getattr(env, "unwrapped", env)).__name__
         raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {name}")
-    return grid._scene(layer)
+    return grid._layer_map(layer)

@@ -15,9 +15,9 @@ from ..drawing.arrows import policy_marks
 from ..drawing.paths import path_of
 from ..mixins.coordinates import Layer
 from ..world.labelled import is_result, read_path, read_policy, read_q, read_values
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from . import canvas
-from .envs import scene_of
+from .envs import layer_map_of
 
 _MOST_Q_CELLS_A_SIDE = 100
 
@@ -52,8 +52,8 @@ def plot_values(
         >>> solution = planners.solve(env)
         >>> plot_values(env, solution, vmin=0, vmax=100).figure.savefig("plot.png")
     """
-    scene = scene_of(env, layer)
-    grid, shown = per_cell(scene, values, "values"), acting_cells(scene)
+    layer_map = layer_map_of(env, layer)
+    grid, shown = per_cell(layer_map, values, "values"), acting_cells(layer_map)
     low, high = palette.value_range(grid[shown])
     span = high - low
     low = low if vmin is None else checks.number("vmin", vmin)
@@ -62,7 +62,7 @@ def plot_values(
         if vmin is not None and vmax is not None:
             raise ValueError(f"vmin must be below vmax, not {vmin} and {vmax}")
         low, high = (high - span, high) if vmin is None else (low, low + span)
-    return _heat_map(scene, grid, shown, Normalize(low, high), "value", ax)
+    return _heat_map(layer_map, grid, shown, Normalize(low, high), "value", ax)
 
 
 def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
@@ -84,12 +84,12 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: L
         >>> solution = planners.solve(env)
         >>> plot_occupancy(env, planners.occupancy(env, solution)).figure.savefig("plot.png")
     """
-    scene = scene_of(env, layer)
-    grid = per_cell(scene, occupancy, "occupancy")
+    layer_map = layer_map_of(env, layer)
+    grid = per_cell(layer_map, occupancy, "occupancy")
     most = grid.max(initial=0, where=np.isfinite(grid)) or 1.0
-    shown = acting_cells(scene) & (grid > 1e-4 * most)
+    shown = acting_cells(layer_map) & (grid > 1e-4 * most)
     wide = grid.min(initial=most, where=shown) < most / 100
-    return _heat_map(scene, grid, shown, LogNorm(1e-4 * most, most) if wide else Normalize(0, most), "visits", ax)
+    return _heat_map(layer_map, grid, shown, LogNorm(1e-4 * most, most) if wide else Normalize(0, most), "visits", ax)
 
 
 def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
@@ -112,13 +112,13 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         >>> solution = planners.solve(env)
         >>> plot_policy(env, solution.optimal_actions).figure.savefig("plot.png")
     """
-    scene = scene_of(env, layer)
+    layer_map = layer_map_of(env, layer)
     has_values = is_result(policy) and hasattr(policy, "error_bound") and np.ndim(policy.values) == 1
-    no_route = per_cell(scene, policy, "values") == -np.inf if has_values else canvas.cells_with_no_route(ax)
-    acting = acting_cells(scene)
-    policy = read_policy(scene.world, policy, (scene.layer * acting.size + np.flatnonzero(acting)).tolist())
-    marks, lines = policy_marks(scene, policy, ax is not None and canvas.has_numbers(ax), no_route)
-    ax = canvas.map_axes(scene, ax)
+    no_route = per_cell(layer_map, policy, "values") == -np.inf if has_values else canvas.cells_with_no_route(ax)
+    acting = acting_cells(layer_map)
+    policy = read_policy(layer_map.world, policy, (layer_map.layer * acting.size + np.flatnonzero(acting)).tolist())
+    marks, lines = policy_marks(layer_map, policy, ax is not None and canvas.has_numbers(ax), no_route)
+    ax = canvas.map_axes(layer_map, ax)
     canvas.draw_lines(ax, lines)
     canvas.draw_marks(ax, marks)
     return ax
@@ -143,34 +143,34 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
         >>> solution = planners.solve(env)
         >>> plot_q(env, solution).figure.savefig("plot.png")
     """
-    scene = scene_of(env, layer)
-    grid = scene.grid(read_q(scene.world, q))
-    stride = -(-max(scene.shape) // _MOST_Q_CELLS_A_SIDE)
-    cells = np.argwhere(acting_cells(scene)[::stride, ::stride]) * stride
+    layer_map = layer_map_of(env, layer)
+    grid = layer_map.grid(read_q(layer_map.world, q))
+    stride = -(-max(layer_map.shape) // _MOST_Q_CELLS_A_SIDE)
+    cells = np.argwhere(acting_cells(layer_map)[::stride, ::stride]) * stride
     shown, centres = grid[tuple(cells.T)], cells + (stride - 1) / 2
     # A few ruinous actions, such as a step off a cliff, must not flatten the scale for the rest.
     low, high = palette.value_range(shown.max(axis=1))
     norm = Normalize(*palette.value_range(shown[shown >= low - max(high - low, abs(high) / 10)]))
-    ax = canvas.map_axes(scene, ax)
+    ax = canvas.map_axes(layer_map, ax)
     if stride > 1:  # fills the gaps where the sampled cell is a wall
-        canvas.draw_heat(ax, grid.max(axis=2), acting_cells(scene), norm)
+        canvas.draw_heat(ax, grid.max(axis=2), acting_cells(layer_map), norm)
     canvas.draw_colour_bar(ax, norm, shown, "action value")
 
-    eighths = bool(scene.offsets.all(axis=1).any())
-    wedges = [_wedge(offset, eighths) for offset in scene.offsets]
-    for action in np.argsort(~scene.offsets.any(axis=1)):
+    eighths = bool(layer_map.offsets.all(axis=1).any())
+    wedges = [_wedge(offset, eighths) for offset in layer_map.offsets]
+    for action in np.argsort(~layer_map.offsets.any(axis=1)):
         triangles = PolyCollection(
             list(centres[:, None, ::-1] + wedges[action] * stride),
             array=shown[:, action],
             cmap=canvas.COLOURS.with_extremes(bad=canvas.rgb(palette.HOPELESS)),
             norm=norm,
-            edgecolors="white" if max(scene.shape) <= glyphs.DETAILED_SIDE else "face",
+            edgecolors="white" if max(layer_map.shape) <= glyphs.DETAILED_SIDE else "face",
             linewidths=0.4,
             zorder=canvas.HEAT,
             transform=canvas.cells(ax),
         )
         ax.add_collection(triangles, autolim=False)
-    places = centres[:, None] + 0.32 * scene.offsets
+    places = centres[:, None] + 0.32 * layer_map.offsets
     canvas.draw_numbers(ax, places.reshape(-1, 2), shown.reshape(-1), room=0.26 if eighths else 0.33)
     return ax
 
@@ -198,12 +198,12 @@ def plot_trajectory(
         >>> solution = planners.solve(env)
         >>> plot_trajectory(env, planners.rollout(env, solution), label="best").figure.savefig("plot.png")
     """
-    scene, rewards = scene_of(env, layer), getattr(states, "rewards", None)
-    states, space = read_path(scene.world, states), scene.world.space
+    layer_map, rewards = layer_map_of(env, layer), getattr(states, "rewards", None)
+    states, space = read_path(layer_map.world, states), layer_map.world.space
     if layer is None and len(states) and states[0] < space.exit:  # the episode's own goal and map
-        scene = Scene(scene.world, int(states[0]) // space.n_cells)
-    ax, is_small = canvas.map_axes(scene, ax), max(scene.shape) <= glyphs.DETAILED_SIDE
-    points, is_jump = path_of(scene, states, None if rewards is None else np.array(rewards))
+        layer_map = LayerMap(layer_map.world, int(states[0]) // space.n_cells)
+    ax, is_small = canvas.map_axes(layer_map, ax), max(layer_map.shape) <= glyphs.DETAILED_SIDE
+    points, is_jump = path_of(layer_map, states, None if rewards is None else np.array(rewards))
     points, jumps = points[:, ::-1] + glyphs.PATH_SHIFT * canvas.has_numbers(ax), np.flatnonzero(is_jump) + 1
     style: dict[str, Any] = {
         "color": canvas.rgb(palette.TRAIL) if color is None else color,
@@ -224,16 +224,16 @@ def plot_trajectory(
     return ax
 
 
-def acting_cells(scene: Scene) -> Array:
-    return scene.where(lambda tile: not palette.is_solid(tile))
+def acting_cells(layer_map: LayerMap) -> Array:
+    return layer_map.where(lambda tile: not palette.is_solid(tile))
 
 
-def per_cell(scene: Scene, numbers: Any, name: str) -> Array:
-    return scene.grid(read_values(scene.world, numbers, name))
+def per_cell(layer_map: LayerMap, numbers: Any, name: str) -> Array:
+    return layer_map.grid(read_values(layer_map.world, numbers, name))
 
 
-def _heat_map(scene: Scene, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None) -> Axes:
-    ax = canvas.map_axes(scene, ax)
+def _heat_map(layer_map: LayerMap, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None) -> Axes:
+    ax = canvas.map_axes(layer_map, ax)
     canvas.draw_heat(ax, grid, shown, norm)
     canvas.draw_colour_bar(ax, norm, grid[shown], label)
     canvas.draw_numbers(ax, np.argwhere(shown), grid[shown], is_log=isinstance(norm, LogNorm))

@@ -14,25 +14,25 @@ from ..base.frame import Frame, Metres, Placement, as_metres, is_point
 from ..base.moves import HEADINGS, TURNS
 from ..maps.map import Ground
 from ..maps.walls import obstacles
-from ..world.scene import Scene
+from ..world.layer_map import LayerMap
 from .legs import leg_cost
 
 FORMAT_VERSION = 2
 
 
-def about_the_map(scene: Scene) -> dict[str, Any]:
+def about_the_map(layer_map: LayerMap) -> dict[str, Any]:
     """What a file needs in order to be read without the map."""
-    world, frame = scene.world, scene.world.frame
-    chosen = scene.board.map
-    ground = chosen.fine_ground or Ground(obstacles(chosen, scene.tileset), chosen.water)
+    world, frame = layer_map.world, layer_map.world.frame
+    chosen = layer_map.board.map
+    ground = chosen.fine_ground or Ground(obstacles(chosen, layer_map.tileset), chosen.water)
     arrays = {
         "shape": world.shape,
         "moves": world.moves,
-        "layer": scene.layer,
-        "items": frame.own_positions(world.space.positions(scene.board.items)),
-        "walls": scene.where(lambda tile: tile.blocked),
+        "layer": layer_map.layer,
+        "items": frame.own_positions(world.space.positions(layer_map.board.items)),
+        "walls": layer_map.where(lambda tile: tile.blocked),
         "obstacles": ground.obstacles,
-        "goals": scene.tileset.goals[scene.cells] & scene.where(lambda tile: tile.terminal),
+        "goals": layer_map.tileset.goals[layer_map.cells] & layer_map.where(lambda tile: tile.terminal),
     }
     if ground.water is not None:
         arrays["water"] = ground.water

@@ -95,10 +95,10 @@ def test_minus_infinity_leaves_the_scale_alone():
 
 
 def test_arrows_show_every_tie_and_scale_with_probability():
-    world = make(layout=["S"])._scene()
+    env = make(layout=["S"])
 
     def tips(policy):
-        arrows, _ = policy_marks(world, np.array([policy]), around_numbers=False)
+        arrows, _ = policy_marks(env._layer_map(), np.array([policy]), around_numbers=False)
         return [arrow.polygon[3].round(3).tolist() for arrow in arrows if len(arrow.cells)]
 
     assert tips([True, False, False, True]) == [[0, -0.45], [0.45, 0]]
@@ -319,7 +319,7 @@ def test_an_animation_keeps_the_first_sweeps_and_the_last(count):
 
 def test_each_kind_of_tile_has_a_mark_and_a_teleport_a_link():
     tiles = {"~": gw.Tile(step_reward=-3), "i": gw.Tile(slip=0.5), "A": gw.Tile(teleport="a")}
-    drawn = [mark for mark in marks(make(layout=["~iA..a"], tiles=tiles)._scene()) if len(mark.cells)]
+    drawn = [mark for mark in marks(make(layout=["~iA..a"], tiles=tiles)._layer_map()) if len(mark.cells)]
     shapes = [[mark.polygon.tobytes() for mark in drawn if mark.cells.tolist() == [[0, col]]] for col in (0, 1)]
     assert [] != shapes[0] != shapes[1] != []
     columns = np.concatenate([mark.cells[:, 1] for mark in drawn if mark.colour == palette.KINDS["teleport"]])
