@@ -1,11 +1,10 @@
-"""The Gymnasium environment."""
+"""The Gymnasium environment: making it, `reset` and `step`. Its other methods are in `mixins/`."""
 
 from __future__ import annotations
 
 import inspect
 import operator
 from bisect import bisect_right
-from functools import cached_property
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -15,18 +14,21 @@ from .base import checks
 from .base.arrays import Array
 from .base.moves import arrow_keys
 from .mixins.rendering import Rendering
+from .mixins.routing import Routing
 from .observations.encoders import make_encoder
-from .routes.route import Route, bump_chances, find_route, why_no_route
-from .tiles.tileset import GOES_ON, SUCCEEDS
+from .tiles.tileset import ENDS, GOES_ON, SUCCEEDS
 from .world.arguments import Arguments
 from .world.config import refuse_overridden, resolve
-from .world.model import Model, Transitions, as_dict, count_junctions, junctions, transitions
+from .world.p_table import PTable
+from .world.sampling import StepTable, draw_entry, draw_restart, step_table_of
 from .world.starts import OPTIONS, draw_starts
-from .world.table import Table, whole_table
+from .world.table import LazyTable
 from .world.world import build_world
 
+_DRAWS_AT_ONCE = 64
 
-class GridWorldEnv(Rendering, gym.Env[Any, Any]):
+
+class GridWorldEnv(Rendering, Routing, gym.Env[Any, Any]):
     """A grid world with a known model. It is what `gym.make("GridWorld-v0", ...)` returns.
 
     In a map, `.` is floor, `#` a wall, `S` a start, `G` a goal, `X` a pit, `C` a cliff, `K` a key, `D` its door and `$`
@@ -93,82 +95,44 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise ValueError(f"render_mode must be ansi, rgb_array or human, not {render_mode!r}")
-        known = inspect.signature(GridWorldEnv).parameters
-        for name in sorted(world.keys() - known):  # TorchRL retries on Python's own wording
-            raise TypeError(f"GridWorld got an unexpected keyword argument {name!r}; it takes {', '.join(known)}")
+        _refuse_unknown_arguments(world)
         self.render_mode = render_mode
         self.world = build_world(resolve(preset, world))
         refuse_overridden(world, self.world.tileset.tiles)
-        self.shape, self.moves, self.gamma = self.world.shape, self.world.moves, self.world.gamma
-        self.nS, self.nA = self.world.n_states, len(self.moves)
+        self.shape = self.world.shape
+        self.moves = self.world.moves
+        self.gamma = self.world.gamma
+        self.nS = self.world.n_states
+        self.nA = self.world.n_actions
+
         self.default_max_steps = None
         if max_steps == "auto":
-            max_steps = self.default_max_steps = max(1000, 10 * self.world.n_open_cells)
+            self.default_max_steps = max(1000, 10 * self.world.n_open_cells)
+            max_steps = self.default_max_steps
         self.max_steps = None if max_steps is None else checks.count("max_steps", max_steps)
+
         self._observe = make_encoder(self.world, observation, view_radius)
         self._observes_index = observation == "index"
         self.observation_space = self._observe.space
         self.action_space = gym.spaces.Discrete(self.nA)
-        self._state = self._first_state = self.world.starts.state.item(0)
+
+        # The forms of the model, each built on first use.
+        self._table = LazyTable(self.world)
+        self._step_table: StepTable | None = None
+        self._P = None
+        self._start_distribution = None
+
+        # The episode.
+        self._state = self.world.starts.state.item(0)
+        self._first_state = self._state
         self._last_before_exit = self.world.space.exit
-        self._steps: int | None = None
-        self._P: Model | None = None
-        self._start_distribution: Array | None = None
-        self._lookup: tuple[Any, ...] | None = None
+        self._steps: int | None = None  # until the first reset
         self._draws: list[float] = []
-
-    # The model
-
-    @property
-    def P(self) -> Model:
-        """`P[s][a]` lists `(probability, next_state, reward, terminated)`. Edits to it change the world."""
-        if self._P is None:
-            self._P = as_dict(self.world)
-        return self._P
-
-    @P.setter
-    def P(self, model: Model) -> None:
-        self._P = model
-
-    def transition_arrays(self, states: range) -> Transitions | None:
-        """Part of `P` as arrays, without building it; None once `P` is out, since it may have been edited."""
-        if self._P is not None:
-            return None
-        if states and states.start >= self.nS:
-            return junctions(self.world)
-        return transitions(self.world, states, self.n_junctions > 0)
-
-    @cached_property
-    def n_junctions(self) -> int:
-        """How many states `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
-        return count_junctions(self.world)
 
     @property
     def action_names(self) -> tuple[str, ...]:
         """The same as `moves`. The planners match a policy's actions to these."""
         return self.moves
-
-    @property
-    def table(self) -> Table:
-        """The compact form of the model that `step` reads."""
-        return whole_table(self.world)
-
-    @property
-    def initial_state_distrib(self) -> Array:
-        """The chance of starting in each state. Edits to it change where `reset` starts."""
-        if self._start_distribution is None:
-            self._start_distribution = self.world.starts.distribution(self.nS)
-        return self._start_distribution
-
-    @initial_state_distrib.setter
-    def initial_state_distrib(self, chances: Any) -> None:
-        self._start_distribution = np.array(chances, np.float64)
-
-    def start_chances(self) -> Array:
-        """The same, only to be read. Once `initial_state_distrib` is out, each `reset` must search it for edits."""
-        if self._start_distribution is None:
-            return self.world.starts.distribution(self.nS)
-        return self._start_distribution
 
     @property
     def s(self) -> int:
@@ -179,11 +143,11 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
     def s(self, state: int) -> None:
         self._state = self._checked_state(state)
 
-    # Playing
-
     @gym.Env.np_random.setter  # type: ignore[attr-defined, untyped-decorator]
     def np_random(self, generator: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed, self._draws = generator, -1, []
+        self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for an unknown seed
+        self._draws = []
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Starts an episode.
@@ -201,21 +165,23 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             >>> env.reset(options={"start": (0, 1)})[0].tolist()
             [0, 1]
         """
-        is_chosen = options is not None and any(
-            checks.reset_options(options, *OPTIONS).get(name) is not None for name in OPTIONS
-        )
+        is_chosen = options is not None and _chooses_a_start(options)
         if seed is not None:
             super().reset(seed=seed)
             self._draws = []
-        draw = (self._draws or self._draw_more()).pop()
+        if not self._draws:
+            self._draw_more()
+        draw = self._draws.pop()
+
         if is_chosen:
             self._state = draw_starts(self.world.space, options or {}, np.array([draw])).item()
         elif self._start_distribution is not None:
             self._state = self._draw_start(self._start_distribution, draw)
-        else:
+        else:  # as `starts.draw` does, in a fraction of the time
             starts = self.world.starts
             self._state = starts.state.item(bisect_right(starts.cumulative.data, draw))
-        self._steps, self._first_state = 0, self._state
+        self._first_state = self._state
+        self._steps = 0
         if self._trail is not None:
             self._trail = [self._state]
         return self._show(), {"is_success": False}
@@ -236,6 +202,7 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             >>> env.step(3)
             (1, 100.0, True, False, {'is_success': True})
         """
+        # The usual path makes no calls of its own, since each would add a tenth to its time.
         if self._steps is None:
             raise gym.error.ResetNeeded("call env.reset() before env.step()")
         try:
@@ -246,31 +213,42 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             raise ValueError(f"an action must be a whole number from 0 to {self.nA - 1}, not {action!r}")
 
         state = self._state
-        draw = (self._draws or self._draw_more()).pop()
+        if not self._draws:
+            self._draw_more()
+        draw = self._draws.pop()
         if self._P is None:
-            successors, rewards, endings, pattern, branches, width = self._lookup or self._make_lookup()
-            for chance, way in branches[pattern[state]][index]:  # noqa: B007
+            table = self._step_table
+            if table is None:
+                table = self._make_step_table()
+            for chance, way in table.branches[table.pattern[state]][index]:  # noqa: B007
                 draw -= chance
                 if draw < 0:
                     break
-            at = state * width + way
-            successor, reward, ending = successors[at], rewards[at], endings[at]
+            at = state * table.n_ways + way
+            successor = table.successor[at]
+            reward = table.reward[at]
+            ending = table.ending[at]
             if successor < 0:
-                successor, ending = self._restart(-1 - successor, 1 + draw / chance)
+                share_of_the_branch = 1 + draw / chance  # it is as uniform as a new draw
+                successor, ending = draw_restart(self.world.restarts, successor, share_of_the_branch)
         else:
             successor, reward, ending = self._sample_P(self._P, index, draw)
 
-        self._state, terminated = successor, ending != GOES_ON
-        if terminated and successor != state:
-            self._last_before_exit = state
+        self._state = successor
         self._steps += 1
-        truncated = self.max_steps is not None and self._steps >= self.max_steps and not terminated
-        if truncated and self.max_steps == self.default_max_steps:
-            truncated = not self._has_a_time_limit_wrapper()
         if self._trail is not None:
             self._trail.append(successor)
-        plain = self._observes_index and self.render_mode != "human"
-        return successor if plain else self._show(), reward, terminated, truncated, {"is_success": ending == SUCCEEDS}
+        terminated = ending != GOES_ON
+        truncated = False
+        if terminated:
+            if successor != state:
+                self._last_before_exit = state
+        elif self.max_steps is not None and self._steps >= self.max_steps:
+            truncated = not self._gives_way_to_a_time_limit()
+        observation = successor
+        if not self._observes_index or self.render_mode == "human":
+            observation = self._show()
+        return observation, reward, terminated, truncated, {"is_success": ending == SUCCEEDS}
 
     def observations(self, states: Any = None) -> Array:
         """What the agent would see in each state, so that one call to a network gives the agent's whole policy.
@@ -289,65 +267,9 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
         """
         if states is None:
             return self._observe.all()
-        return self._observe(self._checked_states(states if isinstance(states, np.ndarray) else list(states)))
-
-    def route(self, solution: Any, start: Any = None) -> list[int]:
-        """The states that a policy passes through if no move slips, from the start to a goal.
-
-        Of several routes that are equally short, it is one with the fewest turns. Where the policy arrives only by
-        slipping, it is the likeliest path on which it does.
-
-        Args:
-            solution: A planner's result, or (S,) actions.
-            start: A position; by default where the episode started.
-
-        Raises:
-            ValueError: The start is in a wall, or there is no such route. The message says why.
-
-        Examples:
-            >>> import gymnasium as gym, gridworld_env, planners
-            >>> env = gym.make("GridWorld-v0", shape=(9, 9), objective="route", slip=0.1, moves=8)
-            >>> env.waypoints(env.route(planners.solve(env))).tolist()
-            [[8, 0], [0, 8]]
-        """
-        state = self._first_state
-        if start is not None:
-            space = self.world.space
-            layer = self._layer(None)
-            board = space.boards[space.parts(layer // space.n_headings)[0]]
-            board.open_cells("start", start)
-            state = layer * space.n_cells + board.frame.cell("start", start)
-        found = self._route(solution, state)
-        if found is None:
-            raise ValueError(why_no_route(self.world, state))
-        return found.states
-
-    def _route(self, solution: Any, start: int) -> Route | None:
-        self._check_unedited()
-        return find_route(self.world, solution, start)
-
-    def bump_chances(self, policy: Any) -> Array:
-        """For each state, the chance that the policy's step tries to move, and ends where it began.
-
-        Args:
-            policy: A planner's result, (S,) actions or (S, A) probabilities.
-
-        Returns:
-            (S,). Weighted by the `visits` of `planners.outcomes`, they add up to the expected number of bumps.
-
-        Examples:
-            >>> import gymnasium as gym, gridworld_env, planners
-            >>> env = gym.make("GridWorld-v0", layout=["S.G"], slip=0.2)
-            >>> solution = planners.solve(env)
-            >>> round(float(planners.outcomes(env, solution).visits @ env.bump_chances(solution)), 6)
-            0.5
-        """
-        self._check_unedited()
-        return bump_chances(self.world, policy)
-
-    def _check_unedited(self) -> None:
-        if self._P is not None and as_dict(self.world) != self._P:
-            raise ValueError("P has been edited, so the map no longer says where a move leads; take a rollout's states")
+        if not isinstance(states, np.ndarray):
+            states = list(states)
+        return self._observe(self._checked_states(states))
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """The keys of `gymnasium.utils.play.play`: arrows, two at once for a diagonal, and the space bar to stay."""
@@ -355,82 +277,83 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out what is quick to rebuild and far larger than the map."""
-        state = vars(self) | {"_lookup": None}
-        if self._start_distribution is not None and np.array_equal(
-            self._start_distribution, self.world.starts.distribution(self.nS)
-        ):
-            state["_start_distribution"] = None
-        return state
+        attributes = vars(self) | {"_step_table": None}
+        chances = self._start_distribution
+        if chances is not None and np.array_equal(chances, self._worlds_start_chances()):
+            attributes["_start_distribution"] = None
+        return attributes
 
-    def _has_a_time_limit_wrapper(self) -> bool:
-        """`gym.make` never tells an env of `max_episode_steps`, so its TimeLimit shows only among the callers."""
-        frame = inspect.currentframe()
-        while frame is not None:
-            caller = frame.f_locals.get("self") if frame.f_code.co_name == "step" else None
-            if isinstance(caller, gym.wrappers.TimeLimit) and caller.unwrapped is self:
-                return True
-            frame = frame.f_back
-        return False
+    def _gives_way_to_a_time_limit(self) -> bool:
+        """Whether `max_steps` is only the default, and the user has asked for a TimeLimit in its place."""
+        return self.max_steps == self.default_max_steps and _is_stepped_by_a_time_limit(self)
 
-    def _draw_more(self) -> list[float]:
+    def _draw_more(self) -> None:
         """A call to the generator costs a third of a step, so its numbers are taken in batches."""
-        self._draws = self.np_random.random(64).tolist()
-        return self._draws
+        self._draws = self.np_random.random(_DRAWS_AT_ONCE).tolist()
 
     def _show(self) -> Any:
+        """The observation of the present state. In human mode, it also goes to the screen."""
         if self.render_mode == "human":
             self.render()
         return self._observe.one(self._state)
 
-    def _make_lookup(self) -> tuple[Any, ...]:
-        """The table as memoryviews and lists, which give Python numbers far faster than arrays do."""
-        table = self.table
-        branches = [
-            [
-                [(chance, way) for chance, way in zip(*row, strict=True) if chance > 0]
-                for row in zip(pattern, table.way.tolist(), strict=True)
-            ]
-            for pattern in table.chance.tolist()
-        ]
-        self._lookup = (*(array.reshape(-1).data for array in table[:4]), branches, table.successor.shape[1])
-        return self._lookup
+    def _make_step_table(self) -> StepTable:
+        self._step_table = step_table_of(self.table)
+        return self._step_table
 
-    def _restart(self, scene: int, draw: float) -> tuple[int, int]:
-        first, states, endings = self.world.restarts
-        begin, stop = first[scene : scene + 2].tolist()
-        at = min(begin + int(draw * (stop - begin)), stop - 1)
-        return states.item(at), endings.item(at)
-
-    def _sample_P(self, model: Model, action: int, draw: float) -> tuple[int, float, int]:
-        try:
-            outcomes = model[self._state][action]
-        except LookupError:
-            outcomes = []
-        chosen, total = None, 0.0
-        for outcome in outcomes:
-            if total <= draw and outcome[0] > 0:
-                chosen = outcome
-            total += outcome[0]
-        if chosen is None or not abs(total - 1) <= 1e-6:
-            raise ValueError(f"the probabilities of P[{self._state}][{action}] add up to {total}, not 1")
-        successor, space = self._checked_state(chosen[1]), self.world.space
-        last = self._state if successor == space.exit else successor  # P says nothing of success, so the map must
-        succeeds = chosen[3] and last != space.exit and self.world.tileset.goals.item(space.code_at(last))
-        return successor, float(chosen[2]), SUCCEEDS if succeeds else int(bool(chosen[3]))
+    def _sample_P(self, P: PTable, action: int, draw: float) -> tuple[int, float, int]:
+        """The successor, reward and ending of a step by a `P` that may have been edited."""
+        entry = draw_entry(P, self._state, action, draw)
+        successor = self._checked_state(entry[1])
+        reward = float(entry[2])
+        terminated = entry[3]
+        if not terminated:
+            return successor, reward, GOES_ON
+        # P says nothing of success, so the map must.
+        space = self.world.space
+        last_on_the_map = self._state if successor == space.exit else successor
+        if last_on_the_map != space.exit and self.world.tileset.goals[space.code_at(last_on_the_map)]:
+            return successor, reward, SUCCEEDS
+        return successor, reward, ENDS
 
     def _draw_start(self, chances: Array, draw: float) -> int:
+        """A start by an `initial_state_distrib` that may have been edited."""
         cumulative = chances.cumsum()
         if chances.shape != (self.nS,) or not (chances.min() >= 0 and abs(cumulative[-1] - 1) <= 1e-6):
             raise ValueError(f"initial_state_distrib must be {self.nS} probabilities that add up to 1")
         return int(cumulative.searchsorted(draw * cumulative[-1], side="right"))
 
 
-def _with_the_worlds_arguments(init: Any) -> None:
-    """`**world` keeps only what was given, which must override a preset. `help` should list its names even so."""
+def _chooses_a_start(options: Any) -> bool:
+    given = checks.reset_options(options, *OPTIONS)
+    return any(given.get(name) is not None for name in OPTIONS)
+
+
+def _is_stepped_by_a_time_limit(env: GridWorldEnv) -> bool:
+    """`gym.make` never tells an env of `max_episode_steps`, so its TimeLimit shows only among the callers."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code.co_name == "step":
+            caller = frame.f_locals.get("self")
+            if isinstance(caller, gym.wrappers.TimeLimit) and caller.unwrapped is env:
+                return True
+        frame = frame.f_back
+    return False
+
+
+def _refuse_unknown_arguments(given: dict[str, Any]) -> None:
+    known = inspect.signature(GridWorldEnv).parameters
+    unknown = given.keys() - known
+    if unknown:  # TorchRL retries on Python's own wording
+        raise TypeError(f"GridWorld got an unexpected keyword argument {min(unknown)!r}; it takes {', '.join(known)}")
+
+
+def _list_the_worlds_arguments(init: Any) -> None:
+    """`**world` holds only what was given, which must override a preset. `help` should list all the names even so."""
     own = inspect.signature(init)
     this, preset, *others, _ = own.parameters.values()
     worlds = inspect.signature(Arguments).parameters.values()
     init.__signature__ = own.replace(parameters=[this, preset, *worlds, *others])
 
 
-_with_the_worlds_arguments(GridWorldEnv.__init__)
+_list_the_worlds_arguments(GridWorldEnv.__init__)

@@ -1,7 +1,6 @@
 """Many copies of one world, stepped in a single compiled call."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -13,17 +12,12 @@ from .base import checks
 from .base.arrays import Array
 from .base.compiled import compiled
 from .env import GridWorldEnv
-from .tiles.tileset import GOES_ON, SUCCEEDS
+from .world import batch
+from .world.batch import AFTER_RESET, BEFORE_RESET, ENDED, OVER, STATE, STEPS, STREAM, SUCCEEDED, TERMINATED, TRUNCATED
 from .world.starts import OPTIONS, draw_starts
-from .world.table import whole_table
 
-# SplitMix64 (Steele, Lea & Flood 2014): each copy's random stream is a single word.
-_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
-_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-STATE, STEPS, STREAM = range(3)
-"""The rows of the array that holds the copies."""
-OVER = -1
-"""The step count of a copy whose episode has ended: its next step is a reset, and brings that to 0."""
+_NEVER = int(np.iinfo(np.int64).max)
+_ALL_TRUE = ENDED + 1  # a further row of the flags, which the step leaves alone
 
 
 class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
@@ -58,40 +52,30 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         **arguments: Any,
     ) -> None:
         self.num_envs = checks.count("num_envs", num_envs)
-        if autoreset_mode not in [*AutoresetMode, *(modes := [mode.value for mode in AutoresetMode])]:
-            raise ValueError(f"autoreset_mode must be an AutoresetMode or one of {modes}, not {autoreset_mode!r}")
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode = _read_autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._env = env = GridWorldEnv(**arguments)
+        env = GridWorldEnv(**arguments)
         if env.render_mode == "human":
             raise ValueError("a vector env renders 'ansi' or 'rgb_array'; for a window, wrap it in HumanRendering")
+        self._env = env
         self.render_mode = env.render_mode
-        self.single_observation_space, self.single_action_space = env.observation_space, env.action_space
+        self.single_observation_space = env.observation_space
+        self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
 
-        never = time_limit = int(np.iinfo(np.int64).max)
-        if max_episode_steps not in (None, -1):
-            time_limit = min(checks.count("max_episode_steps", max_episode_steps), never)
-            env.max_steps = None if env.max_steps == env.default_max_steps else env.max_steps
-        limits = min(env.max_steps or never, time_limit), time_limit
-        thresholds, world = env.table.chance.cumsum(axis=2), env.world
-        self._rules = (
-            thresholds / thresholds[:, :, -1:],
-            env.table.way,
-            world.starts.state,
-            world.starts.cumulative,
-            *world.restarts,
-            *limits,
-        )
+        self._limit, self._time_limit = _limits(env, max_episode_steps)
+        self._table: batch.BatchTable | None = batch.batch_table_of(env.world, env.table)
         self._copies = np.zeros((3, self.num_envs), np.int64)
         self._seed(self.np_random_seed or 0, np.ones(self.num_envs, bool))
-        self._started, self._before = False, self._copies[STATE].copy()
+        self._has_started = False
+        self._states_before = self._copies[STATE].copy()  # a frame shows these for the copies that have left by an exit
 
     @VectorEnv.np_random.setter  # type: ignore[attr-defined, untyped-decorator]
     def np_random(self, generator: np.random.Generator) -> None:
-        self._np_random, self._np_random_seed = generator, -1
-        self._copies[STREAM] = generator.integers(2**64, size=self.num_envs, dtype=np.uint64).view(np.int64)
+        self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for an unknown seed
+        self._streams()[:] = generator.integers(2**64, size=self.num_envs, dtype=np.uint64)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -101,37 +85,46 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
         chosen = np.array(given.get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ValueError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
-        if not (self._started or chosen.all()):
+        if not (self._has_started or chosen.all()):
             raise gym.error.ResetNeeded("reset every copy before using a reset_mask")
-        world = self._env.world
-        draw = partial(draw_starts, world.space, given) if given.keys() & OPTIONS else world.starts.draw
         if seed is not None:
             self._seed(seed, chosen)
-        streams = self._copies[STREAM].view(np.uint64)
-        streams[chosen] += _INCREMENT
-        self._copies[STATE, chosen] = draw(_uniform(streams[chosen]))
-        self._copies[STEPS, chosen], self._started = 0, True
-        return self._env._observe(self._copies[STATE]), {
-            "is_success": np.zeros(self.num_envs, bool),
-            "_is_success": chosen,
-        }
+
+        streams = self._streams()
+        streams[chosen] += batch.INCREMENT
+        draws = batch.uniform(streams[chosen])
+        world = self._env.world
+        if given.keys() & OPTIONS:
+            self._copies[STATE, chosen] = draw_starts(world.space, given, draws)
+        else:
+            self._copies[STATE, chosen] = world.starts.draw(draws)
+        self._copies[STEPS, chosen] = 0
+        self._has_started = True
+        infos = {"is_success": np.zeros(self.num_envs, bool), "_is_success": chosen}
+        return self._env._observe(self._copies[STATE]), infos
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        if not self._started:
+        if not self._has_started:
             raise gym.error.ResetNeeded("call reset() before step()")
         if self.autoreset_mode is AutoresetMode.DISABLED and self._copies[STEPS].min() == OVER:
             raise gym.error.ResetNeeded(f"copy {self._copies[STEPS].argmin()} has ended; reset it with a reset_mask")
-        env, actions = self._env, np.asarray(actions)
+        actions = np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise ValueError(f"expected {self.num_envs} whole-number actions, not {actions.dtype} {actions.shape}")
-        reached, rewards = np.empty((2, self.num_envs), np.int64), np.empty(self.num_envs)
-        flags = np.ones((5, self.num_envs), bool)
+        env = self._env
+        if self._table is None:
+            self._table = batch.batch_table_of(env.world, env.table)
         if self.render_mode is not None:
-            self._before = self._copies[STATE].copy()
+            self._states_before = self._copies[STATE].copy()
+
+        reached = np.empty((2, self.num_envs), np.int64)
+        rewards = np.empty(self.num_envs)
+        flags = np.ones((_ALL_TRUE + 1, self.num_envs), bool)
         same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        n_ended = compiled(_step_all, _uniform)(
-            *whole_table(env.world)[:4],
-            *self._rules,
+        n_ended = compiled(batch.step_all, batch.uniform)(
+            *self._table,
+            self._limit,
+            self._time_limit,
             same_step,
             self._copies,
             np.ascontiguousarray(actions, np.int64),
@@ -143,25 +136,43 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             copy = np.argmax((actions < 0) | (actions >= env.nA))
             raise ValueError(f"copy {copy}: an action must be from 0 to {env.nA - 1}, not {actions[copy]}")
 
-        terminated, truncated, success, ended = flags[0], flags[1], flags[2], flags[3]
-        infos: dict[str, Any] = {"is_success": success, "_is_success": flags[4]}
+        infos: dict[str, Any] = {"is_success": flags[SUCCEEDED], "_is_success": flags[_ALL_TRUE]}
         if n_ended and same_step:
-            final, seen = np.full(self.num_envs, None, object), env._observe(reached[1, ended])
-            final[ended] = seen if seen.ndim == 1 else np.fromiter(seen, object)
-            infos |= {
-                "is_success": np.zeros(self.num_envs, bool),  # of the new episode
-                "final_obs": final,
-                "_final_obs": ended.copy(),
-                "final_info": {"is_success": success, "_is_success": ended},
-                "_final_info": ended.copy(),
-            }
-        return (reached[0] if env._observes_index else env._observe(reached[0]), rewards, terminated, truncated, infos)
+            infos |= self._final_infos(reached[BEFORE_RESET], flags[ENDED], flags[SUCCEEDED])
+        observations = reached[AFTER_RESET]
+        if not env._observes_index:
+            observations = env._observe(observations)
+        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        states = np.where(self._copies[STATE] == self._env.world.space.exit, self._before, self._copies[STATE])
-        return tuple(self._env._view.render(self.render_mode, state, None, fps=0) for state in states.tolist())
+        states = self._copies[STATE]
+        shown = np.where(states == self._env.world.space.exit, self._states_before, states)
+        return tuple(self._env._view.render(self.render_mode, state, None, fps=0) for state in shown.tolist())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out the table, which the next step builds again."""
+        return vars(self) | {"_table": None}
+
+    def _final_infos(self, last_states: Array, has_ended: Array, has_succeeded: Array) -> dict[str, Any]:
+        """What Gymnasium reports of the episodes that have ended, when their copies are reset in the same step."""
+        observations = self._env._observe(last_states[has_ended])
+        if observations.ndim > 1:
+            observations = np.fromiter(observations, object)
+        final_observations = np.full(self.num_envs, None, object)
+        final_observations[has_ended] = observations
+        return {
+            "is_success": np.zeros(self.num_envs, bool),  # of the new episode
+            "final_obs": final_observations,
+            "_final_obs": has_ended.copy(),
+            "final_info": {"is_success": has_succeeded, "_is_success": has_ended},
+            "_final_info": has_ended.copy(),
+        }
+
+    def _streams(self) -> Array:
+        """A view of each copy's random stream."""
+        return self._copies[STREAM].view(np.uint64)
 
     def _seed(self, seed: int | Sequence[int | None], chosen: Array) -> None:
         if isinstance(seed, int | np.integer):
@@ -169,80 +180,23 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             seed = range(int(seed), int(seed) + self.num_envs)
         if len(seed) != self.num_envs:
             raise ValueError(f"expected {self.num_envs} seeds, not {len(seed)}")
-        copies = [copy for copy in np.flatnonzero(chosen).tolist() if seed[copy] is not None]
-        words = np.array([int(seed[copy] or 0) % 2**64 for copy in copies], np.uint64)
-        self._copies[STREAM].view(np.uint64)[copies] = words * _MIX_1  # sets neighbouring seeds far apart
+        seed_of_copy = {copy: int(each) for copy, each in enumerate(seed) if each is not None and chosen[copy]}
+        self._streams()[list(seed_of_copy)] = batch.streams_for(list(seed_of_copy.values()))
 
 
-def _uniform(word: Any) -> Any:
-    word = (word ^ (word >> np.uint64(30))) * _MIX_1
-    word = (word ^ (word >> np.uint64(27))) * _MIX_2
-    return ((word ^ (word >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+def _read_autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
+    names = [mode.value for mode in AutoresetMode]
+    if not isinstance(given, AutoresetMode) and given not in names:
+        raise ValueError(f"autoreset_mode must be an AutoresetMode or one of {names}, not {given!r}")
+    return AutoresetMode(given)
 
 
-def _step_all(
-    successor: Array,
-    reward: Array,
-    ending: Array,
-    pattern: Array,
-    thresholds: Array,
-    ways: Array,
-    starts: Array,
-    start_thresholds: Array,
-    first_restart: Array,
-    restarts: Array,
-    restart_endings: Array,
-    limit: int,
-    time_limit: int,
-    same_step: bool,
-    copies: Array,
-    actions: Array,
-    reached: Array,
-    rewards: Array,
-    flags: Array,
-) -> int:
-    """Returns how many episodes ended, or -1, with nothing changed, if an action is out of range.
-
-    `reached` receives each copy's state after and before any reset, and `flags` its terminated, truncated,
-    success and ended flags.
-    """
-    index, invalid, n_ended = np.uint64, False, 0
-    for i in range(len(actions)):
-        invalid |= (actions[i] < 0) | (actions[i] >= len(ways))
-    if invalid:
-        return -1
-    streams = copies[STREAM].view(np.uint64)
-    for i in range(len(actions)):  # in a loop of their own, the draws use the processor's vector unit
-        streams[i] += _INCREMENT
-        rewards[i] = _uniform(streams[i])
-
-    for i in range(len(actions)):
-        state, action, steps = index(copies[STATE, i]), index(actions[i]), copies[STEPS, i] + 1
-        branch = 0
-        for threshold in range(thresholds.shape[2] - 1):
-            branch += rewards[i] >= thresholds[pattern[state], action, threshold]
-        way = index(ways[action, index(branch)])
-        target, paid, ends = np.int64(successor[state, way]), reward[state, way], ending[state, way]
-        after, terminated, truncated, success = target, False, False, False
-        if ends != GOES_ON or steps == 0 or steps >= limit or target < 0:
-            if target < 0:
-                restart, count = first_restart[-1 - target], first_restart[-target] - first_restart[-1 - target]
-                if count > 1:
-                    streams[i] += _INCREMENT
-                    restart += int(_uniform(streams[i]) * count)
-                after = target = restarts[restart]
-                ends = restart_endings[restart]
-            if steps > 0:
-                terminated, success = ends != GOES_ON, ends == SUCCEEDS
-                truncated = steps >= (time_limit if terminated else limit)  # as TimeLimit does
-            if steps == 0 or (same_step and (terminated or truncated)):
-                streams[i] += _INCREMENT
-                after = starts[np.searchsorted(start_thresholds, _uniform(streams[i]), side="right")]
-                paid, steps = paid if steps else 0.0, 0
-            elif terminated or truncated:
-                steps = OVER
-            n_ended += terminated or truncated
-        copies[STATE, i], copies[STEPS, i] = after, steps
-        reached[0, i], reached[1, i], rewards[i] = after, target, paid
-        flags[0, i], flags[1, i], flags[2, i], flags[3, i] = (terminated, truncated, success, terminated or truncated)
-    return n_ended
+def _limits(env: GridWorldEnv, max_episode_steps: int | None) -> tuple[int, int]:
+    """The `limit` and the `time_limit` of `step_all`. The env's default limit gives way to `max_episode_steps`."""
+    own_limit = env.max_steps or _NEVER
+    if max_episode_steps in (None, -1):
+        return min(own_limit, _NEVER), _NEVER
+    time_limit = min(checks.count("max_episode_steps", max_episode_steps), _NEVER)
+    if env.max_steps == env.default_max_steps:
+        return time_limit, time_limit
+    return min(own_limit, time_limit), time_limit

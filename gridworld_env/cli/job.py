@@ -103,7 +103,7 @@ class Job:
     def has_route(self) -> Array:
         """(S,): whether the policy can come to a goal from each state."""
         if self.mdp is None:
-            return arrivals(self.env.world, self.policy)
+            return arrivals(self.env.table, self.policy)
         chain = under_policy(self.mdp, self.policy)._part
         arrives = chain.padded(self.goals.copy(), False)
         arrives[chain.endings.row[self.goals[chain.endings.state]]] = True
@@ -113,7 +113,7 @@ class Job:
     def is_walled_off(self) -> bool:
         """Whether no policy at all leads from the rollout's start to a goal."""
         if self.mdp is None:
-            return not can_reach_a_goal(self.env.world, self.episode.states[0])
+            return not can_reach_a_goal(self.env.table, self.episode.states[0])
         rows, endings = self.mdp._part.rows, self.mdp._part.endings
         reached = reachable(rows, np.arange(rows.n_states) == self.episode.states[0])
         last_states = endings.state[reached[rows.owners(endings.row)]]

@@ -23,7 +23,6 @@ from ..env import GridWorldEnv
 from ..pictures.envs import as_grid
 from ..routes.waypoints import check_can_smooth
 from ..world.presets import PRESETS
-from ..world.table import whole_table
 from . import outputs, report
 from .job import Answer, Job, is_small_grid
 from .options import METHODS, WORLD_OPTIONS
@@ -59,12 +58,12 @@ def _played(options: Namespace, env: Any, mdp: planners.MDP | None, answers: lis
     owner.reset(seed=options.seed)  # as the rollout will
     route = owner._route(solution, owner.s)
     if route is not None:
-        policy[route.states[:-1]] = route.actions
+        policy[route.path[:-1]] = route.actions
     if options.gif:
         owner.set_overlay(values=solution.values, policy=policy if is_small_grid(owner) else None)
     frames: Any = [owner.render()] if options.gif else []
     unplayed = planners.Episode([owner.s], [], [], terminated=False, truncated=False, frames=frames)
-    job = Job(_name(options), owner, mdp, answers, policy, route and route.states, unplayed, options.smooth)
+    job = Job(_name(options), owner, mdp, answers, policy, route and route.path, unplayed, options.smooth)
     if route is None and job.goals.any() and job.is_walled_off:
         return job
     return replace(job, episode=play())
@@ -150,7 +149,7 @@ def _prepare_outputs(env: Any, options: Namespace) -> None:
     if options.plot:
         import_module("matplotlib.figure"), import_module("matplotlib.backends.backend_agg")
     if isinstance(env, GridWorldEnv) and env.nS <= _MOST_STATES_PREPARED:
-        whole_table(env.world)
+        env._table.get()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.moves import TURNS
 from ..world.layer_map import LayerMap
+from ..world.table import LazyTable
 from . import palette
 from .glyphs import CORNER, DETAILED_SIDE, DISC, Mark, turned
 from .streamlines import arrowhead_on, streamlines
@@ -17,7 +18,7 @@ _HEAD = np.array([[1, 0], [-0.8, 0.65], [-0.4, 0], [-0.8, -0.65]])
 
 
 def policy_marks(
-    layer_map: LayerMap, policy: Array, around_numbers: bool, no_route: Array | None = None
+    layer_map: LayerMap, table: LazyTable, policy: Array, around_numbers: bool, no_route: Array | None = None
 ) -> tuple[list[Mark], list[Array]]:
     """The marks, and the lines as positions, for (S,) actions or (S, A) ties or probabilities.
 
@@ -32,7 +33,10 @@ def policy_marks(
         ), []
     # A line needs one action that is taken more often than not, or that is among the ties.
     actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
-    lines, size = list(streamlines(layer_map, actions.astype(np.int64, copy=False), choosing)), layer_map.side / 170
+    lines, size = (
+        list(streamlines(layer_map, table.get(), actions.astype(np.int64, copy=False), choosing)),
+        layer_map.side / 170,
+    )
     heads = (arrowhead_on(line, 1 + int(size)) for line in lines)
     return [Mark(place[None], turned(_HEAD * size, direction), palette.STREAM) for place, direction in heads], lines
 

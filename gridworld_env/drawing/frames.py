@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..base.arrays import Array
 from ..world.layer_map import LayerMap
+from ..world.table import LazyTable
 from . import glyphs, palette
 from .arrows import policy_marks
 from .paths import path_of
@@ -15,7 +16,10 @@ _OVERSAMPLING = 4
 
 
 class Painter:
-    def __init__(self, layer_map: LayerMap, values: Array | None = None, policy: Array | None = None) -> None:
+    def __init__(
+        self, layer_map: LayerMap, table: LazyTable, values: Array | None = None, policy: Array | None = None
+    ) -> None:
+        self._table = table
         self._shape = layer_map.shape
         longest = max(layer_map.shape)
         self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
@@ -51,7 +55,9 @@ class Painter:
             walls = Image.fromarray(palette.shrunk(layer_map, colours, is_solid, int(np.ceil(1 / self._cell))))
             image.paste(walls := walls.resize(size, Image.Resampling.NEAREST), mask=walls)
         no_route = None if values is None else values == -np.inf
-        arrows, lines = ([], []) if policy is None else policy_marks(layer_map, policy, self._has_numbers, no_route)
+        arrows, lines = (
+            ([], []) if policy is None else policy_marks(layer_map, self._table, policy, self._has_numbers, no_route)
+        )
         for line in lines:
             ImageDraw.Draw(image).line(self._pixels(line)[:, ::-1].ravel().tolist(), palette.STREAM)
         if values is not None and self._has_numbers:

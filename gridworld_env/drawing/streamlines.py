@@ -6,18 +6,18 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..world.layer_map import LayerMap
-from ..world.table import whole_table
+from ..world.table import Table
 
 LINES_ACROSS = 30
 """The map's longer side is cut into this many blocks, and each is crossed by at most one line."""
 
 
-def streamlines(layer_map: LayerMap, actions: Array, is_open: Array) -> Iterator[Array]:
+def streamlines(layer_map: LayerMap, table: Table, actions: Array, is_open: Array) -> Iterator[Array]:
     """(n, 2) positions along the very cells that (S,) `actions` lead through if no move slips. -1 is no action.
 
     A line stops where it meets another, ends the episode, teleports or goes round in a circle.
     """
-    world, table = layer_map.world, whole_table(layer_map.world)
+    world = layer_map.world
     ways, n_cells, width = table.intended_ways().tolist(), layer_map.cells.size, layer_map.shape[1]
     successor, ending, pattern, chosen = table.successor.data, table.ending.data, table.pattern.data, actions.data
     block = max(2, -(-layer_map.side // LINES_ACROSS))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..base.arrays import Array
 from ..world.layer_map import LayerMap
+from ..world.table import LazyTable
 from ..world.world import World
 from .frames import Painter
 
@@ -15,7 +16,8 @@ _POINTERS = {(0, 1): ">", (1, 0): "v", (0, -1): "<", (-1, 0): "^", None: "@"}
 
 
 class View:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, table: LazyTable) -> None:
+        self._table = table
         self._world, self._layer = world, 0
         self._overlay: tuple[Array | None, ...] = ()
         self._painters: dict[int, Painter] = {}  # of the layers that were drawn last
@@ -55,7 +57,7 @@ class View:
 
     def _new_painter(self, layer: int, overlay: tuple[Array | None, ...]) -> Painter:
         layer_map = LayerMap(self._world, layer)
-        return Painter(layer_map, *overlay)
+        return Painter(layer_map, self._table, *overlay)
 
     def _text(self, cell: int | None) -> str:
         layer_map = LayerMap(self._world, self._layer)

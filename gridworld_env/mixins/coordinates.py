@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base import checks
-from ..base.arrays import Array, Position
+from ..base.arrays import Array, Position, read_only
 from ..base.frame import Metres, is_point
-from ..routes.waypoints import waypoints_of
-from ..tiles.codes import is_number
-from ..world.labelled import is_labelled, read_path, read_values
+from ..tiles.codes import N_ASCII, is_number
+from ..world.labelled import are_states, is_labelled, read_values
 from ..world.layer_map import LayerMap
 from ..world.space import State
 from ..world.world import World
@@ -28,14 +26,12 @@ class Coordinates:
     @property
     def desc(self) -> Array:
         """(rows, columns): the letters of the map as it is now, as UTF-8 bytes, as in FrozenLake. Read-only."""
-        letters, cells = self.world.tileset.letters, self._layer_map(self._present_layer()).cells
-        shown = (
-            cells.view("S1")
-            if len(letters) == 128
-            else np.char.encode([_shown(each) for each in letters], "utf-8")[cells]
-        )
-        shown.flags.writeable = False
-        return shown
+        letters = self.world.tileset.letters
+        cells = self._layer_map(self._present_layer()).cells
+        if len(letters) == N_ASCII:
+            return read_only(cells.view("S1"))
+        encoded = np.char.encode([_shown(letter) for letter in letters], "utf-8")
+        return read_only(encoded[cells])
 
     def decode(self, state: int) -> State:
         """What a state is made of.
@@ -76,8 +72,8 @@ class Coordinates:
             7
         """
         space = self.world.space
-        layer = space.encode_layer(self._layer(None), heading, items, goal, layout)
-        return layer * space.n_cells + self.world.frame.cell("position", position)
+        layer = space.encode_layer(self._first_layer(), heading, items, goal, layout)
+        return space.state_at(layer, self.world.frame.cell("position", position))
 
     def to_state(self, position: Any) -> Any:
         """The state at a position, in the layer that the episode starts in.
@@ -93,7 +89,8 @@ class Coordinates:
             >>> gym.make("GridWorld-v0").to_state((3, 0))
             12
         """
-        states = self._layer(None) * self.world.space.n_cells + self.world.frame.cells("position", position)
+        cells = self.world.frame.cells("position", position)
+        states = self.world.space.state_at(self._first_layer(), cells)
         return states.item() if _is_one(position) else states
 
     def to_position(self, state: Any) -> Any:
@@ -111,11 +108,12 @@ class Coordinates:
             [[3, 0], [0, 3]]
         """
         space = self.world.space
-        states = self._checked_states(state) if np.ndim(state) else np.array([self._checked_state(state)])
+        is_one = np.ndim(state) == 0
+        states = np.array([self._checked_state(state)]) if is_one else self._checked_states(state)
         if (states == space.exit).any():
             raise ValueError(f"state {space.exit} is where exit cells lead, and has no position")
-        frame = self.world.frame
-        return frame.own_positions(space.positions(states)) if np.ndim(state) else frame.position(state % space.n_cells)
+        positions = self.world.frame.own_positions(space.positions(states))
+        return tuple(positions[0].tolist()) if is_one else positions
 
     def to_grid(self, values: Any, layer: Layer = None) -> Array:
         """Lays one layer's share of an array out like the map.
@@ -135,7 +133,7 @@ class Coordinates:
         """
         if is_labelled(values):
             values = read_values(self.world, values)
-        return self.world.space.grid(values, self._layer(layer))
+        return self.world.space.grid(values, self._read_layer(layer))
 
     def to_metres(self, position: Any) -> Any:
         """The centre of a cell, on a map with a scale.
@@ -152,7 +150,8 @@ class Coordinates:
             (3.0, 1.0)
         """
         frame = self.world.frame.own
-        points = frame.to_metres(np.column_stack(np.divmod(frame.cells("position", position), frame.shape[1])))
+        cells = frame.cells("position", position)
+        points = frame.to_metres(np.column_stack(np.divmod(cells, frame.shape[1])))
         return tuple(points[0].tolist()) if _is_one(position) else points
 
     def from_metres(self, point: Any) -> Any:
@@ -169,46 +168,30 @@ class Coordinates:
             >>> gym.make("GridWorld-v0", layout=["SG"], resolution=2).from_metres((2.5, 0.5))
             (0, 1)
         """
-        points = np.array(
-            [tuple(point)] if _is_one(point) else [tuple(each) for each in point] if isinstance(point, list) else point,
-            float,
-        )
-        if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
-            raise ValueError(
-                f"a point must be two finite numbers, (x, y), or an (n, 2) array of them, not {point!r:.200}"
-            )
+        points = _read_points(point)
         positions = self.world.frame.own.located("the point", points)
         return tuple(positions[0].tolist()) if _is_one(point) else positions
 
-    def waypoints(self, states: Any, smooth: bool = False) -> Array:
-        """The corners of a path: its ends, and the cells where it changes direction.
-
-        Args:
-            states: The states along the path, or an `Episode`.
-            smooth: Join them by few straight legs at any angle. No leg touches a wall or a hazard, comes within the
-                radius of one, or costs more than the piece that it replaces.
-
-        Returns:
-            (n, 2): x and y in metres on a map with a scale, and otherwise the map's own rows and columns.
-
-        Examples:
-            >>> import gymnasium as gym, gridworld_env
-            >>> env = gym.make("GridWorld-v0", shape=(4, 4))
-            >>> env.waypoints([12, 8, 4, 0, 1, 2, 3]).tolist()
-            [[3, 0], [0, 0], [0, 3]]
-            >>> env.waypoints([12, 8, 4, 0, 1, 2, 3], smooth=True).tolist()
-            [[3, 0], [0, 3]]
-        """
-        return waypoints_of(self.world, read_path(self.world, states), checks.flag("smooth", smooth))
-
-    def _layer(self, layer: Layer) -> int:
+    def _first_layer(self) -> int:
+        """The layer that the episode started in."""
         space = self.world.space
-        first = min(self._first_state // space.n_cells, space.n_layers - 1)
+        return min(space.layer_of(self._first_state), space.n_layers - 1)
+
+    def _present_layer(self) -> int:
+        """The layer that the agent is in, or past an exit, the one that it started in."""
+        space = self.world.space
+        if self._state == space.exit:
+            return self._first_layer()
+        return space.layer_of(self._state)
+
+    def _read_layer(self, layer: Layer) -> int:
+        space = self.world.space
+        first = self._first_layer()
         if layer is None:
             return first
         if isinstance(layer, State):
-            return space.encode_layer(first, *layer[1:])
-        if isinstance(layer, Mapping) and layer.keys() <= set(State._fields[1:]):
+            return space.encode_layer(first, layer.heading, layer.items, layer.goal, layer.layout)
+        if isinstance(layer, Mapping) and layer.keys() <= {"heading", "items", "goal", "layout"}:
             return space.encode_layer(first, **layer)
         if not (isinstance(layer, int | np.integer) and 0 <= layer < space.n_layers):
             raise ValueError(
@@ -218,12 +201,7 @@ class Coordinates:
         return int(layer)
 
     def _layer_map(self, layer: Layer = None) -> LayerMap:
-        return LayerMap(self.world, self._layer(layer))
-
-    def _present_layer(self) -> int:
-        """Past an exit, that of the start."""
-        space = self.world.space
-        return self._layer(None) if self._state == space.exit else self._state // space.n_cells
+        return LayerMap(self.world, self._read_layer(layer))
 
     def _checked_state(self, state: Any) -> int:
         if not (isinstance(state, int | np.integer) and 0 <= state < self.world.n_states):
@@ -232,17 +210,34 @@ class Coordinates:
 
     def _checked_states(self, states: Any) -> Array:
         array = np.asarray(states)
-        if array.ndim != 1 or (
-            array.size and not (array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < self.world.n_states)
-        ):
+        if not are_states(self.world, array):
             raise ValueError(f"expected a list of states, each a whole number from 0 to {self.world.n_states - 1}")
         return array.astype(np.int64)
 
 
 def _is_one(position: Any) -> bool:
     """Whether it is a pair of numbers, rather than a collection of pairs."""
-    return is_point(position) or (np.iterable(position) and isinstance(next(iter(position), None), Real | str))
+    if is_point(position):
+        return True
+    if not np.iterable(position):
+        return False
+    first = next(iter(position), None)
+    return isinstance(first, Real | str)
+
+
+def _read_points(given: Any) -> Array:
+    """(n, 2), from one (x, y) or several."""
+    pairs = given
+    if _is_one(given):
+        pairs = [tuple(given)]
+    elif isinstance(given, list):
+        pairs = [tuple(point) for point in given]
+    points = np.array(pairs, float)
+    if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
+        raise ValueError(f"a point must be two finite numbers, (x, y), or an (n, 2) array of them, not {given!r:.200}")
+    return points
 
 
 def _shown(letter: str) -> str:
+    """A number is shown whole, and a letter that the tileset made up by its first character."""
     return letter if is_number(letter) else letter[0]

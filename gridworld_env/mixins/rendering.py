@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..world.labelled import read_policy, read_values
+from ..world.table import LazyTable
 from .coordinates import Coordinates
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 class Rendering(Coordinates):
     render_mode: str | None
     metadata: dict[str, Any]
+    _table: LazyTable
     _last_before_exit: int
     _trail: list[int] | None = None
 
@@ -39,7 +41,7 @@ class Rendering(Coordinates):
             values = read_values(self.world, values).copy()
         if policy is not None:
             policy = read_policy(self.world, policy, range(self.world.n_states)).copy()
-            self.to_grid(policy)
+            self.to_grid(policy)  # refuses one of the wrong length
         self._view.set_overlay(values, policy, self._present_layer())
         self._trail = [self._state] if trail else None
 
@@ -65,4 +67,4 @@ class Rendering(Coordinates):
     def _view(self) -> "View":
         from ..drawing.view import View
 
-        return View(self.world)
+        return View(self.world, self._table)

@@ -21,8 +21,14 @@ def as_grid(env: Any) -> GridWorldEnv | None:
     return inner if isinstance(inner, GridWorldEnv) else None
 
 
-def layer_map_of(env: Any, layer: Layer = None) -> LayerMap:
-    if (grid := as_grid(env)) is None:
+def grid_of(env: Any) -> GridWorldEnv:
+    """`as_grid`, where any other env is an error."""
+    grid = as_grid(env)
+    if grid is None:
         name = type(getattr(env, "unwrapped", env)).__name__
         raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {name}")
-    return grid._layer_map(layer)
+    return grid
+
+
+def layer_map_of(env: Any, layer: Layer = None) -> LayerMap:
+    return grid_of(env)._layer_map(layer)

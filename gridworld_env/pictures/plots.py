@@ -17,7 +17,7 @@ from ..mixins.coordinates import Layer
 from ..world.labelled import is_result, read_path, read_policy, read_q, read_values
 from ..world.layer_map import LayerMap
 from . import canvas
-from .envs import layer_map_of
+from .envs import grid_of, layer_map_of
 
 _MOST_Q_CELLS_A_SIDE = 100
 
@@ -112,12 +112,13 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         >>> solution = planners.solve(env)
         >>> plot_policy(env, solution.optimal_actions).figure.savefig("plot.png")
     """
+    env = grid_of(env)
     layer_map = layer_map_of(env, layer)
     has_values = is_result(policy) and hasattr(policy, "error_bound") and np.ndim(policy.values) == 1
     no_route = per_cell(layer_map, policy, "values") == -np.inf if has_values else canvas.cells_with_no_route(ax)
     acting = acting_cells(layer_map)
     policy = read_policy(layer_map.world, policy, (layer_map.layer * acting.size + np.flatnonzero(acting)).tolist())
-    marks, lines = policy_marks(layer_map, policy, ax is not None and canvas.has_numbers(ax), no_route)
+    marks, lines = policy_marks(layer_map, env._table, policy, ax is not None and canvas.has_numbers(ax), no_route)
     ax = canvas.map_axes(layer_map, ax)
     canvas.draw_lines(ax, lines)
     canvas.draw_marks(ax, marks)

@@ -67,6 +67,18 @@ def read_policy(world: World, given: Any, asked: Iterable[int]) -> Array:
     )
 
 
+def read_whole_policy(world: World, given: Any) -> Array:
+    """`read_policy` for all states, which must come to (S,) or (S, A)."""
+    policy = read_policy(world, given, range(world.n_states))
+    check_policy_shape(world, policy)
+    return policy
+
+
+def check_policy_shape(world: World, policy: Array) -> None:
+    if policy.shape not in ((world.n_states,), (world.n_states, world.n_actions)):
+        raise ValueError(f"expected a solution of this world, or {world.n_states} actions, not shape {policy.shape}")
+
+
 def read_ties(world: World, solution: Any, margin: float) -> Array:
     """A fresh (S, A) mask of a solution's optimal actions. Where its bound is coarse, `margin` narrows them."""
     ties = solution.optimal_actions.copy()
@@ -86,10 +98,18 @@ def read_path(world: World, given: Any) -> Array:
     if isinstance(labels, list) and labels and isinstance(labels[0], tuple):
         return _state_numbers(world, labels)
     states = np.asarray(labels)
-    are_states = states.dtype.kind in "iu" and ((states >= 0) & (states < world.n_states)).all()
-    if states.ndim != 1 or (states.size and not are_states):
+    if not are_states(world, states):
         raise ValueError(f"a path must be a list of states from 0 to {world.n_states - 1}")
     return states.astype(np.int64)
+
+
+def are_states(world: World, array: Array) -> bool:
+    """Whether it is a list, perhaps an empty one, of the numbers of states."""
+    if array.ndim != 1:
+        return False
+    if array.size == 0:
+        return True
+    return array.dtype.kind in "iu" and bool(array.min() >= 0 and array.max() < world.n_states)
 
 
 def _is_pandas(given: Any) -> bool:

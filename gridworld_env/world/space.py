@@ -140,6 +140,9 @@ class StateSpace(Numbering):
     def scenes_of(self, layout: int) -> range:
         return range(self._first_scene[layout], self._first_scene[layout + 1])
 
+    def count_layers(self, layout: int) -> int:
+        return len(self.scenes_of(layout)) * self.n_headings
+
     def opening_scene(self, layout: int, goal_place: Any) -> Any:
         """The scene with no items held, for the goal at this place among the board's; or an array of them."""
         return self._first_scene[layout] + (goal_place << len(self.boards[layout].items))

@@ -1,15 +1,15 @@
 """The transition table that `P`, `step`, the vector env and the planners all read."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.moves import slip_chances, stands_still, ways
+from ..base.moves import Way, slip_chances, stands_still, ways
 from ..tiles.codes import N_CODES
 from ..tiles.tileset import ENDS
-from .rules import Rules
+from .rules import Effects, Rules
+from .space import Block
 from .world import World
 
 _CELLS_AT_ONCE = 2**14  # keeps numpy's temporaries in the cache
@@ -17,10 +17,10 @@ _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 
 
 class Table(NamedTuple):
-    """An outcome for each state and way of going, and shared patterns that say how actions pick a way.
+    """The effect of going each way from each state, and shared patterns that say how actions pick a way.
 
-    A successor below 0 stands for a state drawn from the world's `restarts` for the scene `-1 - successor`,
-    which then has the ending too.
+    An action has a *branch* for going ahead, and one for each slip that can happen. A successor below 0 stands for a
+    state drawn from the world's `restarts`, which then has the ending too.
     """
 
     successor: Array  # (states, ways)
@@ -30,76 +30,109 @@ class Table(NamedTuple):
     chance: Array  # (patterns, actions, branches)
     way: Array  # (actions, branches)
 
+    @property
+    def has_slip(self) -> bool:
+        return bool(self.way.shape[1] > 1)
+
     def intended_ways(self) -> Array:
         """(patterns, actions): the way that each action is likeliest to go."""
-        return self.way[np.arange(len(self.way)), self.chance.round(12).argmax(axis=2)]
+        likeliest_branch = self.chance.round(12).argmax(axis=2)
+        return self.way[np.arange(len(self.way)), likeliest_branch]
 
 
-def whole_table(world: World) -> Table:
-    """It is built on first use, and kept with the world."""
-    if "table" not in vars(world):
-        vars(world)["table"] = build_table(world, range(world.n_states))
-    return vars(world)["table"]
+class LazyTable:
+    """A world's whole table, built when it is first needed. A pickle or a deep copy starts without it."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._table: Table | None = None
+
+    def get(self) -> Table:
+        if self._table is None:
+            self._table = build_table(self._world, range(self._world.n_states))
+        return self._table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LazyTable, (self._world,)
+
+
+class _Patterns(NamedTuple):
+    of_code: Array  # a lookup of each tile's pattern
+    chance: Array  # (patterns, actions, branches)
+    branches: Array  # which of a move's four `ways` ever happen
 
 
 def build_table(world: World, states: range) -> Table:
     """The table for a range of states, from only the map rows that they lie in."""
-    space, (height, width) = world.space, world.shape
-    pattern_of_letter, chance, branches = _patterns(world)
-    by_heading = [
-        [ways(move, heading)[branch] for move in world.moves for branch in branches]
-        for heading in range(space.n_headings)
-    ]
-    columns = [list(dict.fromkeys(listed)) for listed in by_heading]  # each heading's ways fall into the same order
-    way = np.reshape([columns[0].index(each) for each in by_heading[0]], chance.shape[1:])
+    space = world.space
+    patterns = _patterns(world)
+    ways_by_heading, way = _distinct_ways(world, patterns.branches)
+    covered = space.whole_rows(states)
+    effects, pattern = _blank_rows(len(covered), len(ways_by_heading[0]), space.exit)
 
-    top, bottom = states.start // width, min(-(-states.stop // width), space.n_layers * height)  # rows of all layers
-    size = (max(bottom - top, 0) * width + 1, len(columns[0]))
-    table: tuple[Array, ...] = (
-        np.empty(size, np.int32),
-        np.empty(size),
-        np.empty(size, np.uint8),
-        np.empty(size[0], np.uint8),
-    )
-    for array, at_exit in zip(table, (space.exit, 0.0, ENDS, 0), strict=True):
-        array[-1] = at_exit
     rules = None
-    for layers, rows in _blocks(top, bottom, height, max(1, _CELLS_AT_ONCE // width)):
-        first = (layers.start * height + rows.start - top) * width
-        block = [
-            array[first : first + len(layers) * len(rows) * width].reshape(len(layers), len(rows), width, -1)
-            for array in table
-        ]
-        for offset, layer in enumerate(layers[: space.n_headings]):
-            heading, scenes = layer % space.n_headings, np.array(layers[offset :: space.n_headings]) // space.n_headings
-            rules = rules if rules is not None and np.array_equal(rules.scenes, scenes) else Rules(world, scenes)
-            facing = slice(offset, None, space.n_headings)
-            block[3][facing, ..., 0] = pattern_of_letter.take(rules.letters(rows))
-            rules.outcomes(rows, heading, columns[heading], [array[facing] for array in block[:3]])
-    successor, reward, ending, pattern = (array[states.start - top * width :][: len(states)] for array in table)
-    return Table(successor, reward, ending, pattern, chance, way)
+    for block in space.blocks(covered, _CELLS_AT_ONCE):
+        block_effects = [_share_of(block, array, covered) for array in effects]
+        block_pattern = _share_of(block, pattern, covered)
+        for heading, scenes, facing in space.by_heading(block.layers):
+            if rules is None or not np.array_equal(rules.scenes, scenes):
+                rules = Rules(world, scenes)
+            out = Effects(*(array[facing] for array in block_effects))
+            rules.fill(out, block.rows, heading, ways_by_heading[heading])
+            block_pattern[facing] = patterns.of_code.take(rules.codes(block.rows))
+
+    wanted = slice(states.start - covered.start, states.stop - covered.start)
+    return Table(
+        successor=effects.successor[wanted],
+        reward=effects.reward[wanted],
+        ending=effects.ending[wanted],
+        pattern=pattern[wanted],
+        chance=patterns.chance,
+        way=way,
+    )
 
 
-def _blocks(top: int, bottom: int, height: int, most_rows: int) -> Iterator[tuple[range, range]]:
-    """Cuts a run of rows into whole layers, or rows of one layer."""
-    while top < bottom:
-        layer, row = divmod(top, height)
-        room = min(most_rows, bottom - top)
-        n_layers, n_rows = (room // height, height) if row == 0 and room >= height else (1, min(room, height - row))
-        yield range(layer, layer + n_layers), range(row, row + n_rows)
-        top += n_layers * n_rows
-
-
-def _patterns(world: World) -> tuple[Array, Array, Array]:
-    """Each letter's pattern, each pattern's chances, and which of a move's four ways ever happen."""
-    moving = {
-        world.tileset.codes[letter]: world.movement.slip if tile.slip is None else slip_chances(tile.slip)
-        for letter, tile in world.tileset.tiles.items()
-        if not (tile.blocked or tile.terminal or tile.exit_reward is not None)
-    }
-    slips = list(dict.fromkeys([_CERTAIN, *moving.values()]))
-    pattern_of_letter = np.zeros(N_CODES, np.uint8)
-    pattern_of_letter[list(moving)] = [slips.index(slip) for slip in moving.values()]
+def _patterns(world: World) -> _Patterns:
+    """There is a pattern for each distinct slip. The first is for the cells from which no move starts."""
+    slips: list[tuple[float, ...]] = [_CERTAIN]
+    of_code = np.zeros(N_CODES, np.uint8)
+    for letter, tile in world.tileset.tiles.items():
+        if tile.blocked or tile.terminal or tile.exit_reward is not None:
+            continue
+        slip = world.movement.slip if tile.slip is None else slip_chances(tile.slip)
+        if slip not in slips:
+            slips.append(slip)
+        of_code[world.tileset.codes[letter]] = slips.index(slip)
     chance = np.array([[_CERTAIN if stands_still(move) else slip for move in world.moves] for slip in slips])
     branches = np.flatnonzero(chance.any(axis=(0, 1)))
-    return pattern_of_letter, np.ascontiguousarray(chance[:, :, branches]), branches
+    return _Patterns(of_code, np.ascontiguousarray(chance[:, :, branches]), branches)
+
+
+def _distinct_ways(world: World, branches: Array) -> tuple[list[list[Way]], Array]:
+    """For each heading, the way in each column of the table; and the (actions, branches) column of each branch."""
+    listed_by_heading = [
+        [ways(move, heading)[branch] for move in world.moves for branch in branches]
+        for heading in range(world.space.n_headings)
+    ]
+    distinct_by_heading = [list(dict.fromkeys(listed)) for listed in listed_by_heading]
+    # Each heading's ways fall into the same order, so the first speaks for all.
+    columns = [distinct_by_heading[0].index(way) for way in listed_by_heading[0]]
+    return distinct_by_heading, np.reshape(columns, (world.n_actions, len(branches)))
+
+
+def _blank_rows(n_states: int, n_ways: int, exit_state: int) -> tuple[Effects, Array]:
+    """Room for the effects and the patterns of so many states. One more row follows, which is the exit's."""
+    shape = (n_states + 1, n_ways)
+    effects = Effects(np.empty(shape, np.int32), np.empty(shape), np.empty(shape, np.uint8))
+    pattern = np.empty(n_states + 1, np.uint8)
+    effects.successor[-1] = exit_state
+    effects.reward[-1] = 0.0
+    effects.ending[-1] = ENDS
+    pattern[-1] = 0
+    return effects, pattern
+
+
+def _share_of(block: Block, array: Array, covered: range) -> Array:
+    """A block's part of an array with a row for each `covered` state, as a (layers, rows, columns, ...) view."""
+    share = array[block.states.start - covered.start : block.states.stop - covered.start]
+    return share.reshape(len(block.layers), len(block.rows), -1, *array.shape[1:])

@@ -98,7 +98,7 @@ def test_arrows_show_every_tie_and_scale_with_probability():
     env = make(layout=["S"])
 
     def tips(policy):
-        arrows, _ = policy_marks(env._layer_map(), np.array([policy]), around_numbers=False)
+        arrows, _ = policy_marks(env._layer_map(), env._table, np.array([policy]), around_numbers=False)
         return [arrow.polygon[3].round(3).tolist() for arrow in arrows if len(arrow.cells)]
 
     assert tips([True, False, False, True]) == [[0, -0.45], [0.45, 0]]
