@@ -15,7 +15,7 @@ from .base.arrays import Array
 from .base.moves import arrow_keys
 from .mixins.rendering import Rendering
 from .mixins.routing import Routing
-from .observations.encoders import make_encoder
+from .observations.kinds import make_encoder
 from .tiles.tileset import ENDS, GOES_ON, SUCCEEDS
 from .world.arguments import Arguments
 from .world.config import refuse_overridden, resolve
@@ -111,7 +111,7 @@ class GridWorldEnv(Rendering, Routing, gym.Env[Any, Any]):
             max_steps = self.default_max_steps
         self.max_steps = None if max_steps is None else checks.count("max_steps", max_steps)
 
-        self._observe = make_encoder(self.world, observation, view_radius)
+        self._observe = make_encoder(self.world.space, observation, view_radius)
         self._observes_index = observation == "index"
         self.observation_space = self._observe.space
         self.action_space = gym.spaces.Discrete(self.nA)

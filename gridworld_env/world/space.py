@@ -120,6 +120,10 @@ class StateSpace(Numbering):
         return self.n_headings > 1
 
     @property
+    def has_exit(self) -> bool:
+        return self.n_states > self.exit
+
+    @property
     def most_items(self) -> int:
         """The number of items in the layout that has the most."""
         return int(self.item_cells.shape[1])
@@ -183,6 +187,13 @@ class StateSpace(Numbering):
         return self.looks(np.array([scene])).reshape(self.shape)
 
     # States
+
+    def split(self, state: Any) -> tuple[Any, Any, Any, Any]:
+        """The scene, heading, row and column of a state, or of an array of them. The exit's scene is `n_scenes`."""
+        layer, cell = divmod(state, self.n_cells)
+        scene, heading = divmod(layer, self.n_headings)
+        row, col = divmod(cell, self.shape[1])
+        return scene, heading, row, col
 
     def code_at(self, state: int) -> int:
         """The code of the cell where the agent stands."""
