@@ -1,5 +1,6 @@
 """The plan that `gridworld solve --out` writes, and reading it back."""
 
+import math
 import os
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from ..base.moves import HEADINGS, TURNS
 from ..maps.map import Ground
 from ..maps.walls import obstacles
 from ..world.layer_map import LayerMap
+from ..world.space import Numbering
 from .legs import leg_cost
 
 FORMAT_VERSION = 2
@@ -22,7 +24,8 @@ FORMAT_VERSION = 2
 
 def about_the_map(layer_map: LayerMap) -> dict[str, Any]:
     """What a file needs in order to be read without the map."""
-    world, frame = layer_map.world, layer_map.world.frame
+    world = layer_map.world
+    frame = world.frame
     chosen = layer_map.board.map
     ground = chosen.fine_ground or Ground(obstacles(chosen, layer_map.tileset), chosen.water)
     arrays = {
@@ -67,9 +70,7 @@ class SavedPlan:
             array.flags.writeable = False
         self._arrays = {"format_version": np.array(1), **arrays}
         for name, array in self._arrays.items():
-            vars(self)[name] = (
-                array.item() if array.ndim == 0 else tuple(array.tolist()) if name in ("shape", "moves") else array
-            )
+            vars(self)[name] = _as_attribute(name, array)
 
     def action_at(self, position: Any, heading: str | None = None, items: Any = None) -> int | None:
         """The action to take at a place. Where goals or maps are random, it is for those of the saved rollout.
@@ -85,15 +86,15 @@ class SavedPlan:
         Raises:
             ValueError: The place is off the map, in a wall, or has no route to a goal.
         """
-        kept, frame = self._arrays, self._frame()
+        frame = self._frame()
         cell = frame.cell("the position", position)
-        state = self._layer(frame, heading, items) * frame.shape[0] * frame.shape[1] + cell
-        if "walls" not in kept:
+        state = self._state_at(frame, cell, heading, items)
+        if "walls" not in self._arrays:
             if self._is_over(np.array([state])).item():
                 raise ValueError(f"{frame.name(cell)} is in a wall, or the episode is over there")
-        elif kept["walls"].flat[cell]:
+        elif self._arrays["walls"].flat[cell]:
             raise ValueError(f"{frame.name(cell)} is in a wall or too near one; plan.nearest gives a place to go to")
-        elif kept["goals"].flat[cell]:
+        elif self._arrays["goals"].flat[cell]:
             return None
         if not self._has_route(np.array([state])).item():
             raise ValueError(f"{frame.name(cell)} has no route to a goal")
@@ -113,11 +114,10 @@ class SavedPlan:
         Raises:
             ValueError: The position is off the map, or no place in sight of it has a route.
         """
-        kept, frame = self._arrays, self._frame()
-        n_cells = frame.shape[0] * frame.shape[1]
-        states = self._layer(frame, heading, items) * n_cells + np.arange(n_cells)
-        is_open = ~kept["walls"].ravel() if "walls" in kept else ~self._is_over(states)
-        has_route = (is_open & self._has_route(states)).reshape(frame.shape)
+        frame = self._frame()
+        states = self._state_at(frame, np.arange(math.prod(frame.shape)), heading, items)
+        is_closed = self._arrays["walls"].ravel() if "walls" in self._arrays else self._is_over(states)
+        has_route = (~is_closed & self._has_route(states)).reshape(frame.shape)
         if not has_route.any():
             raise ValueError("no place in this plan has a route to a goal")
         cell = frame.cell("the position", position)
@@ -127,16 +127,19 @@ class SavedPlan:
             return as_metres(position) if in_metres else frame.own.position(own_cell)
 
         here = np.array(frame.own.position(own_cell))
-        exactly = frame.own.coordinates(np.array(tuple(as_metres(position)))) if in_metres else here
+        exactly_here = here
+        if in_metres:
+            exactly_here = frame.own.coordinates(np.array(tuple(as_metres(position))))
         places = _places_on_the_rim(has_route, frame, in_metres)
-        places = places[((places - exactly) ** 2).sum(axis=1).argsort(kind="stable")]
+        squared_distances = ((places - exactly_here) ** 2).sum(axis=1)
+        places = places[squared_distances.argsort(kind="stable")]
         found = self._first_in_sight(places, here, frame.own)
         if in_metres:
             return Metres(*frame.own.to_metres(found).round(9))
         return found.item(0), found.item(1)
 
     def _first_in_sight(self, places: Array, here: Array, own: Frame) -> Array:
-        """From within a wall nothing is in sight, so the way out of it is the shortest."""
+        """The first of `places` that can be seen from `here`. From within a wall none can, and it is the first."""
         is_obstacle = self._arrays.get("obstacles")
         if is_obstacle is None or is_obstacle[tuple(here)]:
             return places[0]
@@ -154,39 +157,65 @@ class SavedPlan:
         )
 
     def _frame(self) -> Frame:
-        kept = self._arrays
-        if "shape" not in kept:
+        arrays = self._arrays
+        if "shape" not in arrays:
             raise ValueError("this plan is not for a grid, so it has no positions; read plan.policy[state]")
-        frame = Frame(tuple(kept["shape"].tolist()), Placement(*kept["frame"].tolist()) if "frame" in kept else None)
-        if "scale" not in kept:
-            return frame
-        scale = kept["scale"].item()
-        own = frame.placement and frame.placement._replace(resolution=frame.placement.resolution / scale)
-        return frame._replace(fine=Frame(tuple(kept["map_shape"].tolist()), own), scale=scale)
+        shape = tuple(arrays["shape"].tolist())
+        placement = Placement(*arrays["frame"].tolist()) if "frame" in arrays else None
+        if "scale" not in arrays:
+            return Frame(shape, placement)
+        scale = arrays["scale"].item()
+        own_placement = None
+        if placement is not None:
+            own_placement = placement._replace(resolution=placement.resolution / scale)
+        fine = Frame(tuple(arrays["map_shape"].tolist()), own_placement)
+        return Frame(shape, placement, fine, scale)
 
     def _has_route(self, states: Array) -> Array:
         has_route = self.values[states] > -np.inf
-        return has_route & self._arrays["has_route"][states] if "has_route" in self._arrays else has_route
+        if "has_route" in self._arrays:
+            has_route &= self._arrays["has_route"][states]
+        return has_route
 
     def _is_over(self, states: Array) -> Array:
         """In format 1, only values of exactly 0 show that nothing is left to do."""
         is_over = self.values[states] == 0
-        return is_over & ~self._arrays["q"][states].any(axis=1) if "q" in self._arrays else is_over
+        if "q" in self._arrays:
+            is_over &= ~self._arrays["q"][states].any(axis=1)
+        return is_over
 
-    def _layer(self, frame: Frame, heading: str | None, items: Any) -> int:
-        """From that of the rollout's start, where the agent faces right and holds nothing."""
+    def _state_at(self, frame: Frame, cell: Any, heading: str | None, items: Any) -> Any:
+        """The state in a cell, or in each of an array of them, with the goal and the map of the saved rollout."""
         headings: tuple[str | None, ...] = HEADINGS if self.moves == tuple(TURNS) else (None,)
         if heading not in headings:
             raise ValueError(f"for this plan, heading must be {' or '.join(map(repr, headings))}, not {heading!r}")
-        places = [tuple(place) for place in self._arrays.get("items", np.empty(0)).tolist()]
-        held = {frame.position(cell) for cell in frame.cells("an item", () if items is None else items)}
-        if (places and items is None) or not held <= set(places):
-            raise ValueError(f"items must list those that are held, or be empty; this plan's lie at {places}")
-        bits = sum(1 << places.index(place) for place in held)
-        return int(self._arrays.get("layer", 0)) + bits * len(headings) + headings.index(heading)
+        numbering = Numbering(n_cells=math.prod(frame.shape), n_headings=len(headings))
+        scene, _ = numbering.scene_and_heading(int(self._arrays.get("layer", 0)))  # in it, nothing is held
+        state = numbering.state_at(numbering.layer_with(scene, headings.index(heading)), cell)
+        for place in self._places_of(frame, items):
+            state = numbering.with_item(state, place)
+        return state
+
+    def _places_of(self, frame: Frame, items: Any) -> list[int]:
+        """The place among the plan's items of each that is held."""
+        positions = [tuple(position) for position in self._arrays.get("items", np.empty(0)).tolist()]
+        held = set()
+        if items is not None:
+            held = {frame.position(cell) for cell in frame.cells("an item", items)}
+        if (positions and items is None) or not held <= set(positions):
+            raise ValueError(f"items must list those that are held, or be empty; this plan's lie at {positions}")
+        return [positions.index(position) for position in held]
 
     def __repr__(self) -> str:
         return f"SavedPlan({len(self.values):,} states, with {', '.join(self._arrays)})"
+
+
+def _as_attribute(name: str, array: Array) -> Any:
+    if array.ndim == 0:
+        return array.item()
+    if name in ("shape", "moves"):
+        return tuple(array.tolist())
+    return array
 
 
 def _places_on_the_rim(has_route: Array, frame: Frame, in_metres: bool) -> Array:

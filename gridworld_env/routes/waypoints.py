@@ -21,11 +21,13 @@ def waypoints_of(world: World, states: Array, smooth: bool) -> Array:
     states = states[states < world.space.exit]
     positions = world.space.positions(states)
     has_moved = _has_moved(positions)
-    states, positions = states[has_moved], positions[has_moved]
+    states = states[has_moved]
+    positions = positions[has_moved]
     if smooth:
         check_can_smooth(world)
     if len(positions) > 2:
-        positions = positions[_straightened(world, states, positions) if smooth else _is_a_corner(positions)]
+        kept = _straightened(world, world.space.scene_of(states[0]), positions) if smooth else _is_a_corner(positions)
+        positions = positions[kept]
     return _for_the_user(world, positions)
 
 
@@ -35,11 +37,12 @@ def check_can_smooth(world: World) -> None:
 
 
 def _is_a_corner(positions: Array) -> Array:
-    """The first, the last, and those where the direction changes."""
+    """Whether each position is the first, the last, or one where the direction changes."""
     return np.concatenate([[True], np.diff(positions, 2, axis=0).any(axis=1), [True]])
 
 
 def _for_the_user(world: World, positions: Array) -> Array:
+    """From the world's cells to the map's own, or to metres."""
     frame = world.frame
     if frame.fine is not None:
         positions = frame.to_own(positions)
@@ -58,54 +61,69 @@ def _on_the_map(points: Array, frame: Frame) -> Array:
         return points
     cut = [points[0]]
     for begin, end in pairwise(points):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            shares = (np.array([lowest, highest]) - begin) / (end - begin)
-        cut += [begin + share * (end - begin) for share in np.unique(shares[(shares > 0) & (shares < 1)])]
+        cut += _crossings(begin, end, np.array([lowest, highest]))
         cut.append(end)
     moved = np.clip(cut, lowest, highest)
     return moved[_has_moved(moved.round(9))]
 
 
+def _crossings(begin: Array, end: Array, bounds: Array) -> list[Array]:
+    """The points, in order, at which a leg crosses the row or the column of any of the (n, 2) `bounds`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = (bounds - begin) / (end - begin)
+    within_the_leg = np.unique(shares[(shares > 0) & (shares < 1)])
+    return [begin + share * (end - begin) for share in within_the_leg]
+
+
 def _has_moved(positions: Array) -> Array:
-    return np.append(True, np.diff(positions, axis=0).any(axis=1))[: len(positions)]
+    """Whether each position differs from the one before. The first does."""
+    has_moved = np.ones(len(positions), bool)
+    has_moved[1:] = np.diff(positions, axis=0).any(axis=1)
+    return has_moved
 
 
-def _straightened(world: World, states: Array, path: Array) -> Array:
+def _straightened(world: World, scene: int, path: Array) -> Array:
     """The places along the path that remain as waypoints."""
-    space = world.space
-    scene = states[0] // space.n_cells // space.n_headings
-    layout = int(space.parts(scene)[0])
-    on_the_path = tuple(path.T)
+    layout = int(world.space.parts(scene).layout)
     costs = _costs_of_crossing(world, scene, layout, end=tuple(path[-1]))
-    is_obstacle = obstacles(space.boards[layout].map, world.tileset)
+    is_obstacle = obstacles(world.space.boards[layout].map, world.tileset)
     if world.water is not None:
         is_other_ground = world.water != world.water[tuple(path[0])]
         is_obstacle |= is_other_ground
         costs[is_other_ground] = np.inf
+    corners = _jutting_corners(is_obstacle) if world.radius else np.empty((2, 0))
 
     # No leg may skip an item, a door or a teleport, nor stand in for a jump.
-    is_fixed = costs[on_the_path] == np.inf
+    costs_on_the_path = costs[tuple(path.T)]
+    ends_a_jump = _is_an_end_of_a_jump(world, path)
+    is_fixed = (costs_on_the_path == np.inf) | ends_a_jump
     is_fixed[-1] = True
-    steps = np.diff(path, axis=0)
-    jumps = np.flatnonzero(world.are_jumps(steps))
-    is_fixed[jumps] = is_fixed[jumps + 1] = True
+    next_fixed = _next_marked(is_fixed)
+    next_turn = _next_marked(_is_a_corner(path) | ends_a_jump)
 
-    under_foot = np.nan_to_num(costs[on_the_path], posinf=0.0)
-    spent = np.append(0, ((under_foot[:-1] + under_foot[1:]) / 2 * np.hypot(*steps.T)).cumsum())
-    is_a_corner = _is_a_corner(path)
-    is_a_corner[jumps] = is_a_corner[jumps + 1] = True
-    reach = np.stack([_next_marked(is_a_corner), _next_marked(is_fixed)])
-    corners = _jutting_corners(is_obstacle) if world.radius else np.empty((2, 0))
-    pull = legs.pull_straight
+    pull_straight = legs.pull_straight
     if len(path) > _MOST_INTERPRETED_STEPS:
-        pull = compiled(pull, legs.is_a_shortcut, legs.leg_cost, legs.keeps_clear)
-    return pull(costs, corners, world.radius, path, spent, reach)
+        pull_straight = compiled(legs.pull_straight, legs.is_a_shortcut, legs.leg_cost, legs.keeps_clear)
+    return pull_straight(costs, corners, world.radius, path, _spent(path, costs_on_the_path), next_turn, next_fixed)
+
+
+def _is_an_end_of_a_jump(world: World, path: Array) -> Array:
+    is_jump = world.are_jumps(np.diff(path, axis=0))
+    return np.append(is_jump, False) | np.append(False, is_jump)
+
+
+def _spent(path: Array, costs_on_the_path: Array) -> Array:
+    """What the path has cost by each of its cells, counted as a leg's cost is."""
+    under_foot = np.nan_to_num(costs_on_the_path, posinf=0.0)
+    mean_costs = (under_foot[:-1] + under_foot[1:]) / 2
+    lengths = np.hypot(*np.diff(path, axis=0).T)
+    return np.append(0, (mean_costs * lengths).cumsum())
 
 
 def _costs_of_crossing(world: World, scene: int, layout: int, end: tuple[int, ...]) -> Array:
     """(rows, columns), with inf wherever more happens than a step: walls, hazards, items, doors and other goals."""
     tileset = world.tileset
-    cells = world.space.looks(np.array([scene])).reshape(world.shape)
+    cells = world.space.look(scene)
     usual = abs(world.movement.step_reward) if world.costs is None else world.costs[layout]
     own = -tileset.lookup(lambda tile: tile.step_reward, float)[cells]
     costs = np.where(np.isnan(own), usual, own)
@@ -126,7 +144,10 @@ def _next_marked(is_marked: Array) -> Array:
 def _jutting_corners(is_obstacle: Array) -> Array:
     """(2, n) rows and columns. A leg that is clear at both ends comes nearest to an obstacle at one of these."""
     padded = np.pad(is_obstacle, 1).astype(np.int8)
-    top_left, top_right, bottom_left, bottom_right = padded[:-1, :-1], padded[:-1, 1:], padded[1:, :-1], padded[1:, 1:]
+    top_left = padded[:-1, :-1]
+    top_right = padded[:-1, 1:]
+    bottom_left = padded[1:, :-1]
+    bottom_right = padded[1:, 1:]
     around = top_left + top_right + bottom_left + bottom_right
     juts = (around == 1) | ((around == 2) & (top_left == bottom_right))
     return np.array(np.nonzero(juts)) - 0.5

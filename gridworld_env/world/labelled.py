@@ -4,7 +4,7 @@ It goes by label for results, dicts, functions and pandas objects, and by positi
 its number, or in a world with one layer its (row, col).
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -25,21 +25,30 @@ def is_labelled(given: Any) -> bool:
     return _is_pandas(given) or is_result(given) or isinstance(given, Mapping) or callable(given)
 
 
+def is_a_saved_plan(result: Any) -> bool:
+    """Whether `load_plan` opened this result. It has no labels, and its `states` and `actions` are its rollout's."""
+    return hasattr(result, "rewards")
+
+
 def read_values(world: World, given: Any, name: str = "values") -> Array:
     """(S,) numbers, with NaN for the states that labelled input leaves out."""
-    values = _by_state(world, given, "values", name, lambda value: value, np.nan)
+    if is_result(given):
+        values = _field(world, given, "values", np.nan)
+    else:
+        values = _by_state(world, given, name, read_entry=lambda value: value)
     if np.shape(values) != (world.n_states,):
         raise ValueError(f"{name} must have shape ({world.n_states},), not {np.shape(values)}")
     return np.asarray(values, float)
 
 
 def read_q(world: World, given: Any) -> Array:
-    """(S, A) action values, likewise."""
-    q = _by_state(world, given, "q", "q", lambda row: _by_action(world, row, np.nan), np.nan)
+    """(S, A) action values, with NaN for what labelled input leaves out."""
     if is_result(given):
-        q = _in_the_worlds_order(world, given, q, np.nan)
-    if np.shape(q) != (world.n_states, len(world.moves)):
-        raise ValueError(f"q must have shape ({world.n_states}, {len(world.moves)}), not {np.shape(q)}")
+        q = _in_the_worlds_order(world, given, _field(world, given, "q", np.nan), np.nan)
+    else:
+        q = _by_state(world, given, "q", read_entry=lambda row: _by_action(world, row, np.nan))
+    if np.shape(q) != (world.n_states, world.n_actions):
+        raise ValueError(f"q must have shape ({world.n_states}, {world.n_actions}), not {np.shape(q)}")
     return np.asarray(q, float)
 
 
@@ -49,22 +58,15 @@ def read_policy(world: World, given: Any, asked: Iterable[int]) -> Array:
     A function is called for just the `asked` states.
     """
     if is_result(given):
-        if hasattr(given, "probabilities"):
-            return _in_the_worlds_order(world, given, _field(world, given, "probabilities", np.nan), 0.0)
-        actions = _field(world, given, "policy", NO_ACTION)
-        number = _action_numbers(world, given)
-        return actions if number is None else np.where(actions == NO_ACTION, NO_ACTION, number[actions])
+        return _policy_of_result(world, given)
     entries = _entries(given, asked, "the policy")
     if entries is None:
         return np.asarray(given)
     decisions = [_decision(world, entry) for entry in entries.values()]
     if all(np.ndim(decision) == 0 for decision in decisions):
         return _placed(world, entries, np.array(decisions, np.int64), NO_ACTION)
-    one_hot = np.eye(len(world.moves) + 1, len(world.moves))
-    one_hot[NO_ACTION] = np.nan
-    return _placed(
-        world, entries, np.array([each if np.ndim(each) else one_hot[each] for each in decisions], float), np.nan
-    )
+    rows = [_as_row(world, decision) for decision in decisions]
+    return _placed(world, entries, np.array(rows, float), np.nan)
 
 
 def read_whole_policy(world: World, given: Any) -> Array:
@@ -89,7 +91,7 @@ def read_ties(world: World, solution: Any, margin: float) -> Array:
 
 def read_path(world: World, given: Any) -> Array:
     """(n,) states, from a list of their labels or from an episode."""
-    if is_result(given) and not hasattr(given, "rewards"):
+    if is_result(given) and not is_a_saved_plan(given):
         raise ValueError(
             f"a {type(given).__name__} lists every state, and is no path; pass env.route(solution) for where it leads "
             "with no slips, or rollout(env, solution) for one episode"
@@ -121,20 +123,34 @@ def _entries(given: Any, asked: Iterable[int], name: str) -> Mapping[Any, Any] |
     if _is_pandas(given):
         if not all(labels.is_unique for labels in given.axes):
             raise ValueError(f"{name} lists a label more than once")
-        return given.to_dict() if given.ndim == 1 else given.to_dict(orient="index")
+        if given.ndim == 1:
+            return given.to_dict()
+        return given.to_dict(orient="index")
     if isinstance(given, Mapping):
         has_default = hasattr(given, "__missing__") and all(isinstance(label, Integral) for label in given)
         return {state: given[state] for state in asked} if has_default else given
-    return {state: given(state) for state in asked} if callable(given) else None
+    if callable(given):
+        return {state: given(state) for state in asked}
+    return None
 
 
-def _by_state(world: World, given: Any, field: str, name: str, read_entry: Any, filler: float) -> Any:
-    if is_result(given):
-        return _field(world, given, field, filler)
+def _by_state(world: World, given: Any, name: str, read_entry: Callable[[Any], Any]) -> Any:
+    """Labelled numbers in the order of the world's states. A bare array stays as it is."""
     entries = _entries(given, range(world.n_states), name)
     if entries is None:
         return given
-    return _placed(world, entries, np.array([read_entry(entry) for entry in entries.values()], float), filler)
+    numbers = np.array([read_entry(entry) for entry in entries.values()], float)
+    return _placed(world, entries, numbers, np.nan)
+
+
+def _policy_of_result(world: World, result: Any) -> Array:
+    if hasattr(result, "probabilities"):
+        return _in_the_worlds_order(world, result, _field(world, result, "probabilities", np.nan), 0.0)
+    actions = _field(world, result, "policy", NO_ACTION)
+    numbers = _action_numbers(world, result)
+    if numbers is None:
+        return actions
+    return np.where(actions == NO_ACTION, NO_ACTION, numbers[actions])
 
 
 def _field(world: World, result: Any, field: str, filler: float) -> Array:
@@ -142,15 +158,18 @@ def _field(world: World, result: Any, field: str, filler: float) -> Array:
     if not hasattr(result, field):
         raise ValueError(f"this {type(result).__name__} has no {field}")
     array = getattr(result, field)
-    # A saved plan's `states` are those of its rollout.
-    if hasattr(result, "rewards") or isinstance(result.states, range):
+    if is_a_saved_plan(result):
         return array
-    if len(array) != len(result.states) or result.values.ndim != 1:
+    labels = result.states
+    if isinstance(labels, range):
+        return array
+    if len(array) != len(labels) or result.values.ndim != 1:
         raise ValueError(f"this {type(result).__name__} has {field} for each step; pass one step's, by label")
-    return _placed(world, result.states, array, filler)
+    return _placed(world, labels, array, filler)
 
 
 def _placed(world: World, labels: Iterable[Any], entries: Array, filler: float) -> Array:
+    """(S, ...): each entry at the state with its label, and `filler` elsewhere."""
     placed = np.full((world.n_states, *entries.shape[1:]), filler, entries.dtype)
     placed[_state_numbers(world, list(labels))] = entries
     return placed
@@ -170,10 +189,13 @@ def _state_numbers(world: World, labels: list[Any]) -> Array:
 def _state_number(world: World, label: Any) -> int | None:
     if _is_below(label, world.n_states):
         return int(label)
+    is_a_pair = isinstance(label, tuple) and len(label) == 2
+    if not (is_a_pair and _has_positions_as_labels(world)):
+        return None
+    row, col = label
     height, width = world.shape
-    if _has_positions_as_labels(world) and isinstance(label, tuple) and len(label) == 2:
-        row, col = label
-        return int(row * width + col) if _is_below(row, height) and _is_below(col, width) else None
+    if _is_below(row, height) and _is_below(col, width):
+        return int(row * width + col)
     return None
 
 
@@ -186,13 +208,14 @@ def _is_below(number: Any, stop: int) -> bool:
 
 
 def _action_number(world: World, label: Any) -> int:
-    label = label.item() if hasattr(label, "item") else label
+    if hasattr(label, "item"):
+        label = label.item()
     if isinstance(label, str) and label in world.moves:
         return world.moves.index(label)
-    if label in range(len(world.moves)):
+    if label in range(world.n_actions):
         return int(label)
     raise ValueError(
-        f"{label!r:.200} is no action of this world, whose labels are the numbers 0 to {len(world.moves) - 1} or the "
+        f"{label!r:.200} is no action of this world, whose labels are the numbers 0 to {world.n_actions - 1} or the "
         f"moves {' '.join(world.moves)}; pass a function that gives those"
     )
 
@@ -202,25 +225,27 @@ def _action_numbers(world: World, result: Any) -> Array | None:
 
     As for the planners, moves go by their names, and other names stand for the numbers in the user's own order.
     """
-    if hasattr(result, "rewards"):
+    if is_a_saved_plan(result):
         return None
-    names = result._labels.actions.aliases or result.actions
+    known = result._labels.actions  # a result has no public name for its `aliases` and `is_ordered`
+    names = known.aliases or result.actions
     if isinstance(names, range) or names == world.moves:
         return None
-    has_only_names = not any(isinstance(label, int | float) for label in names)
-    is_in_order = has_only_names and len(names) == len(world.moves) and result._labels.actions.is_ordered
-    if is_in_order and set(names) != set(world.moves) and not result._labels.actions.aliases:
+    are_other_names = not any(isinstance(name, int | float) for name in names) and set(names) != set(world.moves)
+    is_the_users_order = known.is_ordered and not known.aliases and len(names) == world.n_actions
+    if are_other_names and is_the_users_order:
         return None
-    return np.array([_action_number(world, label) for label in names])
+    return np.array([_action_number(world, name) for name in names])
 
 
 def _in_the_worlds_order(world: World, result: Any, by_action: Array, filler: float) -> Array:
-    number = _action_numbers(world, result)
-    if number is None:
+    """An (S, A) array of a result, with a column for each of the world's actions."""
+    numbers = _action_numbers(world, result)
+    if numbers is None:
         return by_action
-    reordered = np.full((len(by_action), len(world.moves)), filler)
+    reordered = np.full((len(by_action), world.n_actions), filler)
     reordered[np.isnan(by_action).all(axis=1)] = np.nan
-    reordered[:, number] = by_action
+    reordered[:, numbers] = by_action
     return reordered
 
 
@@ -228,13 +253,25 @@ def _decision(world: World, entry: Any) -> Any:
     """An action's number, or (A,) ties or probabilities."""
     if isinstance(entry, Mapping) or np.ndim(entry):
         return _by_action(world, entry, 0.0)
-    return NO_ACTION if entry is None or entry == NO_ACTION else _action_number(world, entry)
+    if entry is None or entry == NO_ACTION:
+        return NO_ACTION
+    return _action_number(world, entry)
+
+
+def _as_row(world: World, decision: Any) -> Array:
+    """A decision as (A,) ties or probabilities."""
+    if np.ndim(decision):
+        return decision
+    if decision == NO_ACTION:
+        return np.full(world.n_actions, np.nan)
+    return np.arange(world.n_actions) == decision
 
 
 def _by_action(world: World, entry: Any, filler: float) -> Array:
+    """(A,) numbers, from a bare row or from one by label."""
     if not (isinstance(entry, Mapping) or _is_pandas(entry)):
         return np.asarray(entry)
-    row = np.full(len(world.moves), filler)
+    row = np.full(world.n_actions, filler)
     for action, number in entry.items():
         row[_action_number(world, action)] = number
     return row
