@@ -11,6 +11,7 @@ from .cells import split, title_hint
 from .files import has_pixels, is_array_file, is_file, read_array, read_table
 
 _LETTER_COSTS = {".": 1.0, "S": 1.0, "G": 1.0, "#": np.inf}
+_MARKS = {"S": START, "G": GOAL}
 
 
 class Costs(NamedTuple):
@@ -20,14 +21,15 @@ class Costs(NamedTuple):
     cells: Array | None = None  # the map that a table's S and G make, if it has letters
 
     def check(self, is_wall: Array, may_pay: bool) -> None:
-        """What lies under a wall does not matter. A cost below 0 pays, and a route would go round and round for it."""
+        """Refuses NaN, and unless `may_pay` a cost below 0, round which a route would circle. Walls do not count."""
         is_valid = self.amounts > -np.inf if may_pay else self.amounts >= 0
         faults = np.argwhere(~is_valid & ~is_wall)
         if len(faults):
             row, col = faults[0]
+            expected = "a number" if may_pay else "at least 0"
             raise ValueError(
-                f"{self.source}[{row}, {col}] is {self.amounts[row, col]:g}; a cost must be "
-                f"{'a number' if may_pay else 'at least 0'}, or inf for a wall"
+                f"{self.source}[{row}, {col}] is {self.amounts[row, col]:g}; a cost must be {expected}, "
+                "or inf for a wall"
             )
 
 
@@ -75,7 +77,6 @@ def _from_text(text: str, source: str) -> Costs:
                 f"{place} holds {held}; a cost is a number, inf or # for a wall, or one of . S G for 1"
                 + title_hint(place)
             ) from None
-        if content in ("S", "G"):
-            letters[key] = START if content == "S" else GOAL
+        letters[key] = _MARKS.get(content, FLOOR)
     marks = letters[cells.grid] if (letters != FLOOR).any() else None
     return Costs(amounts[cells.grid], source, is_from_file=True, cells=marks)

@@ -44,7 +44,7 @@ def is_array_file(file: str | os.PathLike[str]) -> bool:
 
 
 def read_array(file: str | os.PathLike[str]) -> Array:
-    """It is only mapped into memory, so that its size is checked before it is read."""
+    """The array of a .npy file. It is only mapped into memory, so that its size is checked before it is read."""
     try:
         return np.asarray(np.lib.format.open_memmap(Path(file).expanduser(), mode="r"))
     except (ValueError, EOFError) as error:
@@ -66,7 +66,7 @@ def read_map(
     threshold: float | None,
     lacking: Collection[int],
 ) -> Map:
-    """`lacking` holds those of START and GOAL that the user has not given, for which an image may have spots."""
+    """The map in a file. `lacking` holds those of START and GOAL that an image's spots may have to give."""
     path = Path(file).expanduser()
     if has_pixels(path):
         from .image import read_image  # Pillow and PyYAML load only for the files that need them
@@ -82,4 +82,6 @@ def read_map(
         return parse_layout(read_array(path), legend, str(path))
     text, source = read_table(file)
     refuse_scenarios(text, source)
-    return parse_movingai(text, legend, source) if is_movingai(text) else parse_layout(text, legend, source)
+    if is_movingai(text):
+        return parse_movingai(text, legend, source)
+    return parse_layout(text, legend, source)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array
+from ..base.arrays import Array, divide_up
 from ..base.compiled import compiled
 from ..tiles.codes import FLOOR, GOAL, PIT, START, WALL
 
@@ -25,9 +25,9 @@ def maze(shape: tuple[int, int], *, seed: int | None = None) -> list[str]:
     """
     rows, cols = _shape(shape)
     cells = np.full((rows, cols), WALL, np.uint8)
-    junctions = (rows + 1) // 2 * ((cols + 1) // 2)
-    dice = np.random.default_rng(seed).integers(12, size=junctions, dtype=np.uint8)
-    compiled(_carve)(cells, dice, np.empty((junctions, 2), np.int32))
+    n_even_cells = divide_up(rows, 2) * divide_up(cols, 2)
+    dice = np.random.default_rng(seed).integers(12, size=n_even_cells, dtype=np.uint8)
+    compiled(_carve)(cells, dice, np.empty((n_even_cells, 2), np.int32))
     return _layout(cells, bottom=(rows - 1) // 2 * 2, right=(cols - 1) // 2 * 2)
 
 
@@ -58,7 +58,8 @@ def rooms(shape: tuple[int, int], *, room_size: int = 7, seed: int | None = None
         walls = np.arange(pitch - 1, view.shape[0] - 1, pitch)[:, None]
         room_starts = np.arange(0, view.shape[1], pitch)
         room_ends = np.minimum(room_starts + pitch - 1, view.shape[1])
-        view[walls, rng.integers(room_starts, room_ends, (len(walls), len(room_starts)))] = FLOOR
+        doors = rng.integers(room_starts, room_ends, (len(walls), len(room_starts)))
+        view[walls, doors] = FLOOR
     return _layout(cells, rows - 1, cols - 1)
 
 
@@ -84,9 +85,13 @@ def scatter(shape: tuple[int, int], *, walls: float = 0.2, pits: float = 0.0, se
         raise ValueError(f"walls and pits must add up to at most 1, not {walls + pits}")
     rng = np.random.default_rng(seed)
     draws = rng.random((rows, cols), np.float32)
-    cells = np.array([FLOOR, PIT, WALL], np.uint8)[(draws < walls).view(np.uint8) + (draws < walls + pits)]
+    # A lookup is several times as fast as assigning through random masks.
+    thresholds_above = (draws < walls).view(np.uint8) + (draws < walls + pits)
+    cells = np.array([FLOOR, PIT, WALL], np.uint8)[thresholds_above]
     goes_up = rng.permutation(rows + cols - 2) < rows - 1
-    cells[rows - 1 - np.cumsum(goes_up), np.cumsum(~goes_up)] = FLOOR
+    path_rows = rows - 1 - np.cumsum(goes_up)
+    path_cols = np.cumsum(~goes_up)
+    cells[path_rows, path_cols] = FLOOR
     return _layout(cells, rows - 1, cols - 1)
 
 
@@ -98,7 +103,8 @@ def _shape(shape: tuple[int, int]) -> tuple[int, int]:
 
 
 def _layout(cells: Array, bottom: int, right: int) -> list[str]:
-    cells[bottom, 0], cells[0, right] = START, GOAL
+    cells[bottom, 0] = START
+    cells[0, right] = GOAL
     return [row.tobytes().decode() for row in cells]
 
 
@@ -106,21 +112,30 @@ def _carve(cells: Array, dice: Array, trail: Array) -> None:
     """Depth-first search over the even cells. A 12-sided die picks fairly among 1 to 4 ways."""
     ways = np.empty((4, 2), np.int32)
     cells[0, 0] = FLOOR
-    trail[0, 0] = trail[0, 1] = 0
-    depth = carved = 0
+    trail[0, 0] = 0
+    trail[0, 1] = 0
+    depth = 0
+    n_carved = 0
     while depth >= 0:
-        row, col = trail[depth, 0], trail[depth, 1]
+        row = trail[depth, 0]
+        col = trail[depth, 1]
         n_ways = 0
         for down, right in ((-2, 0), (2, 0), (0, -2), (0, 2)):
-            to_row, to_col = row + down, col + right
+            to_row = row + down
+            to_col = col + right
             if 0 <= to_row < cells.shape[0] and 0 <= to_col < cells.shape[1]:
-                ways[n_ways, 0], ways[n_ways, 1] = to_row, to_col
-                n_ways += cells[to_row, to_col] == WALL
+                ways[n_ways, 0] = to_row
+                ways[n_ways, 1] = to_col
+                n_ways += cells[to_row, to_col] == WALL  # an `if` here would be mispredicted half of the time
         if n_ways == 0:
             depth -= 1
             continue
-        way = dice[carved] % n_ways
-        to_row, to_col = ways[way, 0], ways[way, 1]
-        cells[to_row, to_col] = cells[(row + to_row) // 2, (col + to_col) // 2] = FLOOR
-        depth, carved = depth + 1, carved + 1
-        trail[depth, 0], trail[depth, 1] = to_row, to_col
+        way = dice[n_carved] % n_ways
+        to_row = ways[way, 0]
+        to_col = ways[way, 1]
+        cells[(row + to_row) // 2, (col + to_col) // 2] = FLOOR
+        cells[to_row, to_col] = FLOOR
+        n_carved += 1
+        depth += 1
+        trail[depth, 0] = to_row
+        trail[depth, 1] = to_col

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..base.arrays import Array
-from ..tiles.codes import GOAL, START
+from ..tiles.codes import START
 from .map import Map, wall_cells
 from .pixels import read_rgba
 
@@ -17,8 +17,10 @@ _LEAST_CONTRAST = 16  # grey levels; less is noise
 _PURE_SHARE = 0.15  # of the contrast: a pixel this near the darkest is ink, and this near the lightest paper
 _DOUBTFUL_SHARE = 0.01  # of the pixels: so many may be neither, and not on an edge between the two
 _DOUBTFUL_LINE = 8  # such pixels in a straight run may be a wall, if it is this long and this share of a side
-_MARK_TINT, _FRINGE_TINT = 40, 16  # how far a colour's own level is above the other two
-_SPOT_SHARE, _SMALLEST_SPOT = 1 / 32, 9  # a spot's box covers at most this share of the pixels, or so many
+_MARK_TINT = 40  # how far a colour's own level is above the other two
+_FRINGE_TINT = 16  # the same for the soft edge of a spot
+_SPOT_SHARE = 1 / 32  # a spot's box covers at most this share of the pixels
+_SMALLEST_SPOT = 9  # or in a small image, so many
 _ADVICE_FOR_A_MAP = (
     "pass threshold= or --threshold, the level below which a pixel is wall: {floor} for floor, or {wall} for wall"
 )
@@ -35,32 +37,34 @@ class _Pixels(NamedTuple):
     has_cutouts: bool  # whether some pixels are more transparent than others
 
 
+class _Spot(NamedTuple):
+    """A green mark for the start, or a red one for the goal."""
+
+    centre: tuple[int, ...]
+    mask: Array  # with its soft edge
+
+
 def read_image(path: Path, threshold: float | None, lacking: Collection[int]) -> Map:
     """Pixels darker than `threshold` are walls. A spot is looked for only for the ends that are `lacking`."""
     pixels = _read_pixels(path)
-    centres = {}
     spots = {}
-    is_drawing = np.ones(pixels.grey.shape, bool)
+    is_spot = np.zeros(pixels.grey.shape, bool)
     for letter in lacking:
-        tint = _tint(pixels, letter)
-        box = _box_of_spot(tint > _MARK_TINT)
-        if box is not None:
-            centres[letter] = tuple(np.argwhere(tint > _MARK_TINT).mean(axis=0).round().astype(int))
-            around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
-            spots[letter] = np.zeros(is_drawing.shape, bool)
-            spots[letter][around] = tint[around] > _FRINGE_TINT
-            is_drawing &= ~spots[letter]
-    pixels = _erased(pixels, ~is_drawing)
+        spot = _find_spot(pixels, letter)
+        if spot is not None:
+            spots[letter] = spot
+            is_spot |= spot.mask
+    pixels = _erased(pixels, is_spot)
+
+    grey = pixels.grey
     if threshold is None:
         grey = _with_colours_as_ink(pixels)
         threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MAP)
-    else:
-        grey = pixels.grey
-    is_wall = is_drawing & (grey < threshold)
+    is_wall = (grey < threshold) & ~is_spot
     cells = wall_cells(is_wall)
-    for letter, centre in centres.items():
-        _refuse_a_spot_on_a_wall(is_wall, spots[letter], path, letter)
-        cells[centre] = letter
+    for letter, spot in spots.items():
+        _refuse_a_spot_on_a_wall(is_wall, spot.mask, path, letter)
+        cells[spot.centre] = letter
     return Map(cells, str(path), needs_start_and_goal=True)
 
 
@@ -69,14 +73,15 @@ def read_mask_image(path: Path) -> Array:
     pixels = _read_pixels(path)
     grey = _with_colours_as_ink(pixels)
     threshold = _own_threshold(grey, path, _ADVICE_FOR_A_MASK)
-    is_out = grey < threshold if np.ptp(grey) < _LEAST_CONTRAST else grey <= grey.max() - _LEAST_CONTRAST
+    has_one_tone = np.ptp(grey) < _LEAST_CONTRAST
+    is_out = (grey < threshold) if has_one_tone else (grey <= grey.max() - _LEAST_CONTRAST)
     if pixels.has_cutouts and not is_out.any():
         raise ValueError(f"{path} keeps nothing out, since it is all white or transparent; draw the zones in black")
     return is_out
 
 
 def _erased(pixels: _Pixels, spots: Array) -> _Pixels:
-    """With the paper's colour in place of the spots."""
+    """The pixels with the paper's colour in place of the spots."""
     if not spots.any():
         return pixels
     paper = np.where(spots, -1, pixels.grey).argmax()
@@ -94,13 +99,28 @@ def _read_pixels(path: Path) -> _Pixels:
     return _Pixels(red, green, blue, grey, has_cutouts=lowest_alpha != highest_alpha)
 
 
-def _tint(pixels: _Pixels, letter: int) -> Array:
-    """How green each pixel is for the start, and how red for the goal."""
-    own, other = (pixels.green, pixels.red) if letter == START else (pixels.red, pixels.green)
-    tint = own.astype(np.int16) - np.maximum(other, pixels.blue)
-    if letter == GOAL:  # brown and orange have more red than anything else too
-        is_brown = pixels.green.astype(np.int16) - pixels.blue >= tint // 2
-        np.minimum(tint, _MARK_TINT, out=tint, where=is_brown)
+def _find_spot(pixels: _Pixels, letter: int) -> _Spot | None:
+    tint = _greenness(pixels) if letter == START else _redness(pixels)
+    is_coloured = tint > _MARK_TINT
+    box = _box_of_spot(is_coloured)
+    if box is None:
+        return None
+    centre = tuple(np.argwhere(is_coloured).mean(axis=0).round().astype(int))
+    around = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
+    mask = np.zeros(tint.shape, bool)
+    mask[around] = tint[around] > _FRINGE_TINT
+    return _Spot(centre, mask)
+
+
+def _greenness(pixels: _Pixels) -> Array:
+    return pixels.green.astype(np.int16) - np.maximum(pixels.red, pixels.blue)
+
+
+def _redness(pixels: _Pixels) -> Array:
+    """Brown and orange have more red than anything else too, so they are held below the tint of a mark."""
+    tint = pixels.red.astype(np.int16) - np.maximum(pixels.green, pixels.blue)
+    is_brown = pixels.green.astype(np.int16) - pixels.blue >= tint // 2
+    np.minimum(tint, _MARK_TINT, out=tint, where=is_brown)
     return tint
 
 
@@ -150,38 +170,61 @@ def _with_colours_as_ink(pixels: _Pixels) -> Array:
 
 def _own_threshold(grey: Array, path: Path, advice: str) -> float:
     """Mid-grey if that lies well between ink and paper, and otherwise halfway between them. A third tone is refused."""
-    ink, paper = float(grey.min()), float(grey.max())
-    if paper - ink < _LEAST_CONTRAST:
+    darkest = float(grey.min())
+    lightest = float(grey.max())
+    if lightest - darkest < _LEAST_CONTRAST:
         return _MID_GREY
-    margin = _PURE_SHARE * (paper - ink)
-    between = (ink + margin < grey) & (grey < paper - margin)
-    if _is_much(between):
-        padded, (rows, cols) = np.pad(grey, 1, "edge"), grey.shape
-        has_darker, has_lighter = np.zeros((2, rows, cols), bool)
-        for down, right in np.ndindex(3, 3):
-            step = padded[down : down + rows, right : right + cols] - grey
-            has_darker |= step < -margin / 2
-            has_lighter |= step > margin / 2
-        doubtful = between & ~(has_darker & has_lighter)
-        if _is_much(doubtful):
-            tones = grey[doubtful]
-            raise ValueError(
-                f"{path}: {len(tones):,} pixels have grey levels from {tones.min():.0f} to "
-                f"{tones.max():.0f}, which may be wall or floor; "
-                + advice.format(floor=int(tones.min()), wall=int(tones.max()) + 1)
-            )
-    is_dark = grey < (ink + paper) / 2
-    ink, paper = float(np.median(grey[is_dark])), float(np.median(grey[~is_dark]))  # JPEG's ringing sets the extremes
-    return _MID_GREY if abs(_MID_GREY - (ink + paper) / 2) < (paper - ink) / 4 else (ink + paper) / 2
+    _refuse_a_third_tone(grey, darkest, lightest, path, advice)
+
+    # JPEG's ringing sets the extremes, so the two tones are medians.
+    is_dark = grey < (darkest + lightest) / 2
+    ink = float(np.median(grey[is_dark]))
+    paper = float(np.median(grey[~is_dark]))
+    halfway = (ink + paper) / 2
+    if abs(_MID_GREY - halfway) < (paper - ink) / 4:
+        return _MID_GREY
+    return halfway
 
 
-def _is_much(pixels: Array) -> bool:
+def _refuse_a_third_tone(grey: Array, darkest: float, lightest: float, path: Path, advice: str) -> None:
+    margin = _PURE_SHARE * (lightest - darkest)
+    is_between = (darkest + margin < grey) & (grey < lightest - margin)
+    if not _is_much(is_between):
+        return
+    is_doubtful = is_between & ~_is_on_a_slope(grey, margin / 2)
+    if _is_much(is_doubtful):
+        tones = grey[is_doubtful]
+        raise ValueError(
+            f"{path}: {len(tones):,} pixels have grey levels from {tones.min():.0f} to "
+            f"{tones.max():.0f}, which may be wall or floor; "
+            + advice.format(floor=int(tones.min()), wall=int(tones.max()) + 1)
+        )
+
+
+def _is_on_a_slope(grey: Array, least_step: float) -> Array:
+    """Whether each pixel has both a darker and a lighter neighbour, as on a soft edge."""
+    rows, cols = grey.shape
+    padded = np.pad(grey, 1, "edge")
+    has_darker = np.zeros(grey.shape, bool)
+    has_lighter = np.zeros(grey.shape, bool)
+    for down, right in np.ndindex(3, 3):
+        step = padded[down : down + rows, right : right + cols] - grey
+        has_darker |= step < -least_step
+        has_lighter |= step > least_step
+    return has_darker & has_lighter
+
+
+def _is_much(mask: Array) -> bool:
     """Whether the mask covers a real share of the image, or has a line as long as a wall."""
-    if pixels.mean() > _DOUBTFUL_SHARE:
-        return True
-    for lines in (pixels, pixels.T) if pixels.any() else ():
-        length = max(_DOUBTFUL_LINE, lines.shape[1] // _DOUBTFUL_LINE)
-        edges = np.flatnonzero(np.diff(lines[lines.sum(axis=1) >= length], prepend=False, append=False))
-        if (edges[1::2] - edges[::2] >= length).any():
-            return True
-    return False
+    if not mask.any():
+        return False
+    return mask.mean() > _DOUBTFUL_SHARE or _has_a_long_run(mask) or _has_a_long_run(mask.T)
+
+
+def _has_a_long_run(mask: Array) -> bool:
+    """Whether some row of the mask has a run as long as a wall."""
+    length = max(_DOUBTFUL_LINE, mask.shape[1] // _DOUBTFUL_LINE)
+    rows_with_enough = mask[mask.sum(axis=1) >= length]
+    edges = np.flatnonzero(np.diff(rows_with_enough, prepend=False, append=False))
+    run_lengths = edges[1::2] - edges[::2]
+    return bool((run_lengths >= length).any())

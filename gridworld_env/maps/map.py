@@ -32,9 +32,11 @@ class Map:
     source: str
     """What error messages call this map."""
     needs_start_and_goal: bool = False
+    """Whether a missing start or goal is an error, as it is on a map that was not drawn as a world."""
     tiles: dict[str, Tile] = field(default_factory=dict)
+    """The tiles that the map itself brings, such as its numbers as exits."""
     other_letters: tuple[str, ...] = ()
-    """Those with the codes from 128."""
+    """The letters that have the codes from 128."""
     placement: Placement | None = None
     water: Array | None = None
     """(rows, columns): no move leads into or out of this mask."""
@@ -43,21 +45,23 @@ class Map:
     fine: Frame | None = None
     """Where the cells are coarser than the map's own, the frame of those."""
     scale: float = 1.0
-    """How many of them a cell is wide."""
+    """How many of the map's own cells a cell is wide."""
     fine_ground: Ground | None = None
-    """And where in those cells the obstacles really are."""
+    """Where the cells are coarser, the obstacles as they really lie."""
 
     @property
     def frame(self) -> Frame:
         return Frame(self.cells.shape, self.placement, self.fine, self.scale)
 
     def nearest_free(self, cell: Any, is_free: Array) -> str:
-        """For a message about a cell that is covered."""
-        free, frame = np.argwhere(is_free), self.frame
+        """Tells where the nearest free cell is, for a message about a cell that is covered."""
+        free = np.argwhere(is_free)
         if not len(free):
             return "no cell is left free"
-        nearest = free[((free - divmod(int(cell), frame.shape[1])) ** 2).sum(axis=1).argmin()]
-        return f"the nearest free point is {frame.name(nearest @ [frame.shape[1], 1])}"
+        width = self.cells.shape[1]
+        squared_distances = ((free - divmod(int(cell), width)) ** 2).sum(axis=1)
+        row, col = free[squared_distances.argmin()]
+        return f"the nearest free point is {self.frame.name(row * width + col)}"
 
 
 def wall_cells(blocked: Array) -> Array:
@@ -65,12 +69,20 @@ def wall_cells(blocked: Array) -> Array:
 
 
 def read_text(path: Path | None) -> str:
-    """Of a file, or of standard input."""
+    """The text of a file, or for None that of standard input."""
     name = path or "standard input"
-    content = b"" if path else sys.stdin.buffer.read(_MAX_BYTES + 1)
-    if (path.stat().st_size if path else len(content)) > _MAX_BYTES:
-        raise ValueError(f"{name}: the file is too large for the limit of {checks.MAX_CELLS:,} cells")
+    if path is None:
+        content = sys.stdin.buffer.read(_MAX_BYTES + 1)
+        _check_size(name, len(content))
+    else:
+        _check_size(name, path.stat().st_size)
+        content = path.read_bytes()
     try:
-        return (path.read_bytes() if path else content).decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{name}: byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def _check_size(name: Path | str, n_bytes: int) -> None:
+    if n_bytes > _MAX_BYTES:
+        raise ValueError(f"{name}: the file is too large for the limit of {checks.MAX_CELLS:,} cells")

@@ -12,6 +12,7 @@ from .text import spelled
 # Here S is swamp and G is ground: neither marks a start or a goal.
 _LETTERS = {".": ".", "G": ".", "S": ".", "@": "#", "O": "#", "T": "#", "W": "W"}
 _HEADER = re.compile(r"\s*type\s+\w+\s+height\s+(\d+)\s+width\s+(\d+)\s+map\b", re.IGNORECASE)
+_FIRST_SCENARIO = re.compile(r"\s*version\s+[\d.]+\s+\d+\s+(\S+)\s+\d+\s+\d+\s+(\d+)\s+(\d+)\s+(\d+)\s+(\d+)")
 
 
 def is_movingai(text: str) -> bool:
@@ -19,7 +20,8 @@ def is_movingai(text: str) -> bool:
 
 
 def refuse_scenarios(text: str, source: str) -> None:
-    if first := re.match(r"\s*version\s+[\d.]+\s+\d+\s+(\S+)\s+\d+\s+\d+" + r"\s+(\d+)" * 4, text):
+    first = _FIRST_SCENARIO.match(text)
+    if first is not None:
         name, x, y, goal_x, goal_y = first.groups()
         raise ValueError(
             f"{source} lists scenarios, and is not a map; for the first of them, open {name} "
@@ -36,7 +38,8 @@ def parse_movingai(text: str, legend: Legend, source: str) -> Map:
     found = split_packed(lines, source, first_line=header[0].count("\n") + 1)
     redefined = {letter: letter for letter in "@OT" if letter in legend.tiles}
     spellings = {**_LETTERS, **redefined, **legend.aliases}
-    if unknown := set(found.symbols.values()) - spellings.keys():
+    unknown = set(found.symbols.values()) - spellings.keys()
+    if unknown:
         place, letter = found.first(unknown)
         raise ValueError(f"{place} has the unknown letter {letter!r}; the format's letters are {' '.join(_LETTERS)}")
     cells = spelled(found, spellings, source).cells

@@ -8,11 +8,12 @@ from PIL import Image, ImageOps
 
 from ..base import checks
 
-_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value
+_PHOTOMETRIC = 262  # a TIFF tag
+_WHITE_IS_ZERO = 0  # one of its values
 
 
 def read_rgba(path: Path, upright: bool) -> Image.Image:
-    """If `upright`, it is turned as its EXIF data say."""
+    """The image in a file. If `upright`, it is turned as its EXIF data say."""
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_CELLS is the limit here
         try:
@@ -23,14 +24,23 @@ def read_rgba(path: Path, upright: bool) -> Image.Image:
                 raise ValueError("32-bit pixels have no fixed white; save it with 8 or 16 bits")
             is_inverted = getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO
             image.load()
-            image = ImageOps.exif_transpose(image) if upright else image
+            if upright:
+                image = ImageOps.exif_transpose(image)
         except Image.DecompressionBombError:
             raise ValueError(f"{path}: the image is past the limit of {checks.MAX_CELLS:,} cells") from None
         except (OSError, ValueError, SyntaxError) as error:
             raise ValueError(f"{path}: not a readable image, or cut off ({error})") from None
-    if image.mode.startswith("I"):  # Pillow would clip 16 bits, and heeds neither their transparency nor their sense
-        levels = np.asarray(image)
-        grey = ((65535 - levels if is_inverted else levels) / np.float32(257)).round().astype(np.uint8)
-        alpha = (levels != image.info.get("transparency", -1)) * np.uint8(255)
-        image = Image.fromarray(np.dstack([grey, alpha]))
+    if image.mode.startswith("I"):
+        image = _from_16_bits(image, is_inverted)
     return image.convert("RGBA")
+
+
+def _from_16_bits(image: Image.Image, is_inverted: bool) -> Image.Image:
+    """Pillow would clip 16 bits, and heeds neither their transparency nor their sense."""
+    levels = np.asarray(image)
+    is_opaque = levels != image.info.get("transparency", -1)
+    if is_inverted:
+        levels = 65535 - levels
+    grey = (levels / np.float32(257)).round().astype(np.uint8)
+    alpha = np.where(is_opaque, np.uint8(255), np.uint8(0))
+    return Image.fromarray(np.dstack([grey, alpha]))

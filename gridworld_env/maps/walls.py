@@ -10,10 +10,11 @@ from ..tiles.tileset import TileSet
 from .map import MARGIN, Map
 
 WHAT_GROWS = ". Pits, cliffs and water count as walls, and so does the map's edge unless unknown is 'free'"
+_END_NAMES = {START: "start", GOAL: "goal"}
 
 
 def walled(old: Map, mask: Array, shade: int, cause: str, tileset: TileSet) -> Map:
-    """With walls where the mask is set. The map's own start, goal and items must stay open."""
+    """The map with walls where the mask is set. Its own start, goal and items must stay open."""
     cells = np.where(mask, np.uint8(WALL), old.cells)
     shading = np.zeros(mask.shape, np.uint8) if old.shading is None else old.shading.copy()
     shading[mask & ~tileset.walls[old.cells]] = shade
@@ -24,19 +25,34 @@ def walled(old: Map, mask: Array, shade: int, cause: str, tileset: TileSet) -> M
     lost = np.flatnonzero(mask & is_needed[old.cells])
     if not len(lost):
         return new
-    cell = min(lost, key=lambda each: (old.cells.flat[each] != START, old.cells.flat[each] != GOAL))
-    name = {START: "start", GOAL: "goal"}.get(old.cells.item(cell))
-    what = name or f"item {tileset.tiles[tileset.letters[old.cells.item(cell)]].item!r}"
-    how = f"with {name}=" if name else "in the map"
+
+    cell = _most_needed(lost, old.cells.flat[lost])
+    code = old.cells.item(cell)
+    if code in _END_NAMES:
+        what = _END_NAMES[code]
+        how = f"with {what}="
+    else:
+        what = f"item {tileset.tile_of(code).item!r}"
+        how = "in the map"
     nearest = new.nearest_free(cell, (cells != WALL) & ~tileset.hazards[cells])
     note = WHAT_GROWS if shade == MARGIN else ""
     raise ValueError(f"{old.source}: {cause} the {what} at {new.frame.name(cell)}; move it {how}: {nearest}{note}")
 
 
+def _most_needed(cells: Array, codes: Array) -> int:
+    """The first of the cells that is a start, or else the first that is a goal, or else the first."""
+    for end in _END_NAMES:
+        if end in codes:
+            return int(cells[codes == end][0])
+    return int(cells[0])
+
+
 def obstacles(chosen: Map, tileset: TileSet) -> Array:
     """(rows, columns): the walls and hazards, without the margin that a radius adds to them."""
     is_obstacle = (tileset.walls | tileset.hazards)[chosen.cells]
-    return is_obstacle if chosen.shading is None else is_obstacle & (chosen.shading != MARGIN)
+    if chosen.shading is not None:
+        is_obstacle &= chosen.shading != MARGIN
+    return is_obstacle
 
 
 def room(chosen: Map, tileset: TileSet, has_edge: bool) -> Array:
@@ -46,7 +62,8 @@ def room(chosen: Map, tileset: TileSet, has_edge: bool) -> Array:
         distance = _distance_to(is_obstacle)
     else:
         on_land = _distance_to(is_obstacle | chosen.water)
-        distance = np.where(chosen.water, _distance_to(is_obstacle | ~chosen.water), on_land)
+        on_water = _distance_to(is_obstacle | ~chosen.water)
+        distance = np.where(chosen.water, on_water, on_land)
     distance *= chosen.scale
     if has_edge:
         np.minimum(distance, _distance_to_the_edge(chosen), out=distance)
@@ -69,9 +86,10 @@ def _distance_to(walls: Array) -> Array:
 
 
 def _distance_to_the_edge(chosen: Map) -> Array:
-    """It is below 0 for a coarse cell whose centre lies off the map."""
+    """From each cell's centre to the map's edge. It is below 0 for a coarse cell whose centre lies off the map."""
     frame = chosen.frame
-    steps = np.arange(max(frame.shape))[:, None].repeat(2, axis=1)
-    from_the_first = frame.to_own(steps) + 0.5
-    nearer = np.minimum(from_the_first, frame.own.shape - from_the_first)
-    return np.minimum.outer(nearer[: frame.shape[0], 0], nearer[: frame.shape[1], 1])
+    height, width = frame.shape
+    diagonal = np.arange(max(height, width))[:, None].repeat(2, axis=1)  # it meets every row and every column
+    from_the_top_left = frame.to_own(diagonal) + 0.5
+    to_the_nearer_side = np.minimum(from_the_top_left, frame.own.shape - from_the_top_left)
+    return np.minimum.outer(to_the_nearer_side[:height, 0], to_the_nearer_side[:width, 1])
