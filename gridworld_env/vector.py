@@ -149,7 +149,7 @@ class GridWorldVectorEnv(VectorEnv[Any, Any, Any]):
             return None
         states = self._copies[STATE]
         shown = np.where(states == self._env.world.space.exit, self._states_before, states)
-        return tuple(self._env._view.render(self.render_mode, state, None, fps=0) for state in shown.tolist())
+        return tuple(self._env._renderer.render(self.render_mode, state, None, fps=0) for state in shown.tolist())
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the table, which the next step builds again."""

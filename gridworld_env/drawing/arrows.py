@@ -6,11 +6,12 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.moves import TURNS
+from ..world.labelled import NO_ACTION
 from ..world.layer_map import LayerMap
 from ..world.table import LazyTable
 from . import palette
-from .glyphs import CORNER, DETAILED_SIDE, DISC, Mark, turned
-from .streamlines import arrowhead_on, streamlines
+from .glyphs import CORNER, DISC, Mark, is_detailed, turned
+from .streamlines import streamlines
 
 _ARROW = np.array([[0, -0.05], [0.62, -0.05], [0.62, -0.2], [1, 0], [0.62, 0.2], [0.62, 0.05], [0, 0.05]])
 _POINTER = np.array([[0.35, -0.09], [0.47, 0], [0.35, 0.09]])
@@ -25,26 +26,43 @@ def policy_marks(
     Where there is `no_route`, every action is as bad as every other, so none is drawn.
     """
     choosing = layer_map.where(lambda tile: not palette.is_solid(tile) and tile.exit_reward is None)
-    choosing = choosing if no_route is None else choosing & ~no_route
-    _check(layer_map.grid(policy), len(layer_map.offsets), choosing)
-    if max(layer_map.shape) <= DETAILED_SIDE:
-        return list(
-            _arrows(layer_map, _weights(layer_map.grid(policy), len(layer_map.offsets), choosing), around_numbers)
-        ), []
-    # A line needs one action that is taken more often than not, or that is among the ties.
-    actions = policy if policy.ndim == 1 else np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), -1)
-    lines, size = (
-        list(streamlines(layer_map, table.get(), actions.astype(np.int64, copy=False), choosing)),
-        layer_map.side / 170,
-    )
-    heads = (arrowhead_on(line, 1 + int(size)) for line in lines)
-    return [Mark(place[None], turned(_HEAD * size, direction), palette.STREAM) for place, direction in heads], lines
+    if no_route is not None:
+        choosing &= ~no_route
+    grid = layer_map.grid(policy)
+    n_actions = layer_map.world.n_actions
+    _check(grid, n_actions, choosing)
+    if is_detailed(layer_map):
+        arrows = _arrows(layer_map, _weights(grid, n_actions, choosing), around_numbers)
+        return list(arrows), []
+    lines = list(streamlines(layer_map, table.get(), _usual_actions(policy), choosing))
+    return [_arrowhead(line, size=layer_map.side / 170) for line in lines], lines
 
 
-def _check(policy: Array, n_actions: int, choosing: Array) -> None:
-    if policy.ndim == 2 and np.isin(policy, np.arange(-1, n_actions)).all():  # -1 is for no arrow
-        return
-    if policy.shape[2:] != (n_actions,) or not _are_ties_or_chances(policy[choosing & ~np.isnan(policy).all(axis=2)]):
+def _usual_actions(policy: Array) -> Array:
+    """(S,): the action that is taken more often than not, or the first of the ties; and otherwise NO_ACTION."""
+    if policy.ndim == 2:
+        policy = np.where(policy.max(axis=1) > 0.5, policy.argmax(axis=1), NO_ACTION)
+    return policy.astype(np.int64, copy=False)
+
+
+def _arrowhead(line: Array, size: float) -> Mark:
+    """A head at the middle of a line, which points the way that the line runs there."""
+    middle = len(line) // 2
+    reach = 1 + int(size)
+    direction = line[min(middle + reach, len(line) - 1)] - line[max(middle - reach, 0)]
+    if not direction.any():
+        direction = line[-1] - line[0] + [0, 1e-9]  # even a loop must point somewhere
+    return Mark(line[middle][None], turned(_HEAD * size, direction), palette.STREAM)
+
+
+def _check(grid: Array, n_actions: int, choosing: Array) -> None:
+    is_valid = False
+    if grid.ndim == 2:
+        is_valid = bool(np.isin(grid, [NO_ACTION, *range(n_actions)]).all())
+    elif grid.shape[2:] == (n_actions,):
+        is_left_out = np.isnan(grid).all(axis=2)
+        is_valid = _are_ties_or_chances(grid[choosing & ~is_left_out])
+    if not is_valid:
         raise ValueError(
             f"a policy must be an action from 0 to {n_actions - 1} for each state, "
             f"or (S, {n_actions}) ties or probabilities; for action values use plot_q, or pass q.argmax(axis=1)"
@@ -53,27 +71,45 @@ def _check(policy: Array, n_actions: int, choosing: Array) -> None:
 
 def _are_ties_or_chances(rows: Array) -> bool:
     are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
-    return bool(are_ties or ((rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all()))
+    are_chances = (rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all()
+    return bool(are_ties or are_chances)
 
 
-def _weights(policy: Array, n_actions: int, choosing: Array) -> Array:
+def _weights(grid: Array, n_actions: int, choosing: Array) -> Array:
     """Each action's arrow length, from 0 to 1; the likeliest action on the map gets the longest."""
-    chances = (policy[..., None] == np.arange(n_actions) if policy.ndim == 2 else np.nan_to_num(policy)) * 1.0
-    return (np.where(choosing[..., None], chances, 0) / chances[choosing].max(initial=1e-9)).round(2)
+    if grid.ndim == 2:
+        grid = grid[..., None] == np.arange(n_actions)
+    chances = np.where(choosing[..., None], np.nan_to_num(grid), 0.0)
+    return (chances / chances.max(initial=1e-9)).round(2)
 
 
 def _arrows(layer_map: LayerMap, weights: Array, around_numbers: bool) -> Iterator[Mark]:
-    alone = np.count_nonzero(weights, axis=2) == 1
-    for action, (move, direction) in enumerate(zip(layer_map.world.moves, layer_map.offsets, strict=True)):
+    is_alone = np.count_nonzero(weights, axis=2) == 1
+    for action, move in enumerate(layer_map.world.moves):
+        direction = layer_map.offsets[action]
         ink = palette.AGENT if TURNS.get(move) else palette.INK
-        for weight in np.unique(weights[..., action][weights[..., action] > 0]):
-            taken = weights[..., action] == weight
+        by_cell = weights[..., action]
+        for weight in np.unique(by_cell[by_cell > 0]):
+            is_taken = by_cell == weight
             if not direction.any():
-                yield Mark(np.argwhere(taken), DISC * 0.3 * weight**0.5 - CORNER * around_numbers, ink)
+                yield Mark(np.argwhere(is_taken), _dot(weight, around_numbers), ink)
             elif around_numbers:
-                pointer = _POINTER[1] + (_POINTER - _POINTER[1]) * weight**0.5
-                yield Mark(np.argwhere(taken), turned(pointer * np.hypot(*direction) ** 0.6, direction), ink)
+                yield Mark(np.argwhere(is_taken), _pointer(weight, direction), ink)
             else:
                 spoke = _ARROW * [0.45 * weight, 0.55 * weight**0.3]
-                yield Mark(np.argwhere(taken & ~alone), turned(spoke, direction), ink)
-                yield Mark(np.argwhere(taken & alone), turned((_ARROW - [0.5, 0]) * 0.6, direction), ink)
+                centred = (_ARROW - [0.5, 0]) * 0.6
+                yield Mark(np.argwhere(is_taken & ~is_alone), turned(spoke, direction), ink)
+                yield Mark(np.argwhere(is_taken & is_alone), turned(centred, direction), ink)
+
+
+def _dot(weight: float, around_numbers: bool) -> Array:
+    """The mark for staying."""
+    dot = DISC * 0.3 * weight**0.5
+    return dot - CORNER if around_numbers else dot
+
+
+def _pointer(weight: float, direction: Array) -> Array:
+    """A small triangle at the cell's edge, which leaves the middle to a number."""
+    tip = _POINTER[1]
+    pointer = tip + (_POINTER - tip) * weight**0.5
+    return turned(pointer * np.hypot(*direction) ** 0.6, direction)

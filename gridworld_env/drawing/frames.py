@@ -1,5 +1,7 @@
 """`rgb_array` frames: the agent, drawn with numpy over a cached background."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -11,111 +13,168 @@ from .arrows import policy_marks
 from .paths import path_of
 
 _LARGEST_CELL = 64
-_USUAL_SIDE, MAX_SIDE, _SMALLEST_SIDE = 800, 1024, 16
+_USUAL_SIDE = 800
+_LARGEST_SIDE = 1024
+_SMALLEST_SIDE = 16
+_SMALLEST_AGENT = 20
+_SMALLEST_CELL_WITH_NUMBERS = 40
+_SMALLEST_CELL_WITH_LINES = 8
 _OVERSAMPLING = 4
 
 
+class Overlay(NamedTuple):
+    """What is drawn beneath the agent."""
+
+    values: Array | None = None  # (S,)
+    policy: Array | None = None  # (S,) or (S, A)
+
+
 class Painter:
-    def __init__(
-        self, layer_map: LayerMap, table: LazyTable, values: Array | None = None, policy: Array | None = None
-    ) -> None:
-        self._table = table
-        self._shape = layer_map.shape
-        longest = max(layer_map.shape)
-        self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), MAX_SIDE / longest)
-        self._size = np.maximum((np.array(layer_map.shape) * self._cell).round().astype(int), _SMALLEST_SIDE)
-        self._has_numbers = values is not None and self._cell >= 40
-        self._background = self._draw_background(layer_map, values, policy)
-        body = max(self._cell, 20) * (
-            glyphs.DISC if layer_map.facing is None else glyphs.turned(glyphs.POINTED_AGENT, layer_map.facing)
-        )
-        self._agent = [(_coverage(body * 1.15), palette.PAPER), (_coverage(body), palette.AGENT)]
+    """Draws the frames of one layer. Sizes are in pixels."""
+
+    def __init__(self, layer_map: LayerMap, table: LazyTable, overlay: Overlay) -> None:
         self._layer_map = layer_map
-        self._canvas, self._trail, self._drawn = self._background, list[int](), 0
+        longest = max(layer_map.shape)
+        self._cell = min(_LARGEST_CELL, max(1, _USUAL_SIDE // longest), _LARGEST_SIDE / longest)
+        self._size = (np.array(layer_map.shape) * self._cell).round().astype(int).clip(min=_SMALLEST_SIDE)
+        self._has_numbers = overlay.values is not None and self._cell >= _SMALLEST_CELL_WITH_NUMBERS
+        self._background = self._draw_background(table, overlay)
+
+        shape = glyphs.DISC if layer_map.facing is None else glyphs.turned(glyphs.POINTED_AGENT, layer_map.facing)
+        body = max(self._cell, _SMALLEST_AGENT) * shape
+        self._agent = [(_coverage(body * 1.15), palette.PAPER), (_coverage(body), palette.AGENT)]
+
+        # The background with as much of a trail as has been drawn.
+        self._canvas = self._background
+        self._trail: list[int] = []
+        self._steps_drawn = 0
 
     def frame(self, cell: int | None, trail: list[int] | None) -> Array:
-        picture = (self._background if trail is None else self._with_trail(trail)).copy()
+        """A new picture with the agent in this cell, if any, and a trail through those states."""
+        beneath = self._background if trail is None else self._with_trail(trail)
+        picture = beneath.copy()
         if cell is not None:
-            centre = self._pixels(np.array(divmod(cell, self._shape[1])))
+            position = np.array(divmod(cell, self._layer_map.shape[1]))
             for coverage, colour in self._agent:
-                _blend(picture, centre, coverage, colour)
+                _blend(picture, self._pixels(position), coverage, colour)
         return picture
 
     def _pixels(self, positions: Array) -> Array:
-        return ((positions + 0.5) * self._size / self._shape).astype(int)
+        """The (y, x) of the centre of each (row, col)."""
+        return ((positions + 0.5) * self._size / self._layer_map.shape).astype(int)
 
-    def _draw_background(self, layer_map: LayerMap, values: Array | None, policy: Array | None) -> Array:
-        colours, is_solid = palette.cell_colours(layer_map), layer_map.where(palette.is_solid)
-        values, shown = None if values is None else layer_map.grid(values), ~is_solid
-        if values is not None:
-            colours[shown] = _heat(values[shown])
-        size = int(self._size[1]), int(self._size[0])
-        image = Image.fromarray(colours).resize(size, Image.Resampling.NEAREST)
-        if self._cell < 1:
-            walls = Image.fromarray(palette.shrunk(layer_map, colours, is_solid, int(np.ceil(1 / self._cell))))
-            image.paste(walls := walls.resize(size, Image.Resampling.NEAREST), mask=walls)
-        no_route = None if values is None else values == -np.inf
-        arrows, lines = (
-            ([], []) if policy is None else policy_marks(layer_map, self._table, policy, self._has_numbers, no_route)
-        )
-        for line in lines:
-            ImageDraw.Draw(image).line(self._pixels(line)[:, ::-1].ravel().tolist(), palette.STREAM)
+    def _draw_background(self, table: LazyTable, overlay: Overlay) -> Array:
+        layer_map = self._layer_map
+        values = None if overlay.values is None else layer_map.grid(overlay.values)
+        image = self._draw_cells(values)
+        arrows: list[glyphs.Mark] = []
+        if overlay.policy is not None:
+            no_route = None if values is None else values == -np.inf
+            arrows, lines = policy_marks(layer_map, table, overlay.policy, self._has_numbers, no_route)
+            self._draw_lines(image, lines)
         if values is not None and self._has_numbers:
-            pen, font = ImageDraw.Draw(image), ImageFont.load_default(self._cell / 4.5)
-            for (y, x), label in zip(
-                self._pixels(np.argwhere(shown)), palette.number_labels(values[shown]), strict=True
-            ):
-                pen.text((x, y), label, palette.INK, font, anchor="mm")
+            self._draw_numbers(image, values)
 
         picture = np.array(image)
-        if self._cell >= 8:
-            for rules in (picture[:: int(self._cell)], picture[:, :: int(self._cell)]):
-                rules -= rules // 8
-        for cells, polygon, colour in [*arrows, *glyphs.marks(layer_map)]:
-            coverage = _coverage(polygon * self._cell)
-            inset = 0 if max(self._shape) <= glyphs.DETAILED_SIDE else min(self._size.min() // 2, max(self._size) // 80)
-            for centre in self._pixels(cells).clip(inset, self._size - inset):  # keeps landmarks in view
-                _blend(picture, centre, coverage, colour)
+        if self._cell >= _SMALLEST_CELL_WITH_LINES:
+            self._darken_edges(picture)
+        self._draw_marks(picture, [*arrows, *glyphs.marks(layer_map)])
         return picture
+
+    def _draw_cells(self, values: Array | None) -> Image.Image:
+        colours = palette.cell_colours(self._layer_map)
+        is_acting = palette.acting_cells(self._layer_map)
+        if values is not None:
+            colours[is_acting] = _heat(values[is_acting])
+        height, width = self._size.tolist()
+        image = Image.fromarray(colours).resize((width, height), Image.Resampling.NEAREST)
+        if self._cell < 1:  # thin walls would drop out
+            cells_a_pixel = int(np.ceil(1 / self._cell))
+            walls = Image.fromarray(palette.shrunk(colours, ~is_acting, cells_a_pixel))
+            walls = walls.resize((width, height), Image.Resampling.NEAREST)
+            image.paste(walls, mask=walls)
+        return image
+
+    def _draw_lines(self, image: Image.Image, lines: list[Array]) -> None:
+        pen = ImageDraw.Draw(image)
+        for line in lines:
+            xy = self._pixels(line)[:, ::-1]
+            pen.line(xy.ravel().tolist(), palette.STREAM)
+
+    def _draw_numbers(self, image: Image.Image, values: Array) -> None:
+        is_acting = palette.acting_cells(self._layer_map)
+        pen = ImageDraw.Draw(image)
+        font = ImageFont.load_default(self._cell / 4.5)
+        centres = self._pixels(np.argwhere(is_acting))
+        for (y, x), label in zip(centres, palette.number_labels(values[is_acting]), strict=True):
+            pen.text((x, y), label, palette.INK, font, anchor="mm")
+
+    def _darken_edges(self, picture: Array) -> None:
+        """Draws the lines between the cells."""
+        cell = int(self._cell)
+        for edges in (picture[::cell], picture[:, ::cell]):
+            edges -= edges // 8
+
+    def _draw_marks(self, picture: Array, marks: list[glyphs.Mark]) -> None:
+        inset = 0
+        if not glyphs.is_detailed(self._layer_map):  # a landmark at the edge must stay in view
+            inset = min(self._size.min() // 2, self._size.max() // 80)
+        for mark in marks:
+            coverage = _coverage(mark.polygon * self._cell)
+            for centre in self._pixels(mark.cells).clip(inset, self._size - inset):
+                _blend(picture, centre, coverage, mark.colour)
 
     def _with_trail(self, trail: list[int]) -> Array:
         """The background under the trail, to which only the steps since the last frame are added."""
-        if trail is not self._trail:
-            self._canvas, self._trail, self._drawn = self._background.copy(), trail, 0
-        states, self._drawn = np.array(trail[self._drawn :]), len(trail) - 1
-        path = path_of(self._layer_map, states)
-        shift = int(glyphs.PATH_SHIFT * self._cell) * self._has_numbers
-        for points in (
-            np.split(self._pixels(path.points) + shift, np.flatnonzero(path.is_jump) + 1)
-            if len(path.points) > 1
-            else ()
-        ):
-            along = np.append(0, abs(np.diff(points, axis=0)).max(axis=1).cumsum())
-            y, x = (np.interp(np.arange(along[-1] + 1), along, axis).round().astype(int) for axis in points.T)
-            brush = np.arange(max(2, self._cell // 14), dtype=int)
-            brush -= len(brush) // 2
-            rows, cols = y[:, None, None] + brush[:, None], x[:, None, None] + brush
-            self._canvas[rows.clip(0, self._size[0] - 1), cols.clip(0, self._size[1] - 1)] = palette.TRAIL
+        if trail is not self._trail:  # each episode has a list of its own
+            self._canvas = self._background.copy()
+            self._trail = trail
+            self._steps_drawn = 0
+        path = path_of(self._layer_map, np.array(trail[self._steps_drawn :]))
+        self._steps_drawn = len(trail) - 1
+        if len(path.points) > 1:
+            shift = int(glyphs.PATH_SHIFT * self._cell) if self._has_numbers else 0
+            for stretch in np.split(self._pixels(path.points) + shift, np.flatnonzero(path.is_jump) + 1):
+                self._draw_stretch(stretch)
         return self._canvas
+
+    def _draw_stretch(self, corners: Array) -> None:
+        """Runs a square brush along straight lines through (n, 2) pixels."""
+        lengths = abs(np.diff(corners, axis=0)).max(axis=1)
+        at_corner = np.append(0, lengths.cumsum())
+        along = np.arange(at_corner[-1] + 1)
+        y = np.interp(along, at_corner, corners[:, 0]).round().astype(int)
+        x = np.interp(along, at_corner, corners[:, 1]).round().astype(int)
+        thickness = max(2, int(self._cell) // 14)
+        brush = np.arange(thickness) - thickness // 2
+        rows = (y[:, None, None] + brush[:, None]).clip(0, self._size[0] - 1)
+        cols = (x[:, None, None] + brush).clip(0, self._size[1] - 1)
+        self._canvas[rows, cols] = palette.TRAIL
 
 
 def _heat(values: Array) -> Array:
+    """(n, 3): the colour of each value."""
     stops = np.linspace(*palette.value_range(values), len(palette.HEAT))
     colours = np.column_stack([np.interp(values, stops, channel) for channel in np.transpose(palette.HEAT)])
-    colours[np.isinf(values)], colours[np.isnan(values)] = palette.HOPELESS, palette.KINDS["floor"]
+    colours[np.isinf(values)] = palette.HOPELESS
+    colours[np.isnan(values)] = palette.KINDS["floor"]
     return colours
 
 
 def _coverage(polygon: Array) -> Array:
     """How much of each pixel, in a square about the origin, the polygon covers."""
     half = int(abs(polygon).max()) + 1
-    image = Image.new("L", (2 * half * _OVERSAMPLING,) * 2)
-    ImageDraw.Draw(image).polygon(((polygon + half) * _OVERSAMPLING).ravel().tolist(), fill=255)
+    side = 2 * half * _OVERSAMPLING
+    image = Image.new("L", (side, side))
+    corners = (polygon + half) * _OVERSAMPLING
+    ImageDraw.Draw(image).polygon(corners.ravel().tolist(), fill=255)
     return np.asarray(image.reduce(_OVERSAMPLING), np.float32)[..., None] / 255
 
 
 def _blend(picture: Array, centre: Array, coverage: Array, colour: palette.Colour) -> None:
+    """Paints a colour through a square of `coverage`, which may reach past the picture's edge."""
     top, left = (centre - len(coverage) // 2).tolist()
     patch = picture[max(top, 0) : top + len(coverage), max(left, 0) : left + len(coverage)]
-    coverage = coverage[max(-top, 0) :, max(-left, 0) :][: patch.shape[0], : patch.shape[1]]
+    coverage = coverage[max(-top, 0) :, max(-left, 0) :]
+    coverage = coverage[: patch.shape[0], : patch.shape[1]]
     patch[:] = patch + coverage * (np.array(colour, np.float32) - patch)

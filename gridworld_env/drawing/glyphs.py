@@ -9,14 +9,16 @@ import numpy as np
 
 from ..base.arrays import Array, Position
 from ..base.moves import OFFSETS
+from ..maps.board import RESTART
 from ..tiles.tile import PLAIN
 from ..world.layer_map import LayerMap
 from . import palette
 
 DETAILED_SIDE = 48
 """The longest map on which every cell gets its mark."""
-_LANDMARKS = 30
+_MOST_LANDMARKS = 30  # of one kind
 CORNER = np.array([-0.32, -0.32])
+"""Where a small mark goes, so that the middle of the cell is left for its value."""
 
 
 class Mark(NamedTuple):
@@ -26,6 +28,7 @@ class Mark(NamedTuple):
 
 
 def _round(corners: int, radius: float, inner: float | None = None) -> Array:
+    """A regular polygon, or a star if every second corner lies at the `inner` radius."""
     angle = np.linspace(0, 2 * np.pi, corners, endpoint=False)
     length = np.resize([radius, inner or radius], corners)
     return np.column_stack([length * np.sin(angle), -length * np.cos(angle)])
@@ -53,8 +56,21 @@ def _box(left: float, top: float, right: float, bottom: float) -> Array:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
 
 
-_BOW, _BIT = np.array([-0.2, 0]), [[-0.1, -0.05], [0.38, -0.05], [0.38, 0.19], [0.3, 0.19], [0.3, 0.05], [0.23, 0.05]]
-_KEY_SHAFT = np.array([*_BIT, [0.23, 0.15], [0.15, 0.15], [0.15, 0.05], [-0.1, 0.05]])
+_BOW = np.array([-0.2, 0])
+_KEY_SHAFT = np.array(
+    [
+        [-0.1, -0.05],
+        [0.38, -0.05],
+        [0.38, 0.19],
+        [0.3, 0.19],
+        [0.3, 0.05],
+        [0.23, 0.05],
+        [0.23, 0.15],
+        [0.15, 0.15],
+        [0.15, 0.05],
+        [-0.1, 0.05],
+    ]
+)
 _FIGURES: dict[str, list[tuple[Array, palette.Colour]]] = {
     "key": [(_KEY_SHAFT, palette.INK), (DISC * 0.6 + _BOW, palette.INK), (DISC * 0.27 + _BOW, palette.KINDS["key"])],
     "coin": [
@@ -84,71 +100,109 @@ PATH_SHIFT = 0.39
 """How far down and right of the cells' centres a path runs, where numbers are written there."""
 
 
-def _outlined(cells: Array, polygon: Array, colour: palette.Colour, shift: Array | float = 0.0) -> Iterator[Mark]:
-    rim = polygon + 0.22 * abs(polygon).max() * polygon / np.hypot(*polygon.T)[:, None]
-    yield Mark(cells, rim + shift, palette.INK)
-    yield Mark(cells, polygon + shift, colour)
+_LANDMARKS = {"key": DIAMOND * 0.8, "coin": DISC * 0.7, "door": _round(4, 0.3), "goal": STAR * 1.3}
+_BADGES = [_round(3, 0.13), _round(4, 0.13), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)]
+_SMALL = 0.42  # the size of a mark in a corner
+_MOST_GUSTS = 3
+
+
+def is_detailed(layer_map: LayerMap) -> bool:
+    """Whether the map is small enough for every cell to get its mark."""
+    return max(layer_map.shape) <= DETAILED_SIDE
 
 
 def marks(layer_map: LayerMap) -> Iterator[Mark]:
     """What tells starts, goals, pits, teleports, one-way cells and wind apart without relying on colour."""
-    starts = np.column_stack(np.divmod(layer_map.board.starts, layer_map.shape[1]))[
-        : None if layer_map.board.marks_start else 0
-    ]
-    if max(layer_map.shape) > DETAILED_SIDE:
-        size = layer_map.side / 30
-        if len(starts) <= _LANDMARKS:
-            yield from _outlined(starts, DISC * size, palette.START)
-            yield Mark(starts, _LETTER_S * size, palette.INK)
-        for kind, shape in (
-            ("key", DIAMOND * 0.8),
-            ("coin", DISC * 0.7),
-            ("door", _round(4, 0.3)),
-            ("goal", STAR * 1.3),
-        ):
-            if len(cells := np.argwhere(palette.cells_of_kind(layer_map, kind))) <= _LANDMARKS:
-                yield from _outlined(cells, shape * size, palette.KINDS[kind])
+    if not is_detailed(layer_map):
+        yield from _landmarks(layer_map)
         return
-
-    yield from _outlined(starts, DISC * 0.42, palette.START, CORNER)
-    yield Mark(starts, _LETTER_S * 0.42 + CORNER, palette.INK)
-    badges = cycle([_round(3, 0.13), _round(4, 0.13), _round(5, 0.11), -_round(3, 0.13), _round(8, 0.13, 0.06)])
-    for letter, tile in layer_map.tileset.tiles.items():
-        cells, kind = (
-            np.argwhere(layer_map.cells == layer_map.tileset.codes[letter]),
-            palette.kind(layer_map.tileset, letter),
-        )
-        if kind in _FIGURES:
-            yield from (Mark(cells, polygon, colour) for polygon, colour in _FIGURES[kind])
-        elif kind in _SHAPES and palette.is_solid(tile):
-            yield Mark(cells, _SHAPES[kind], palette.PAPER)
-        elif kind in ("bonus", "penalty"):
-            yield from _outlined(cells, DISC * 0.42, palette.KINDS[kind], CORNER)
-            yield Mark(cells, _SHAPES[kind] * 0.28 + CORNER, palette.INK)
-        elif kind in _SHAPES:  # the middle of the cell is for its own value
-            yield from _outlined(cells, _SHAPES[kind] * 0.42, palette.KINDS[kind], CORNER)
-        if kind == "teleport" and layer_map.board.landings.get(letter, -1) >= 0:
-            yield from _link(layer_map, cells, layer_map.board.landings[letter], palette.is_solid(tile))
-        if kind == "other" and replace(tile, one_way=None) != PLAIN:  # each such letter gets a shape of its own
-            yield from _outlined(cells, next(badges), palette.KINDS[kind], CORNER * [-1, 1])
-        if tile.one_way:
-            yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - CORNER, palette.INK)
+    starts = _marked_starts(layer_map)
+    yield from _outlined(starts, DISC * _SMALL, palette.START, CORNER)
+    yield Mark(starts, _LETTER_S * _SMALL + CORNER, palette.INK)
+    badges = cycle(_BADGES)
+    for letter in layer_map.tileset.tiles:
+        yield from _letter_marks(layer_map, letter, badges)
     if layer_map.world.wind is not None:
-        open_cells = layer_map.where(lambda tile: not tile.blocked)
-        for gust in range(3):
-            for down in (-1, 1):
-                cells = np.argwhere(open_cells & (-down * layer_map.world.wind > gust))
-                yield Mark(cells, turned(_CHEVRON, (down, 0)) + np.array([0.34, 0.38 - 0.1 * gust]), palette.AGENT)
+        yield from _wind_marks(layer_map, layer_map.world.wind)
+
+
+def _marked_starts(layer_map: LayerMap) -> Array:
+    """The (n, 2) positions of the starts, or none where any floor is one."""
+    board = layer_map.board
+    if not board.marks_start:
+        return np.empty((0, 2), int)
+    return np.column_stack(np.divmod(board.starts, layer_map.shape[1]))
+
+
+def _landmarks(layer_map: LayerMap) -> Iterator[Mark]:
+    """On a large map, only what there are few of gets a mark, and that is many cells wide."""
+    size = layer_map.side / 30
+    starts = _marked_starts(layer_map)
+    if len(starts) <= _MOST_LANDMARKS:
+        yield from _outlined(starts, DISC * size, palette.START)
+        yield Mark(starts, _LETTER_S * size, palette.INK)
+    for kind, shape in _LANDMARKS.items():
+        cells = np.argwhere(palette.cells_of_kind(layer_map, kind))
+        if len(cells) <= _MOST_LANDMARKS:
+            yield from _outlined(cells, shape * size, palette.KINDS[kind])
+
+
+def _letter_marks(layer_map: LayerMap, letter: str, badges: Iterator[Array]) -> Iterator[Mark]:
+    """The marks of one letter's cells. A letter whose rules have no picture takes the next of the `badges`."""
+    tileset = layer_map.tileset
+    tile = tileset.tiles[letter]
+    kind = palette.kind(tileset, letter)
+    colour = palette.KINDS[kind]
+    cells = np.argwhere(layer_map.cells == tileset.codes[letter])
+    if kind in _FIGURES:
+        for polygon, ink in _FIGURES[kind]:
+            yield Mark(cells, polygon, ink)
+    elif kind in _SHAPES and palette.is_solid(tile):
+        yield Mark(cells, _SHAPES[kind], palette.PAPER)
+    elif kind in ("bonus", "penalty"):
+        yield from _outlined(cells, DISC * _SMALL, colour, CORNER)
+        yield Mark(cells, _SHAPES[kind] * 0.28 + CORNER, palette.INK)
+    elif kind in _SHAPES:
+        yield from _outlined(cells, _SHAPES[kind] * _SMALL, colour, CORNER)
+    elif kind == "other" and replace(tile, one_way=None) != PLAIN:
+        yield from _outlined(cells, next(badges), colour, CORNER * [-1, 1])
+
+    landing = layer_map.board.landings.get(letter, RESTART)
+    if kind == "teleport" and landing != RESTART:
+        yield from _link(layer_map, cells, landing, palette.is_solid(tile))
+    if tile.one_way:
+        yield Mark(cells, turned(_CHEVRON * 1.6, OFFSETS[tile.one_way]) - CORNER, palette.INK)
+
+
+def _wind_marks(layer_map: LayerMap, wind: Array) -> Iterator[Mark]:
+    """A chevron for each row that the wind pushes by."""
+    is_open = layer_map.where(lambda tile: not tile.blocked)
+    for gust in range(_MOST_GUSTS):
+        shift = np.array([0.34, 0.38 - 0.1 * gust])
+        for down, is_blowing in ((-1, wind > gust), (1, wind < -gust)):
+            yield Mark(np.argwhere(is_open & is_blowing), turned(_CHEVRON, (down, 0)) + shift, palette.AGENT)
 
 
 def _link(layer_map: LayerMap, cells: Array, landing: int, is_solid: bool) -> Iterator[Mark]:
     """A row of dots from each teleport to where it lands, which bows out so that it misses the marks in between."""
-    target, colour = np.array(divmod(landing, layer_map.shape[1])), palette.KINDS["teleport"]
+    target = np.array(divmod(landing, layer_map.shape[1]))
+    colour = palette.KINDS["teleport"]
     yield Mark(target[None], DISC * 0.3 + CORNER, colour)
-    for cell in cells if len(cells) <= _LANDMARKS else ():
-        way = target - cell
-        along = np.linspace(0, 1, int(7 * np.hypot(*way)) + 2)[1:-1, None]
-        bow = np.array([way[1], -way[0]]) / max(np.hypot(*way), 1) * 0.5 * along * (1 - along)
-        dots = along * way + bow
-        dots = dots[abs(dots + CORNER).max(axis=1) > 0.45] if is_solid else dots  # its own mark fills the cell
+    if len(cells) > _MOST_LANDMARKS:
+        return
+    for cell in cells:
+        down, right = target - cell
+        length = np.hypot(down, right)
+        along = np.linspace(0, 1, int(7 * length) + 2)[1:-1, None]
+        sideways = np.array([right, -down]) / max(length, 1)
+        dots = along * [down, right] + sideways * 0.5 * along * (1 - along)
+        if is_solid:  # its own mark fills the cell
+            dots = dots[abs(dots + CORNER).max(axis=1) > 0.45]
         yield Mark(cell + dots, DISC * 0.09 + CORNER, colour)
+
+
+def _outlined(cells: Array, polygon: Array, colour: palette.Colour, shift: Array | float = 0.0) -> Iterator[Mark]:
+    """The polygon on top of a slightly larger one in ink."""
+    rim = polygon + 0.22 * abs(polygon).max() * polygon / np.hypot(*polygon.T)[:, None]
+    yield Mark(cells, rim + shift, palette.INK)
+    yield Mark(cells, polygon + shift, colour)

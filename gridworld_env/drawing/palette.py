@@ -1,12 +1,14 @@
 """Colours, from Okabe and Ito's colour-blind-safe set, and what each cell is drawn as."""
 
+import math
+
 import numpy as np
 
 from ..base.arrays import Array
 from ..maps.map import KEPT_OUT, MARGIN, UNKNOWN
 from ..tiles.codes import N_CODES
 from ..tiles.tile import PLAIN, Tile
-from ..tiles.tileset import TileSet
+from ..tiles.tileset import TileSet, is_an_open_door
 from ..world.layer_map import LayerMap
 
 Colour = tuple[int, int, int]
@@ -37,12 +39,13 @@ SHADES: dict[int, tuple[str, Colour]] = {
     KEPT_OUT: ("kept out", (150, 85, 80)),
     MARGIN: ("within the radius", (232, 222, 212)),
 }
-"""For the cells that only count as walls."""
+"""The name and the colour of each reason for a cell to count as a wall."""
 HEAT: list[Colour] = [(110, 150, 205), (165, 200, 225), (222, 235, 225), (252, 240, 160), (245, 205, 60)]
 """Low to high values; light throughout, so that walls, arrows and numbers show on it."""
 
 
 def kind(tileset: TileSet, letter: str) -> str:
+    """Which of the `KINDS` a letter is drawn as. It follows from the tile's rules, so a new letter needs none."""
     tile = tileset.tiles[letter]
     if tile.blocked:
         return "wall"
@@ -55,17 +58,22 @@ def kind(tileset: TileSet, letter: str) -> str:
     if tile.teleport is not None:
         return "teleport"
     if tile.item:
-        return "key" if any(other.needs == tile.item for other in tileset.tiles.values()) else "coin"
+        opens_a_door = any(other.needs == tile.item for other in tileset.tiles.values())
+        return "key" if opens_a_door else "coin"
     if tile.pay:
         return "bonus" if tile.pay > 0 else "penalty"
-    return "open door" if letter.startswith("/") and len(letter) > 1 else "floor" if tile == PLAIN else "other"
+    if is_an_open_door(letter):
+        return "open door"
+    return "floor" if tile == PLAIN else "other"
 
 
 def cells_of_kind(layer_map: LayerMap, *kinds: str) -> Array:
-    """A (rows, columns) mask."""
-    tileset, lookup = layer_map.tileset, np.zeros(N_CODES, bool)
-    lookup[[tileset.codes[letter] for letter in tileset.tiles if kind(tileset, letter) in kinds]] = True
-    return lookup[layer_map.cells]
+    """The (rows, columns) mask of the cells that are drawn as any of these kinds."""
+    tileset = layer_map.tileset
+    is_wanted = np.zeros(N_CODES, bool)
+    for letter in tileset.tiles:
+        is_wanted[tileset.codes[letter]] = kind(tileset, letter) in kinds
+    return is_wanted[layer_map.cells]
 
 
 def letter_colours(tileset: TileSet) -> Array:
@@ -78,27 +86,41 @@ def letter_colours(tileset: TileSet) -> Array:
 
 def cell_colours(layer_map: LayerMap) -> Array:
     """A (rows, columns, 3) uint8 picture with a pixel for each cell."""
-    colours, shading = letter_colours(layer_map.tileset).take(layer_map.cells, axis=0), layer_map.board.map.shading
-    for shade, (_, colour) in SHADES.items() if shading is not None else ():
-        colours[shading == shade] = colour
+    colours = letter_colours(layer_map.tileset).take(layer_map.cells, axis=0)
+    shading = layer_map.board.map.shading
+    if shading is not None:
+        for shade, (_, colour) in SHADES.items():
+            colours[shading == shade] = colour
     return colours
 
 
-def shrunk(layer_map: LayerMap, colours: Array, is_solid: Array, factor: int) -> Array:
-    """(rows, columns, 4): the solid cells with one pixel for each block, in which a thin wall still shows."""
-    picture = np.dstack([colours, is_solid * np.uint8(255)])
+def shrunk(colours: Array, is_solid: Array, factor: int) -> Array:
+    """An RGBA picture of the solid cells, with a pixel for each square block of them. A thin wall still shows."""
+    alpha = np.where(is_solid, np.uint8(255), np.uint8(0))
+    picture = np.dstack([colours, alpha])
     if factor == 1:
         return picture
-    padded = np.pad(picture, [(0, -side % factor) for side in layer_map.shape] + [(0, 0)], "edge")
-    darkest = padded[::factor, ::factor].copy()
-    least, count = np.full(darkest.shape[:2], 1000), np.zeros(darkest.shape[:2])
-    for down, right in np.ndindex(factor, factor):
-        part = padded[down::factor, right::factor]
-        lightness = np.where(part[..., 3] > 0, part[..., 1], np.int16(1000))
-        np.copyto(darkest, part, where=(lightness < least)[..., None])
-        least, count = np.minimum(least, lightness), count + (part[..., 3] > 0)
-    darkest[..., 3] = np.where(count > 0, 255 * (0.6 + 0.4 * count / factor**2), 0)  # a maze must not turn black
+    parts = block_parts(picture, factor)
+    darkest = parts[0].copy()
+    lighter_than_any = np.int16(1000)
+    least_lightness = np.full(darkest.shape[:2], lighter_than_any)
+    n_solid = np.zeros(darkest.shape[:2])
+    for part in parts:
+        is_opaque = part[..., 3] > 0
+        lightness = np.where(is_opaque, part[..., 1], lighter_than_any)  # green is most of it
+        np.copyto(darkest, part, where=(lightness < least_lightness)[..., None])
+        least_lightness = np.minimum(least_lightness, lightness)
+        n_solid += is_opaque
+    darkest[..., 3] = np.where(n_solid > 0, 255 * (0.6 + 0.4 * n_solid / factor**2), 0)  # a maze must not turn black
     return darkest
+
+
+def block_parts(grid: Array, factor: int) -> list[Array]:
+    """Cuts a grid into square blocks. For each place within a block, it gives the grid of what all hold there."""
+    padding = [(0, 0)] * grid.ndim
+    padding[:2] = [(0, -side % factor) for side in grid.shape[:2]]
+    padded = np.pad(grid, padding, "edge")
+    return [padded[down::factor, right::factor] for down, right in np.ndindex(factor, factor)]
 
 
 def is_solid(tile: Tile) -> bool:
@@ -107,24 +129,45 @@ def is_solid(tile: Tile) -> bool:
     return tile.blocked or tile.terminal or tile.needs is not None or passes_on
 
 
+def acting_cells(layer_map: LayerMap) -> Array:
+    """The (rows, columns) mask of the cells that have a value worth showing."""
+    return layer_map.where(lambda tile: not is_solid(tile))
+
+
 def value_range(values: Array) -> tuple[float, float]:
     """The ends of a colour scale. It leaves out infinities, and far-off low values that would flatten the rest."""
     finite = values[np.isfinite(values)]
     if not finite.size:
         return 0.0, 1.0
-    lowest, low, highest = np.percentile(finite, [0, 25, 100]).tolist()
-    if finite.size > 200 and low - lowest > 2 * (highest - low) > 0:
-        lowest = float(finite[finite >= low - (highest - low) / 2].min())
-    return (lowest, highest) if highest - lowest > 1e-9 * abs(highest) else (lowest - 0.5, highest + 0.5)
+    lowest, quartile, highest = np.percentile(finite, [0, 25, 100]).tolist()
+    spread_of_most = highest - quartile
+    if finite.size > 200 and quartile - lowest > 2 * spread_of_most > 0:
+        lowest = float(finite[finite >= quartile - spread_of_most / 2].min())
+    if highest - lowest > 1e-9 * abs(highest):
+        return lowest, highest
+    return lowest - 0.5, highest + 0.5
 
 
 def number_labels(values: Array, is_log: bool = False) -> list[str]:
     """Short labels, all with the same number of decimals, or on a log scale of digits. NaN has none."""
     if is_log:
-        forms = [".0f" if value >= 10 else ".2g" if value >= 0.1 else ".1g" for value in values.tolist()]
-        return [label.removeprefix("0") or "0" for label in map(format, values.tolist(), forms)]
+        return [_log_label(value) for value in values.tolist()]
+    form = _shared_format(values)
+    return ["" if math.isnan(value) else format(value, form) for value in values.tolist()]
+
+
+def _shared_format(values: Array) -> str:
     size = abs(values[np.isfinite(values)]).max(initial=0)
-    form = ".2g" if size >= 1e6 or 0 < size < 0.01 else f"z.{0 if size >= 200 else 1 if size >= 2 else 2}f"
-    if size >= 2 and np.array_equal(values, values.round(), equal_nan=True) and size < 1e6:
-        form = "z.0f"
-    return [format(value, form) * (value == value) for value in values.tolist()]
+    if size >= 1e6 or 0 < size < 0.01:
+        return ".2g"
+    if size < 2:
+        return "z.2f"
+    are_whole = np.array_equal(values, values.round(), equal_nan=True)
+    return "z.0f" if are_whole or size >= 200 else "z.1f"
+
+
+def _log_label(value: float) -> str:
+    if value >= 10:
+        return f"{value:.0f}"
+    label = f"{value:.2g}" if value >= 0.1 else f"{value:.1g}"
+    return label.removeprefix("0") or "0"

@@ -4,15 +4,15 @@ from matplotlib import pyplot
 
 from ..base.arrays import Array
 
+_DPI = 100
+
 
 class Window:
     def __init__(self, frame: Array, fps: float) -> None:
         self._pause = 1 / fps
-        self._figure = pyplot.figure(
-            "GridWorld " + str(len(pyplot.get_fignums()) + 1),
-            (frame.shape[1] / 100, frame.shape[0] / 100),
-            100,
-        )
+        height, width, _ = frame.shape
+        title = f"GridWorld {len(pyplot.get_fignums()) + 1}"
+        self._figure = pyplot.figure(title, figsize=(width / _DPI, height / _DPI), dpi=_DPI)
         self.on_screen = self._figure.canvas.required_interactive_framework is not None
         ax = self._figure.add_axes((0, 0, 1, 1))
         ax.set_axis_off()

@@ -8,7 +8,7 @@ from ..world.table import LazyTable
 from .coordinates import Coordinates
 
 if TYPE_CHECKING:
-    from ..drawing.view import View
+    from ..drawing.renderer import Renderer
 
 
 class Rendering(Coordinates):
@@ -42,7 +42,7 @@ class Rendering(Coordinates):
         if policy is not None:
             policy = read_policy(self.world, policy, range(self.world.n_states)).copy()
             self.to_grid(policy)  # refuses one of the wrong length
-        self._view.set_overlay(values, policy, self._present_layer())
+        self._renderer.set_overlay(values, policy, self._present_layer())
         self._trail = [self._state] if trail else None
 
     def render(self) -> Any:
@@ -56,15 +56,15 @@ class Rendering(Coordinates):
         if self.render_mode is None:
             return None
         state = self._last_before_exit if self._state == self.world.space.exit else self._state
-        return self._view.render(self.render_mode, state, self._trail, self.metadata["render_fps"])
+        return self._renderer.render(self.render_mode, state, self._trail, self.metadata["render_fps"])
 
     def close(self) -> None:
         """Closes the window of `render_mode="human"`."""
-        if "_view" in vars(self):
-            self._view.close()
+        if "_renderer" in vars(self):
+            self._renderer.close()
 
     @cached_property
-    def _view(self) -> "View":
-        from ..drawing.view import View
+    def _renderer(self) -> "Renderer":
+        from ..drawing.renderer import Renderer
 
-        return View(self.world, self._table)
+        return Renderer(self.world, self._table)

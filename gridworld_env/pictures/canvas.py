@@ -62,7 +62,7 @@ def map_axes(layer_map: LayerMap, ax: Axes | None) -> Axes:
 
     to_pixels = to_data + ax.transData
     colours, factor = palette.cell_colours(layer_map), _cells_a_pixel(ax, to_pixels)
-    solid = palette.shrunk(layer_map, colours, layer_map.where(palette.is_solid), factor)
+    solid = palette.shrunk(colours, layer_map.where(palette.is_solid), factor)
     _show(ax, _with_colours_bled(solid), factor, SOLID, to_pixels).set_gid("map")
     ax.fill(
         *(np.array([[0, 1, 1, 0], [0, 0, 1, 1]]) * [[cols], [rows]] - 0.5),
