@@ -44,6 +44,12 @@ HEAT: list[Colour] = [(110, 150, 205), (165, 200, 225), (222, 235, 225), (252, 2
 """Low to high values; light throughout, so that walls, arrows and numbers show on it."""
 
 
+def rgb(colour: Colour) -> tuple[float, float, float]:
+    """A colour as matplotlib takes it."""
+    red, green, blue = colour
+    return red / 255, green / 255, blue / 255
+
+
 def kind(tileset: TileSet, letter: str) -> str:
     """Which of the `KINDS` a letter is drawn as. It follows from the tile's rules, so a new letter needs none."""
     tile = tileset.tiles[letter]

@@ -6,19 +6,20 @@ import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.animation import HTMLWriter, PillowWriter
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from ..base.arrays import Array
 from ..base.files import replacing
 from ..drawing import palette
 from ..mixins.coordinates import Layer
-from . import canvas
+from . import canvas, heat
 from .envs import layer_map_of
-from .plots import acting_cells, per_cell, plot_policy
+from .plots import per_cell, plot_policy
 
 MAX_FRAMES = 60
 # Matplotlib's player takes its icons from a web font. These stand in, so that the page needs no network.
@@ -63,10 +64,18 @@ def animate(
 
 
 def shown_iterations(count: int) -> list[int]:
-    """All of them, or else the first third of the frames one by one, where most happens, and then ever fewer."""
-    first = MAX_FRAMES // 3
-    later = np.arange(first, count) if count <= MAX_FRAMES else np.geomspace(first, count - 1, MAX_FRAMES - first)
-    return sorted({*range(min(first, count)), *later.round().astype(int).tolist()})
+    """The iterations that get a frame: all, or else the first few, where most happens, and then ever fewer."""
+    if count <= MAX_FRAMES:
+        return list(range(count))
+    n_early = MAX_FRAMES // 3
+    later = np.geomspace(n_early, count - 1, MAX_FRAMES - n_early).round().astype(int)
+    return sorted({*range(n_early), *later.tolist()})
+
+
+class _Frame(NamedTuple):
+    title: str
+    values: Array  # (rows, columns)
+    policy: Any  # as the user gave it, or None
 
 
 class Animation:
@@ -81,20 +90,20 @@ class Animation:
     """
 
     def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer) -> None:
-        self._env, self._layer_map = env, layer_map_of(env, layer)
+        self._env = env
+        self._layer_map = layer_map_of(env, layer)
         if not hasattr(values, "__len__"):
             raise ValueError("values must be an array with a row for each iteration, such as solution.history.values")
-        titles = [f"{titles} {k}" for k in range(len(values))] if isinstance(titles, str) else titles
-        if not len(values) or any(len(other) != len(values) for other in (titles, policies) if other is not None):
+        count = len(values)
+        if isinstance(titles, str):
+            titles = [f"{titles} {k}" for k in range(count)]
+        if policies is None:
+            policies = [None] * count
+        if count == 0 or len(titles) != count or len(policies) != count:
             raise ValueError("values must hold at least one iteration, and policies and titles one for each")
-        picked = shown_iterations(len(values))
         self._frames = [
-            (
-                titles[k],
-                per_cell(self._layer_map, values[k], f"values[{k}]"),
-                None if policies is None else policies[k],
-            )
-            for k in picked
+            _Frame(titles[k], per_cell(self._layer_map, values[k], f"values[{k}]"), policies[k])
+            for k in shown_iterations(count)
         ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -130,20 +139,25 @@ class Animation:
         return max(2, len(self._frames) // 8)
 
     def _record(self, writer: Any, path: Path) -> None:
-        layer_map, shown = self._layer_map, acting_cells(self._layer_map)
+        layer_map = self._layer_map
+        shown = palette.acting_cells(layer_map)
         figure = Figure(canvas.panel_size(layer_map), layout="compressed")
         ax = canvas.map_axes(layer_map, figure.subplots())
-        every_value = np.concatenate([grid[shown][:: 1 + grid.size // 10**5] for _, grid, _ in self._frames])
-        norm = Normalize(*palette.value_range(every_value))
-        canvas.draw_colour_bar(ax, norm, every_value, "value")
+
+        # All frames share one scale, for which a sample of a large map's cells is enough.
+        stride = 1 + shown.size // 10**5
+        sample = np.concatenate([frame.values[shown][::stride] for frame in self._frames])
+        norm = Normalize(*palette.value_range(sample))
+        heat.draw_colour_bar(ax, norm, sample, "value")
+
         lasting = set(ax.get_children())
         with writer.saving(figure, path, dpi=90):
-            for title, grid, policy in self._frames:
-                ax.set_title(title, parse_math=False)
-                canvas.draw_heat(ax, grid, shown, norm)
-                canvas.draw_numbers(ax, np.argwhere(shown), grid[shown])
-                if policy is not None:
-                    plot_policy(self._env, policy, ax, layer=layer_map.layer)
+            for frame in self._frames:
+                ax.set_title(frame.title, parse_math=False)
+                heat.draw_heat(ax, frame.values, shown, norm)
+                heat.draw_numbers(ax, np.argwhere(shown), frame.values[shown])
+                if frame.policy is not None:
+                    plot_policy(self._env, frame.policy, ax, layer=layer_map.layer)
                 writer.grab_frame()
                 figure.set_layout_engine("none")  # later frames must not shift
                 for artist in set(ax.get_children()) - lasting:

@@ -1,7 +1,7 @@
 """Curves over iterations or episodes: how fast planners converge, and how fast learners learn."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +10,22 @@ from matplotlib.ticker import MaxNLocator
 from ..base import checks
 from ..base.arrays import Array
 from ..drawing import palette
-from ..world.labelled import is_labelled, is_result
-from .canvas import below, draw_legend, rgb
+from ..world.labelled import is_a_saved_plan, is_labelled, is_result
+from .legends import below, draw_legend
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
 _SHOWN = {"returns": "return", "steps": "steps in the episode", "regret": "regret of the greedy policy"}
+_LINE_STYLES = ("-", "-.", ":")
+_MARKERS = "os^Dv"
+_MOST_MARKERS = 60
+_MOST_POINTS = 2000
+
+
+class _Curves(NamedTuple):
+    """What the seeds of one label have done."""
+
+    episodes: Array
+    by_seed: Array  # (seeds, episodes)
 
 
 def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, ax: Axes | None = None) -> Axes:
@@ -41,17 +52,21 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError("runs must map labels to values by iteration, such as {'VI': solution.history.values}")
     gamma = checks.fraction("gamma", gamma)
-    errors, ax = [_errors(label, run, exact) for label, run in runs.items()], _axes(ax)
+    errors = [_errors(label, run, exact) for label, run in runs.items()]
     every = np.concatenate(errors)
-    highest = every.max(initial=0, where=every > 0) or 1.0
-    floor = max(every.min(initial=highest, where=every > 0), 1e-16 * highest) / 30
+    positive = every[every > 0]
+    highest = positive.max(initial=0) or 1.0
+    floor = max(positive.min(initial=highest), 1e-16 * highest) / 30  # where an error of 0 is drawn
 
+    ax = _axes(ax)
     lines = []
     for number, error in enumerate(errors):
-        marker = "os^Dv"[number % 5] if len(error) <= 60 else ""
+        marker = _MARKERS[number % len(_MARKERS)] if len(error) <= _MOST_MARKERS else ""
         lines += ax.plot(error.clip(floor), marker=marker, markersize=4, **_style(number))
-    bound = np.fmax.reduce([error[0] for error in errors]) * gamma ** np.arange(max(map(len, errors)))
+    first_error = np.fmax.reduce([error[0] for error in errors])
+    bound = first_error * gamma ** np.arange(max(map(len, errors)))
     lines += ax.plot(np.where(bound >= floor, bound, np.nan), "--", color="0.35")
+
     ax.set(yscale="log", ylim=(floor / 3, 3 * highest), xlabel="iteration k")
     ax.set_ylabel("largest distance from the last values" if exact is None else "largest error")
     if (every < floor).any():
@@ -93,42 +108,66 @@ def plot_learning(
         raise ValueError("runs must map labels to learners' results, such as {'SARSA': [result, ...]}")
     if show not in _SHOWN or (show == "regret" and smooth is not None):
         raise ValueError(f'show must be "returns", "steps", or "regret" with no smooth=; not {show!r}')
-    curves, ax = [_learning_curves(label, results, show, smooth) for label, results in runs.items()], _axes(ax)
-    lines, settled = [], []
-    for number, (episodes, by_seed) in enumerate(curves):
-        colour = _style(number)["color"]
-        low, median, high = np.percentile(by_seed, [25, 50, 75], axis=0, method="nearest")
-        middle = median if show == "regret" else by_seed.mean(axis=0)  # one infinite regret would swamp a mean
-        lines += ax.plot(
-            episodes, middle, marker="." if show == "regret" or len(episodes) == 1 else "", **_style(number)
-        )
-        ax.fill_between(episodes, low, high, color=colour, alpha=0.2, linewidth=0)
-        settled.append(np.minimum(low, middle)[len(episodes) // 10 :].min(initial=np.inf))
-        for episode in episodes[np.isinf(middle)]:  # at gamma 1, a policy that never ends
-            place = episode, 0.95 - 0.03 * number
-            ax.text(*place, "\N{INFINITY}", ha="center", color=colour, transform=ax.get_xaxis_transform())
-    if show == "returns":  # the first episodes can be so bad that they would flatten the rest
-        bottom, top = ax.dataLim.intervaly
-        if bottom < min(settled) - (span := top - min(settled)) and span > 0:
-            ax.set_ylim(min(settled) - span, top + span / 10)
+    all_curves = [_learning_curves(label, results, show, smooth) for label, results in runs.items()]
+
+    ax = _axes(ax)
+    lines = []
+    lowest_settled = np.inf  # after the first tenth of the episodes
+    for number, curves in enumerate(all_curves):
+        style = _style(number)
+        low, median, high = np.percentile(curves.by_seed, [25, 50, 75], axis=0, method="nearest")
+        middle = median if show == "regret" else curves.by_seed.mean(axis=0)  # one infinite regret would swamp a mean
+        marker = "." if show == "regret" or len(curves.episodes) == 1 else ""
+        lines += ax.plot(curves.episodes, middle, marker=marker, **style)
+        ax.fill_between(curves.episodes, low, high, color=style["color"], alpha=0.2, linewidth=0)
+        _mark_infinities(ax, curves.episodes[np.isinf(middle)], number)
+        settled = np.minimum(low, middle)[len(middle) // 10 :]
+        lowest_settled = settled.min(initial=lowest_settled)
+
+    if show == "returns":
+        _cut_off_early_lows(ax, lowest_settled)
     else:
-        top = max(ax.dataLim.y1, 0.0) or 1.0
-        ax.set_ylim(-top / 25, top * (1.05 + 0.05 * len(runs) * bool(ax.texts)))
-    last = max(episodes.max(initial=1) for episodes, _ in curves)
+        _start_at_zero(ax, rows_of_infinities=len(runs) if ax.texts else 0)
+    last = max(curves.episodes.max(initial=1) for curves in all_curves)
     ax.set(xlim=(-last / 50, last * 1.02), xlabel="episode", ylabel=_SHOWN[show])
     _legend(ax, lines, runs)
     return ax
 
 
+def _mark_infinities(ax: Axes, episodes: Array, number: int) -> None:
+    """Each run has a row of these at the top. At gamma 1, a policy that never ends has an infinite regret."""
+    height = 0.95 - 0.03 * number
+    colour = _style(number)["color"]
+    for episode in episodes:
+        ax.text(episode, height, "\N{INFINITY}", ha="center", color=colour, transform=ax.get_xaxis_transform())
+
+
+def _cut_off_early_lows(ax: Axes, lowest_settled: float) -> None:
+    """The first episodes can be so bad that they would flatten the rest."""
+    bottom, top = ax.dataLim.intervaly
+    span = top - lowest_settled
+    if span > 0 and bottom < lowest_settled - span:
+        ax.set_ylim(lowest_settled - span, top + span / 10)
+
+
+def _start_at_zero(ax: Axes, rows_of_infinities: int) -> None:
+    top = ax.dataLim.y1 if ax.dataLim.y1 > 0 else 1.0
+    ax.set_ylim(-top / 25, top * (1.05 + 0.05 * rows_of_infinities))
+
+
 def _errors(label: str, run: Any, exact: Any) -> Array:
-    values = getattr(getattr(run, "history", run), "values", run)
+    """The largest error of each iteration, or NaN where it is infinite."""
+    history = getattr(run, "history", run)
+    values = getattr(history, "values", run)
     if np.ndim(values) != 2:
         raise ValueError(f"run {label!r} must be (iterations + 1, S) values, or a result of history=True")
     values = np.asarray(values, float)
     if is_labelled(exact):
         exact = _in_the_order_of(run, exact, values.shape[1])
-    if exact is None:  # the last row's distance from itself would look like an exact answer
-        values, exact = values[: max(len(values) - 1, 1)], values[-1]
+    if exact is None:
+        exact = values[-1]
+        if len(values) > 1:  # the last row's distance from itself would look like an exact answer
+            values = values[:-1]
     if np.shape(exact) != values.shape[1:]:
         raise ValueError(f"exact must be a result or {values.shape[1]} values, as run {label!r} has, not {exact!r:.60}")
     finite = np.isfinite(exact)
@@ -138,17 +177,22 @@ def _errors(label: str, run: Any, exact: Any) -> Array:
 
 def _in_the_order_of(run: Any, exact: Any, n_states: int) -> Any:
     """Values by label, for the states of a run. A bare array of iterations goes in the order of an exact result."""
-    if is_result(exact) and (not is_result(run) or hasattr(exact, "rewards") or exact.states == run.states):
-        return exact.values
-    value_of = exact.value if is_result(exact) else exact if callable(exact) else dict(exact.items()).get
-    values = [value_of(state) for state in (run.states if is_result(run) else range(n_states))]
+    if is_result(exact):
+        if not is_result(run) or is_a_saved_plan(exact) or exact.states == run.states:
+            return exact.values
+        value_of = exact.value
+    elif callable(exact):
+        value_of = exact
+    else:
+        value_of = dict(exact.items()).get
+    labels = run.states if is_result(run) else range(n_states)
+    values = [value_of(label) for label in labels]
     if None in values:
         raise ValueError("exact must have a value for every state of the runs")
     return values
 
 
-def _learning_curves(label: str, results: Any, show: str, smooth: int | None) -> tuple[Array, Array]:
-    """The episodes, and a row for each seed."""
+def _learning_curves(label: str, results: Any, show: str, smooth: int | None) -> _Curves:
     results = list(results) if isinstance(results, Iterable) else [results]
     if not results or not all(hasattr(result, "returns") for result in results):
         raise ValueError(f"run {label!r} must be a learner's result, such as q_learning's, or a list of them")
@@ -157,25 +201,32 @@ def _learning_curves(label: str, results: Any, show: str, smooth: int | None) ->
     if show == "regret":
         if not len(results[0].checkpoints):
             raise ValueError(f"run {label!r} has no regret to show; learn it with checkpoints above 0")
-        return results[0].checkpoints, np.array([result.regret for result in results])
-    n_episodes = len(results[0].returns)
+        return _Curves(results[0].checkpoints, np.array([result.regret for result in results]))
+    by_seed = np.array([getattr(result, show) for result in results])
+    return _smoothed(by_seed, smooth)
+
+
+def _smoothed(by_seed: Array, smooth: int | None) -> _Curves:
+    """At some of the episodes, the mean over the last `smooth`."""
+    n_episodes = by_seed.shape[1]
     window = max(1, n_episodes // 50) if smooth is None else checks.count("smooth", smooth)
-    totals = np.pad(np.cumsum([getattr(result, show) for result in results], axis=1), [(0, 0), (1, 0)])
-    episodes = np.unique(np.linspace(1, n_episodes, 2000).round().astype(int))
+    totals = np.pad(by_seed.cumsum(axis=1), [(0, 0), (1, 0)])
+    episodes = np.unique(np.linspace(1, n_episodes, _MOST_POINTS).round().astype(int))
     before = (episodes - window).clip(min=0)
-    return episodes, (totals[:, episodes] - totals[:, before]) / (episodes - before)
+    return _Curves(episodes, (totals[:, episodes] - totals[:, before]) / (episodes - before))
 
 
 def _style(number: int) -> dict[str, Any]:
-    round_, place = divmod(number, len(_COLOURS))
-    return {"color": rgb(_COLOURS[place]), "linestyle": ("-", "-.", ":")[round_ % 3]}
+    """The look of the run with this number. Once the colours are used up, they come again with another line."""
+    lap, place = divmod(number, len(_COLOURS))
+    return {"color": palette.rgb(_COLOURS[place]), "linestyle": _LINE_STYLES[lap % len(_LINE_STYLES)]}
 
 
 def _axes(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(6.4, 4.4), layout="constrained")[1]
+        _, ax = pyplot.subplots(figsize=(6.4, 4.4), layout="constrained")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.grid(alpha=0.25)
     return ax
