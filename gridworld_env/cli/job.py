@@ -8,20 +8,11 @@ import numpy as np
 
 import planners
 from planners import MDP, Episode
-from planners.engine.reachability import nearness
-from planners.kernels.graph import reachable
-from planners.model.chains import under_policy
 
 from ..base.arrays import Array
-from ..base.checks import SMALL_SIDE
 from ..env import GridWorldEnv
 from ..routes.route import arrivals, can_reach_a_goal
-
-
-class Answer(NamedTuple):
-    method: str
-    solution: Any  # a Solution, or the gathered result of a distributed solve
-    seconds: float
+from .planning import Answer
 
 
 class Prospects(NamedTuple):
@@ -36,7 +27,7 @@ class Prospects(NamedTuple):
 class Job:
     name: str
     env: Any
-    """The layer that has the model."""
+    """The `model_owner`."""
     mdp: MDP | None
     """None if it was solved across ranks, since no rank may have room for it."""
     answers: list[Answer]
@@ -52,46 +43,62 @@ class Job:
     def solution(self) -> Any:
         return self.answers[0].solution
 
+    @property
+    def is_grid(self) -> bool:
+        return isinstance(self.env, GridWorldEnv)
+
+    @property
+    def is_route(self) -> bool:
+        """Whether the world's objective is a route."""
+        return self.is_grid and self.env.world.is_route
+
+    @property
+    def start(self) -> int:
+        """The state that the rollout began in."""
+        return self.episode.states[0]
+
     @cached_property
-    def starts(self) -> Array:
+    def start_chances(self) -> Array:
         """The env's start distribution, or the rollout's start where the env does not list one."""
-        chances = (self.env if self.mdp is None else self.mdp).initial_state_distrib
-        return 1.0 * (np.arange(len(self.policy)) == self.episode.states[0]) if chances is None else chances
+        model = self.env if self.mdp is None else self.mdp
+        chances = model.initial_state_distrib
+        if chances is None:
+            chances = np.zeros(len(self.policy))
+            chances[self.start] = 1
+        return chances
 
     @property
     def start_value(self) -> float:
-        return float(self.starts[self.starts > 0] @ self.solution.values[self.starts > 0])
+        can_start = self.start_chances > 0
+        return float(self.start_chances[can_start] @ self.solution.values[can_start])
 
     @cached_property
     def goals(self) -> Array:
         """(S,): a grid's goals; in another env, the states that its best-paying endings lead to."""
-        goals = np.zeros(len(self.policy), bool)
-        if isinstance(self.env, GridWorldEnv):
-            space = self.env.world.space
-            goals[: space.exit] = (
-                space.tileset.goals[space.looks(np.arange(space.n_scenes))].repeat(space.n_headings, 0).ravel()
-            )
-        elif self.mdp is not None:
-            endings = self.mdp._part.endings
-            goals[endings.state[endings.reward == endings.reward.max(initial=-np.inf)]] = True
-        return goals
+        if self.is_grid:
+            return self.env.world.space.states_on(self.env.world.tileset.goals)
+        assert self.mdp is not None  # only grids are solved across ranks
+        return _best_endings(self.mdp)
 
     @property
     def reached_goal(self) -> bool:
-        """By the rollout. Past an exit, the state before tells which."""
-        last = self.episode.states[-2:]
-        is_past_exit = isinstance(self.env, GridWorldEnv) and last[-1] == self.env.world.space.exit
-        return self.episode.terminated and bool(self.goals[last[0] if is_past_exit else last[-1]])
+        """Whether the rollout did."""
+        if not self.episode.terminated:
+            return False
+        last = self.episode.states[-1]
+        if self.is_grid and last == self.env.world.space.exit:  # the state before tells which exit it was
+            last = self.episode.states[-2]
+        return bool(self.goals[last])
 
     @cached_property
     def prospects(self) -> Prospects:
         if self.mdp is None:
             return Prospects(None, None)
         try:
-            ends = planners.outcomes(self.mdp, self.policy, start=self.starts)
+            ends = planners.outcomes(self.mdp, self.policy, start=self.start_chances)
         except planners.ConvergenceError:
             return Prospects(None, None)
-        if not isinstance(self.env, GridWorldEnv):
+        if not self.is_grid:
             return Prospects(_as_chance(ends.endings[self.goals].sum()), ends.expected_steps)
         assert ends.visits is not None
         arrives = np.maximum(ends.endings, ends.ended_from)[self.goals].sum()  # an exit is left, and a goal entered
@@ -104,51 +111,66 @@ class Job:
         """(S,): whether the policy can come to a goal from each state."""
         if self.mdp is None:
             return arrivals(self.env.table, self.policy)
-        chain = under_policy(self.mdp, self.policy)._part
-        arrives = chain.padded(self.goals.copy(), False)
-        arrives[chain.endings.row[self.goals[chain.endings.state]]] = True
-        return nearness(chain.rows, np.ones(len(arrives), bool), arrives)[: chain.n_states] > -np.inf
+        return planners.can_reach(self.mdp, self.goals, self.policy)
 
     @property
     def is_walled_off(self) -> bool:
         """Whether no policy at all leads from the rollout's start to a goal."""
         if self.mdp is None:
-            return not can_reach_a_goal(self.env.table, self.episode.states[0])
-        rows, endings = self.mdp._part.rows, self.mdp._part.endings
-        reached = reachable(rows, np.arange(rows.n_states) == self.episode.states[0])
-        last_states = endings.state[reached[rows.owners(endings.row)]]
-        return not (self.goals[last_states].any() or (self.goals & reached[: len(self.goals)]).any())
+            return not can_reach_a_goal(self.env.table, self.start)
+        return not planners.can_reach(self.mdp, self.goals)[self.start]
 
     @cached_property
-    def path(self) -> Array | None:
-        """The waypoints of the route."""
-        return None if self.route is None else self.env.waypoints(self.route, self.smooth).round(9)
+    def waypoints(self) -> Array | None:
+        """The waypoints of the route, if there is one."""
+        if self.route is None:
+            return None
+        return self.env.waypoints(self.route, self.smooth).round(9)
 
     @property
     def unit(self) -> str | None:
-        if not isinstance(self.env, GridWorldEnv):
+        if not self.is_grid:
             return None
         return "m" if self.env.world.frame.placement else "cells"
 
     @property
     def length(self) -> float | None:
         """How far the rollout went."""
-        return self._walked(self.episode.states) if isinstance(self.env, GridWorldEnv) else None
+        return self._walked(self.episode.states) if self.is_grid else None
 
     @property
     def route_length(self) -> float | None:
-        """How far it is along `path`."""
-        if self.route is None or self.path is None:
+        """How far it is along the `waypoints`."""
+        if self.route is None or self.waypoints is None:
             return None
+        walked = self._walked(self.route)
         if not self.smooth:
-            return self._walked(self.route)
-        return self._walked(self.route) + _length_of(self.path) - _length_of(self.env.waypoints(self.route))
+            return walked
+        # The length of a teleport is in both sets of waypoints, and cancels out.
+        return walked + _length_of(self.waypoints) - _length_of(self.env.waypoints(self.route))
 
     def _walked(self, states: list[int]) -> float:
-        """A teleport covers no ground."""
+        """The length of a path, in which a teleport covers no ground."""
         world = self.env.world
         steps = np.diff(world.space.positions(np.array(states)), axis=0)
-        return float(np.hypot(*steps[~world.are_jumps(steps)].T).sum() * world.frame.cell_length)
+        walked = steps[~world.are_jumps(steps)]
+        return float(np.hypot(*walked.T).sum() * world.frame.cell_length)
+
+
+def _best_endings(mdp: MDP) -> Array:
+    """(S,): whether one of the best-paying steps that end the episode leads to each state."""
+    env: Any = mdp.to_env()
+    endings = set()
+    for state, by_action in env.P.items():
+        entries = [entry for listed in by_action.values() for entry in listed]
+        effects = {(successor, reward, terminated) for _, successor, reward, terminated in entries}
+        is_already_over = effects == {(state, 0, True)}
+        if not is_already_over:
+            endings |= {(successor, reward) for successor, reward, terminated in effects if terminated}
+    best = max((reward for _, reward in endings), default=None)
+    is_best = np.zeros(mdp.n_states, bool)
+    is_best[[successor for successor, reward in endings if reward == best]] = True
+    return is_best
 
 
 def _as_chance(total: float) -> float:
@@ -157,7 +179,3 @@ def _as_chance(total: float) -> float:
 
 def _length_of(waypoints: Array) -> float:
     return float(np.hypot(*np.diff(waypoints, axis=0).T).sum())
-
-
-def is_small_grid(env: Any) -> bool:
-    return isinstance(env, GridWorldEnv) and max(env.shape) <= SMALL_SIDE

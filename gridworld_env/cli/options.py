@@ -18,10 +18,34 @@ METHODS = {
     "auto": "solve",
 }
 WORLD_OPTIONS = (
-    *("map_file", "preset", "start", "goal", "letters", "unknown", "threshold", "slip", "moves", "max_steps"),
-    *("step_reward", "goal_reward", "pit_reward", "coin_reward", "bump_reward", "heading", "objective"),
-    *("radius", "clearance", "keepout", "speed", "cell_size", "metres", "resolution", "origin", "costs"),
+    "map_file",
+    "preset",
+    "start",
+    "goal",
+    "letters",
+    "unknown",
+    "threshold",
+    "slip",
+    "moves",
+    "max_steps",
+    "step_reward",
+    "goal_reward",
+    "pit_reward",
+    "coin_reward",
+    "bump_reward",
+    "heading",
+    "objective",
+    "radius",
+    "clearance",
+    "keepout",
+    "speed",
+    "cell_size",
+    "metres",
+    "resolution",
+    "origin",
+    "costs",
 )
+"""The options that describe a grid world. They are in the namespace only if they were given."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,7 +63,21 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("presets", help="list the worlds from the literature")
     solve = commands.add_parser("solve", help="solve a world and roll its policy out")
+    _add_world_options(solve)
+    _add_robot_options(solve)
+    _add_planning_options(solve)
+    _add_output_options(solve)
 
+    options = parser.parse_args(argv)
+    in_metres = "metres" in options  # which may come after the positions, so they are read only now
+    for name in ("start", "goal"):
+        if name in options:
+            positions = [_position(f"--{name}", text, in_metres) for text in getattr(options, name)]
+            setattr(options, name, positions)
+    return options
+
+
+def _add_world_options(solve: argparse.ArgumentParser) -> None:
     # Options that are left out stay out, so that a preset's own values hold.
     add = solve.add_argument_group("world", argument_default=argparse.SUPPRESS).add_argument
     add("map_file", nargs="?", metavar="MAP", help="a table of cells (- for stdin), Moving AI .map, ROS .yaml or image")
@@ -72,13 +110,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         metavar="N",
         help="the rollout's limit (10 for each open cell, at least 1000)",
     )
-
     add(
         "--objective",
         choices=("route", "reward"),
         help="route: least risk of a pit, then shortest (for a real map, unless a gamma or reward says otherwise)",
     )
 
+
+def _add_robot_options(solve: argparse.ArgumentParser) -> None:
     add = solve.add_argument_group(
         "robot",
         "Lengths are in metres on a map with a scale, and otherwise in cells.",
@@ -94,6 +133,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--speed", metavar="FILE", help="a nav2 speed mask, or a .npy array of shares of full speed")
     add("--cell-size", type=float, metavar="S", help="plan on coarser cells")
 
+
+def _add_planning_options(solve: argparse.ArgumentParser) -> None:
     add = solve.add_argument_group("planning").add_argument
     add("--gamma", type=float, help="the discount (the world's own: 1 for a route, and mostly 0.99)")
     add(
@@ -106,6 +147,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--seed", type=int, default=0, help="for the rollout (0)")
     add("--distributed", action="store_true", help="share the map's rows among the ranks of mpiexec")
 
+
+def _add_output_options(solve: argparse.ArgumentParser) -> None:
     add = solve.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one JSON object instead of text")
     add("--gif", type=Path, metavar="FILE", help="the rollout, animated")
@@ -115,10 +158,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--path", type=Path, metavar="FILE", help="the route's waypoints, as .csv or .json")
     add("--smooth", action="store_true", help="join the waypoints by few straight legs at any angle")
     add("--strict", action="store_true", help="exit with status 1 if the policy cannot reach a goal")
-    options = parser.parse_args(argv)
-    for name in {"start", "goal"} & vars(options).keys():
-        vars(options)[name] = [_position(f"--{name}", text, "metres" in options) for text in vars(options)[name]]
-    return options
 
 
 def _position(option: str, text: str, in_metres: bool) -> tuple[int, int] | Metres:
@@ -141,7 +180,9 @@ def _letters(text: str) -> list[tuple[str, str]]:
     letters, _, kind = text.rpartition("=")
     if not letters or kind not in KINDS:
         raise argparse.ArgumentTypeError(f"expected CHARS=KIND, with KIND one of {', '.join(KINDS)}; not {text!r}")
-    return [(letter, kind) for letter in ([letters] if is_number(letters) else letters)]
+    if is_number(letters):  # one cell's content, and not a letter for each digit
+        return [(letters, kind)]
+    return [(letter, kind) for letter in letters]
 
 
 def _slip(text: str) -> Any:
@@ -153,7 +194,11 @@ def _slip(text: str) -> Any:
 
 
 def _moves(text: str) -> Any:
-    return int(text) if text.isdecimal() else text.split(",") if "," in text else text
+    if text.isdecimal():
+        return int(text)
+    if "," in text:
+        return text.split(",")
+    return text
 
 
 def _goal_reward(text: str) -> float | None:
@@ -164,5 +209,8 @@ def _goal_reward(text: str) -> float | None:
 
 
 def _method(text: str) -> str:
-    """Also accepts the functions' own names."""
-    return {function: short for short, function in METHODS.items()}.get(text.replace("-", "_"), text.lower())
+    """The short name of a method, which may also be given by its function's name."""
+    for short_name, function in METHODS.items():
+        if text.replace("-", "_") == function:
+            return short_name
+    return text.lower()

@@ -1,184 +1,84 @@
-"""`gridworld solve`."""
+"""`gridworld solve`: it plans, plays the policy, writes the files and prints the report."""
 
-import sys
-import threading
-import time
-import warnings
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-
 import planners
-from planners import distributed
-from planners.model.envs import model_owner
 
+from ..base.arrays import Array
 from ..env import GridWorldEnv
-from ..pictures.envs import as_grid
-from ..routes.waypoints import check_can_smooth
-from ..world.presets import PRESETS
 from . import outputs, report
-from .job import Answer, Job, is_small_grid
-from .options import METHODS, WORLD_OPTIONS
+from .background import meanwhile
+from .envs import is_small_grid, model_owner
+from .job import Job
+from .planning import Solved, is_spokesman, solve_here, solve_on_ranks
 
-_MOST_STATES_PREPARED = 2**22  # a larger table would raise the peak of memory, which is during the solve
 _LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, whose budget must be spent in one order
-_MOST_BOOK_STATES, _MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS = 1000, 30_000, 2**24
-_DISCOUNT_ON_RANKS = 1 - 1e-6  # ranks need one, and this sees across a map of a million steps
 
 
-def run(options: Namespace) -> int:
+def run_solve(options: Namespace) -> int:
     """Returns the exit status."""
-    env, mdp, answers = _solve_on_ranks(options) if options.distributed else _solve_here(options)
+    solved = solve_on_ranks(options) if options.distributed else solve_here(options)
     if not is_spokesman(options):
         return 0
-    job = _played(options, env, mdp, answers)
-    with _meanwhile(lambda: job.prospects if len(job.policy) > _LEAST_STATES_SHARED else None):
+    job = _played(options, solved)
+    if len(job.policy) > _LEAST_STATES_SHARED:
+        with meanwhile(lambda: job.prospects):
+            outputs.write(options, job)
+    else:
         outputs.write(options, job)
     print(report.as_json(job) if options.json else report.as_text(job))
-    if not options.strict or job.reached_goal:
-        return 0
-    return int(not job.has_route[job.episode.states[0]])
+    if options.strict and not job.reached_goal and not job.has_route[job.start]:
+        return 1
+    return 0
 
 
-def _played(options: Namespace, env: Any, mdp: planners.MDP | None, answers: list[Answer]) -> Job:
+def _played(options: Namespace, solved: Solved) -> Job:
     """Finds the route and rolls the policy out, unless no goal is within reach."""
-    owner, solution = model_owner(env), answers[0].solution
+    owner = model_owner(solved.env)
+    solution = solved.answers[0].solution
     policy = solution.policy.copy()
-    play = partial(planners.rollout, env, policy, seed=options.seed, max_steps=vars(options).get("max_steps"))
     if not isinstance(owner, GridWorldEnv):
-        return Job(_name(options), owner, mdp, answers, policy, None, play())
+        episode = _rollout(options, solved.env, policy)
+        return Job(_name(options), owner, solved.mdp, solved.answers, policy, route=None, episode=episode)
 
     owner.reset(seed=options.seed)  # as the rollout will
     route = owner._route(solution, owner.s)
     if route is not None:
         policy[route.path[:-1]] = route.actions
+    frames: Any = []
     if options.gif:
         owner.set_overlay(values=solution.values, policy=policy if is_small_grid(owner) else None)
-    frames: Any = [owner.render()] if options.gif else []
-    unplayed = planners.Episode([owner.s], [], [], terminated=False, truncated=False, frames=frames)
-    job = Job(_name(options), owner, mdp, answers, policy, route and route.path, unplayed, options.smooth)
+        frames = [owner.render()]
+    job = Job(
+        name=_name(options),
+        env=owner,
+        mdp=solved.mdp,
+        answers=solved.answers,
+        policy=policy,
+        route=None if route is None else route.path,
+        episode=planners.Episode([owner.s], [], [], terminated=False, truncated=False, frames=frames),
+        smooth=options.smooth,
+    )
     if route is None and job.goals.any() and job.is_walled_off:
         return job
-    return replace(job, episode=play())
+    return replace(job, episode=_rollout(options, solved.env, policy))
+
+
+def _rollout(options: Namespace, env: Any, policy: Array) -> planners.Episode:
+    return planners.rollout(env, policy, seed=options.seed, max_steps=getattr(options, "max_steps", None))
 
 
 def _name(options: Namespace) -> str:
-    given = vars(options)
-    if "map_file" in given:
+    """What the report calls the world."""
+    if "map_file" in options:
         return Path(options.map_file).name
-    return str(options.env or given.get("preset") or Path(given.get("costs", "the default world")).name)
-
-
-def is_spokesman(options: Namespace) -> bool:
-    """Whether this process is the one that prints."""
-    try:
-        return not vars(options).get("distributed") or distributed.world().rank == 0
-    except ImportError:
-        return True
-
-
-def _make_env(options: Namespace) -> Any:
-    outputs.check_paths(options)
-    if options.seed < 0:
-        raise ValueError(f"--seed must be at least 0, not {options.seed}")
-    world = {name: value for name, value in vars(options).items() if name in WORLD_OPTIONS}
-    arguments: dict[str, Any] = {"render_mode": "rgb_array"} if options.gif else {}
-    if world.get("map_file") in PRESETS and not Path(world["map_file"]).exists():
-        raise ValueError(f"{world['map_file']}: no such file; for the preset, pass --preset {world['map_file']}")
-    env_id = options.env or "gridworld_env/GridWorld-v0"
-    if "GridWorld" in env_id:
-        if "letters" in world:
-            world["tiles"] = dict(world.pop("letters"))
-        if "keepout" in world:
-            world["walls"] = world.pop("keepout")
-        if world.pop("metres", False) and not world.keys() & {"start", "goal"}:
-            raise ValueError("--metres says how to read --start and --goal; pass one of them, or leave it out")
-        sets_the_objective = {"preset", "step_reward", "goal_reward", "pit_reward", "coin_reward"}
-        if options.gamma is None and not world.keys() & sets_the_objective:
-            world.setdefault("objective", "auto")
-        grid: Any = gym.make(env_id, **world, **arguments)
-        if options.smooth:
-            check_can_smooth(grid.unwrapped.world)
-        return grid
-    arguments["max_episode_steps"] = world.pop("max_steps", None)
-    for name in [*world, *(name for name in ("path", "smooth", "distributed") if vars(options)[name])]:
-        flag = "a MAP" if name == "map_file" else f"--{name.replace('_', '-')}"
-        raise ValueError(f"{flag} works only for grid worlds, not with --env {env_id}")
-    with warnings.catch_warnings(record=True):  # Gymnasium's notes on versions, which its errors repeat
-        env = gym.make(env_id, **arguments)
-    for name in ("plot", "html") if as_grid(env) is None else ():
-        if vars(options)[name]:
-            raise ValueError(
-                f"--{name} works only for grid worlds, FrozenLake and CliffWalking, not with --env {env_id}"
-            )
-    return env
-
-
-def _solve_here(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
-    env = _make_env(options)
-    began = time.perf_counter()
-    mdp, answers = planners.MDP.from_env(env), []
-    reading = time.perf_counter() - began
-    method = options.method or ("both" if is_small_grid(env.unwrapped) else "auto")
-    with _meanwhile(lambda: _prepare_outputs(env.unwrapped, options)):
-        for name in ("vi", "pi") if method == "both" else (method,):
-            solve = partial(getattr(planners, METHODS[name]), mdp, options.gamma, tol=options.tol, progress="auto")
-            is_a_lesson = name in ("vi", "pi") and (is_small_grid(env.unwrapped) or mdp.n_states <= _MOST_BOOK_STATES)
-            solution = (_as_in_the_book(solve, mdp.n_states) if is_a_lesson else None) or solve()
-            assert solution.stats is not None
-            answers.append(Answer(METHODS[name], solution, reading + solution.stats.seconds))
-    return env, mdp, answers
-
-
-def _as_in_the_book(solve: Callable[..., planners.Solution], n_states: int) -> planners.Solution | None:
-    """So that the iterations are those that a student counts. None if there are too many for that."""
-    try:
-        return solve(history=True, max_iterations=min(_MOST_BOOK_ITERATIONS, _MOST_BOOK_BACKUPS // n_states))
-    except planners.ConvergenceError:
-        return None
-
-
-def _prepare_outputs(env: Any, options: Namespace) -> None:
-    if options.plot:
-        import_module("matplotlib.figure"), import_module("matplotlib.backends.backend_agg")
-    if isinstance(env, GridWorldEnv) and env.nS <= _MOST_STATES_PREPARED:
-        env._table.get()
-
-
-@contextmanager
-def _meanwhile(work: Callable[[], object]) -> Iterator[None]:
-    """Uses an idle core for what will be needed later. If that fails, it fails again there, where it is reported."""
-
-    def quietly() -> None:
-        with suppress(Exception):
-            work()
-
-    thread = threading.Thread(target=quietly, daemon=True)
-    sys.setswitchinterval(2e-4)  # or each return from a kernel would wait 5 ms for the interpreter
-    thread.start()
-    yield
-    while thread.is_alive():  # on Windows an endless wait would be deaf to Ctrl-C
-        thread.join(0.1)
-
-
-def _solve_on_ranks(options: Namespace) -> tuple[Any, planners.MDP | None, list[Answer]]:
-    if options.method not in (None, "auto") or options.html:
-        raise ValueError("--distributed has one method and keeps no iterations, so it takes no --method or --html")
-    envs = []
-
-    def make_env() -> Any:
-        envs.append(_make_env(options))
-        if "preset" not in options and envs[0].gamma == 1:
-            envs[0].gamma = _DISCOUNT_ON_RANKS
-        return envs[0]
-
-    began = time.perf_counter()
-    solution = distributed.solve(make_env, options.gamma, tol=options.tol, progress="auto").gather()
-    return envs[0], None, [Answer("distributed.solve", solution, time.perf_counter() - began)]
+    if options.env:
+        return str(options.env)
+    if "preset" in options:
+        return str(options.preset)
+    if "costs" in options:
+        return Path(options.costs).name
+    return "the default world"
