@@ -1,8 +1,11 @@
 import json
 
+import numpy as np
 import pytest
+from matplotlib import pyplot
 
 from gridworld_env.cli import main
+from tests.gridworld_env.helpers import ros
 
 
 @pytest.fixture
@@ -18,3 +21,17 @@ def gridworld(capsys, tmp_path, monkeypatch):
         return json.loads(out) if "--json" in command else out or err
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def room(tmp_path):
+    """5 m by 3, with a pillar at (2, 4) and unknown space at (5, 9)."""
+    pixels = np.full((6, 10), 254)
+    pixels[2, 4], pixels[5, 9] = 0, 205
+    return ros(tmp_path, pixels)

@@ -1,5 +1,4 @@
 import copy
-import json
 import pickle
 from collections import Counter
 
@@ -10,15 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 import planners
 from gridworld_env import PRESETS, Tile
+from tests.gridworld_env.helpers import BUSY, DOWN, LEFT, RIGHT, UP
 from tests.worlds import distribution, make
-
-UP, DOWN, LEFT, RIGHT = range(4)
-BUSY = {
-    "layout": ["S.C.", "S#X.", "..+G"],
-    "slip": (0.1, 0.2, 0.05),
-    "moves": 8,
-    "tiles": {"+": Tile(exit_reward=3)},
-}
 
 
 def play(env, steps=60):
@@ -30,34 +22,9 @@ def test_every_id_passes_the_checker(env_id):
     check_env(gym.make(env_id))
 
 
-@pytest.mark.parametrize("observation", ["index", "coords", "onehot", "image"])
-@pytest.mark.parametrize("arguments", [BUSY, {"shape": (1, 3)}])
-def test_observations(observation, arguments):
-    env = make(observation=observation, **arguments)
-    check_env(env, skip_render_check=True)
-    everything = env.observations()
-    assert len({row.tobytes() for row in everything}) == env.nS
-    assert all(env.observation_space.contains(row) for row in everything)
-    env.reset(seed=0)
-    for action in range(env.nA):
-        np.testing.assert_array_equal(env.step(action)[0], everything[env.s])
-    np.testing.assert_array_equal(env.observations([2, 0]), everything[[2, 0]])
-
-
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_passes_the_checker(preset):
     check_env(make(preset=preset), skip_render_check=True)
-
-
-def test_P_is_made_of_plain_python():
-    P = make(**BUSY).P
-    assert type(P) is type(P[0]) is dict
-    assert type(P[0][0]) is list
-    assert {tuple(map(type, entry)) for row in P.values() for entries in row.values() for entry in entries} == {
-        (float, int, float, bool)
-    }
-    assert json.loads(json.dumps(P))["5"]["0"] == [[1.0, 5, 0.0, True]]
-    assert make().P[12][UP] == [(1.0, 8, -1.0, False)]
 
 
 @pytest.mark.parametrize("handed_out", [False, True])
@@ -83,23 +50,6 @@ def test_a_seed_fixes_the_episode_whether_or_not_P_was_built():
         runs.append(play(env))
         assert len(runs) < 3 or env.P
     assert runs[0] == runs[1] == runs[3] != runs[2]
-
-
-def test_edits_to_P_reach_step_and_the_planners():
-    env = make()
-    env.P[12][LEFT] = [(1.0, 3, 500.0, True)]
-    env.reset()
-    assert env.step(LEFT)[:3] == (3, 500.0, True)
-    assert planners.solve(env).values[12] == pytest.approx(500)
-    env.P[12][LEFT] = [(0.5, 3, 500.0, True)]
-    env.reset()
-    with pytest.raises(ValueError, match=r"P\[12\]\[2\] add up to 0.5"):
-        env.step(LEFT)
-
-
-def test_a_huge_P_is_refused_with_the_remedy():
-    with pytest.raises(ValueError, match="pass the env itself"):
-        make(shape=(1300, 1300), slip=0.2).P  # noqa: B018
 
 
 @pytest.mark.parametrize("action", [np.array(1), np.int64(1), np.uint8(1)])
@@ -159,15 +109,6 @@ def test_the_start_may_be_the_goal(arguments, state):
     assert (env.reset()[0], env.step(DOWN)[:3]) == (state, (state, 0.0, True))
 
 
-def test_positions():
-    env = make(shape=(2, 3))
-    assert (env.to_state((1, 2)), env.to_position(5)) == (5, (1, 2))
-    assert env.to_grid(np.arange(6)).tolist() == [[0, 1, 2], [3, 4, 5]]
-    assert env.desc.tolist() == [[b".", b".", b"G"], [b"S", b".", b"."]]
-    with pytest.raises(ValueError, match="off the map"):
-        env.to_state((0, 3))
-
-
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize("render_mode", ["rgb_array", "ansi", "human"])
 def test_a_copy_goes_on_identically(clone, render_mode):
@@ -186,32 +127,3 @@ def test_a_pickle_holds_the_map_and_not_the_table():
     env = make(shape=(300, 300), slip=0.2, render_mode="rgb_array")
     env.reset(), env.step(0), env.render(), planners.MDP.from_env(env)
     assert len(pickle.dumps(env)) < 2 * env.nS
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        *[({"slip": slip}, "slip must be") for slip in (1.5, -0.1, np.nan, "a", True, (0.5, 0.5, 0.5), (0.1, 0.1))],
-        *[({"moves": moves}, "moves must be") for moves in (5, "UDX", "UU", [], None)],
-        ({"step_reward": np.inf}, "step_reward must be"),
-        ({"max_steps": 0}, "max_steps must be"),
-        ({"observation": "pixels"}, "observation must be"),
-        ({"preset": "clif"}, "the presets are .*cliff"),
-        ({"shape": (0, 3)}, "rows must be"),
-        ({"shape": (20_000, 20_000)}, "past the limit"),
-        ({"shape": (3, 3), "layout": ["SG"]}, "only one of"),
-        ({"shape": (3, 3), "walls": [(2, 0)]}, r"covers the start at \(2, 0\)"),
-        ({"start": (1, 1)}, r"start \(1, 1\) is in a wall"),
-        ({"goal": (4, 0)}, r"goal \(4, 0\) is off the map"),
-        ({"start": (0.5, 1)}, "whole numbers"),
-        ({"wind": [1, 2]}, "one for each column"),
-        ({"costs": np.ones((2, 2)), "shape": (4, 4)}, "costs has shape"),
-        ({"costs": np.full((4, 4), np.nan)}, r"costs\[0, 0\] is nan"),
-        ({"tiles": {"AB": Tile()}}, "one printable character"),
-        ({"layout": ["SA"], "tiles": {"A": Tile(teleport="a")}}, "marks 0 cells"),
-        ({"layout": ["##"]}, "no floor"),
-    ],
-)
-def test_bad_arguments(arguments, message):
-    with pytest.raises(ValueError, match=message):
-        make(**arguments)

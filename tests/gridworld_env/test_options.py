@@ -1,7 +1,5 @@
 """An option is obeyed or refused, and a stated limit is true."""
 
-import tracemalloc
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -74,42 +72,6 @@ def test_the_vector_envs_own_seed_repeats_its_first_run():
     assert walk(envs) == walk(envs, seed=envs.np_random_seed) != walk(envs)
 
 
-def test_P_is_refused_by_its_entries():
-    env = make(layout=["C" + "." * 9] * 2500)  # a step off the cliff leads to any of 22,500 starts
-    with pytest.raises(ValueError, match="25,000,000 lists and entries"):
-        env.P  # noqa: B018
-
-
-@pytest.mark.parametrize("slip", [0, 0.2])
-def test_P_takes_no_more_memory_than_stated(slip):
-    env = make(shape=(200, 200), slip=slip)
-    tracemalloc.start()
-    size = sum(1 + len(row) for actions in env.P.values() for row in actions.values())
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak <= 160 * size
-
-
-@pytest.mark.parametrize(
-    ("dropped", "others"),
-    [({"step_reward": -2}, {"costs": np.ones((4, 4))}), ({"goal_reward": 5}, {"tiles": {"G": {"exit_reward": 1}}})],
-)
-def test_a_reward_that_another_argument_replaces_is_refused(dropped, others):
-    with pytest.raises(ValueError, match=f"leave out {next(iter(dropped))}="):
-        make(**dropped, **others)
-    assert make(preset="corners-4x4", **others).shape == (4, 4)
-
-
-def test_a_presets_own_step_reward_gives_way_to_costs():
-    assert make(preset="dyna-maze", costs=np.full((6, 9), 3)).P[0][1] == [(1.0, 9, -3.0, False)]
-
-
-@pytest.mark.parametrize("fields", [{"blocked": True}, {"terminal": True}, {"exit_reward": 0}])
-def test_a_slip_that_no_move_has_is_refused(fields):
-    with pytest.raises(ValueError, match="cannot have a slip"):
-        make(tiles={"~": {"slip": 0.1, **fields}})
-
-
 def test_an_overlay_needs_pictures():
     with pytest.raises(ValueError, match='render_mode="rgb_array"'):
         make(render_mode="ansi").set_overlay(values=np.zeros(16))
@@ -130,13 +92,6 @@ def test_policy_iteration_begins_and_sweeps_as_told():
     known = planners.evaluate_policy(env, up).values
     warm = planners.policy_iteration(env, initial_policy=up, initial_values=known, sweep="in_place")
     assert warm.stats.backups < work[0] < work[1]
-
-
-def test_a_pit_reward_is_refused_only_if_no_pit_pays_it():
-    own = {"tiles": {"X": {"reward": -3, "terminal": True}}, "pit_reward": -7}
-    assert make(layout=["XSH"], **own).P[1][3] == [(1.0, 2, -7.0, True)]
-    with pytest.raises(ValueError, match="leave out pit_reward="):
-        make(layout=["XS."], **own)
 
 
 def test_staying_alone():

@@ -1,6 +1,5 @@
 """Worlds with more than a position: items, doors, a heading, and changing goals and maps."""
 
-import pickle
 import tracemalloc
 from collections import Counter
 from itertools import pairwise, permutations
@@ -8,16 +7,13 @@ from itertools import pairwise, permutations
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import planners
 from gridworld_env import PRESETS, Tile, maze
 from gridworld_env.world import table
+from tests.gridworld_env.helpers import EVERYTHING
 from tests.gridworld_env.simulator import Simulator, random_world
 from tests.worlds import make
-
-LEFT, RIGHT, FORWARD = range(3)
-EVERYTHING = {"random_layout": [["SK.", "$D."], ["..C", "S$."]], "random_goal": True, "heading": True, "slip": 0.2}
 
 
 def number(env, state):
@@ -146,12 +142,6 @@ def test_a_count_that_cannot_be_met():
             Tile(**fields)
 
 
-def test_a_users_own_letters_still_win():
-    env = make(layout=["SKA#D$"], tiles={"K": Tile(reward=3), "A": Tile(teleport="D"), "$": "wall"})
-    assert (env.nS, env.P[1][3]) == (6, [(1.0, 4, -1.0, False)])
-    assert make(layout=["Sk|G"], tiles={"|": "door"}).desc.tobytes() == b"SKDG"
-
-
 @pytest.mark.parametrize("build", [make, lambda **world: gym.make_vec("GridWorld-v0", 1, **world)])
 def test_reset_takes_a_goal_and_a_layout(build):
     env, decode = build(**EVERYTHING), make(**EVERYTHING).decode
@@ -166,40 +156,6 @@ def test_reset_takes_a_goal_and_a_layout(build):
     for options, message in [({"layout": 2}, "from 0 to 1"), ({"goal": (1, 1)}, "not among the random goals")]:
         with pytest.raises(ValueError, match=message):
             env.reset(options=options)
-
-
-@pytest.mark.parametrize("observation", ["index", "coords", "onehot", "image", "view"])
-def test_observations(observation):
-    world = EVERYTHING | {
-        "observation": observation,
-        "random_layout": [["SK.", "$D+"], ["..C", "S$."]],
-        "tiles": {"+": Tile(exit_reward=1)},
-    }
-    env = make(**world, render_mode="rgb_array")
-    check_env(env)
-    every = env.observations()
-    assert all(map(env.observation_space.contains, every))
-    assert observation == "view" or len({each.tobytes() for each in every}) == env.nS
-    envs, numbers = (
-        gym.make_vec("GridWorld-v0", 9, **world | {"observation": kind}) for kind in (observation, "index")
-    )
-    assert (envs.reset(seed=0)[0] == every[numbers.reset(seed=0)[0]]).all()
-    env.reset(seed=0)
-    for actions in np.random.default_rng(0).integers(3, size=(30, 9)):
-        assert (envs.step(actions)[0] == every[numbers.step(actions)[0]]).all()
-        env = pickle.loads(pickle.dumps(env))
-        assert np.array_equal(env.step(actions[0])[0], every[env.s])
-
-
-def test_the_view_turns_with_the_agent_and_shows_the_state():
-    env = make(layout=["XKD", ".SG"], heading=True, observation="view", view_radius=1)
-    seen = [env.reset()[0], env.step(LEFT)[0], env.step(FORWARD)[0]]
-    assert [b" ".join(row.tobytes() for row in view) for view in seen] == [
-        b"DG# K.# X.#",
-        b"XKD ..G ###",
-        b"### X.. ..G",
-    ]
-    assert make(observation="view").reset()[0].tobytes() == b"##.#." + b"##..." * 2 + b"#" * 10
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,14 @@
-import math
-
 import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
 
 import planners
-from gridworld_env import Tile, maze, rooms, scatter
+from gridworld_env import Tile
+from tests.gridworld_env.helpers import ENDS, ROS, rows, write
 from tests.worlds import make
 
-ENDS = {"start": (0, 0), "goal": (1, 2)}
 MOVINGAI = "type octile\nheight 2\nwidth 3\nmap\nS@G\nTW.\n"
-ROS = "image: map.png\nresolution: 5e-1\norigin: [1, 2, 0]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
-
-
-def rows(env):
-    return [row.tobytes().decode() for row in env.desc]
-
-
-def write(folder, name, text):
-    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder / name
 
 
 @pytest.mark.parametrize(
@@ -120,17 +108,6 @@ def test_ros_occupancy(tmp_path, keys, pixels):
     assert rows(make(map_file=path, unknown="free", **ENDS)) == ["S#.", "..G"]
 
 
-@pytest.mark.parametrize(("yaw", "point"), [(0, (2.25, 2.25)), (math.pi / 2, (0.75, 3.25))])
-@pytest.mark.filterwarnings("ignore:.*yaw")
-def test_metres(tmp_path, yaw, point):
-    Image.new("L", (3, 2), 255).save(tmp_path / "map.png")
-    env = make(map_file=write(tmp_path, "a.yaml", ROS.replace("2, 0]", f"2, {yaw}]")), **ENDS)
-    assert env.to_metres((1, 2)) == pytest.approx(point)
-    assert env.from_metres(point) == (1, 2)
-    with pytest.raises(ValueError, match="off the map"):
-        env.from_metres((9, 9))
-
-
 @pytest.mark.parametrize(
     ("name", "open_cell", "counts"),
     [
@@ -164,22 +141,3 @@ def test_published_path_lengths(maps, name):
             goal_reward=None,
         )
         assert -planners.solve(env, 1).values[env.to_state((y, x))] == pytest.approx(float(length), rel=1e-5)
-
-
-@pytest.mark.parametrize("generate", [maze, rooms, lambda shape, seed: scatter(shape, walls=0.5, pits=0.3, seed=seed)])
-@pytest.mark.parametrize("shape", [(1, 3), (3, 2), (8, 8), (9, 17), (16, 25), (40, 33)])
-def test_generated_maps_are_seeded_and_solvable(generate, shape):
-    for seed in range(3):
-        layout = generate(shape, seed=seed)
-        assert layout == generate(shape, seed=seed)
-        env = make(layout=layout, goal_reward=10_000, pit_reward=-10_000)
-        assert env.shape == shape
-        assert planners.solve(env, 1).values[env.reset()[0]] > 0
-    assert min(shape) < 10 or layout != generate(shape, seed=9)
-
-
-def test_a_maze_is_a_tree():
-    env = make(layout=maze((41, 31), seed=0))
-    floor = env.desc != b"#"
-    assert (floor[1:] & floor[:-1]).sum() + (floor[:, 1:] & floor[:, :-1]).sum() == floor.sum() - 1
-    assert np.isfinite(planners.solve(env, 1).values).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import planners
-from tests.gridworld_env.test_routes import step_costs
+from tests.gridworld_env.helpers import step_costs
 from tests.worlds import make
 
 COSTS = [[1, 9, 2], [3, 4, 5]]

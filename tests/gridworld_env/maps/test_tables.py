@@ -10,7 +10,7 @@ import pytest
 import planners
 from gridworld_env import Tile
 from gridworld_env.cli import main
-from tests.gridworld_env.test_maps import ENDS, rows, write
+from tests.gridworld_env.helpers import ENDS, rows, write
 from tests.worlds import make
 
 WALLS = np.array([[0, 1, 0], [1, 0, 0]])
@@ -124,11 +124,6 @@ def test_following_the_advice_on_letters(capsys, monkeypatch, text):
         arguments += shlex.split(re.search(r"--letters[= ]('.*?'|\S+)", capsys.readouterr().err)[0])
     assert len(arguments) > 2
     assert "Start value" in capsys.readouterr().out
-
-
-def test_a_wall_that_pays_is_refused():
-    with pytest.raises(ValueError, match="bump_reward"):
-        Tile(blocked=True, reward=-5)
 
 
 @pytest.mark.parametrize(

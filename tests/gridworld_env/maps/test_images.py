@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from tests.gridworld_env.test_maps import ENDS, ROS, rows, write
+from tests.gridworld_env.helpers import ENDS, ROS, rows, write
 from tests.worlds import make
 
 CORNERS = {"start": (0, 0), "goal": (39, 59)}
