@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ class Map:
     fine_ground: Ground | None = None
     """Where the cells are coarser, the obstacles as they really lie."""
 
-    @property
+    @cached_property
     def frame(self) -> Frame:
         return Frame(self.cells.shape, self.placement, self.fine, self.scale)
 

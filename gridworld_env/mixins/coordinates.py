@@ -112,8 +112,9 @@ class Coordinates:
         states = np.array([self._checked_state(state)]) if is_one else self._checked_states(state)
         if (states == space.exit).any():
             raise ValueError(f"state {space.exit} is where exit cells lead, and has no position")
-        positions = self.world.frame.own_positions(space.positions(states))
-        return tuple(positions[0].tolist()) if is_one else positions
+        if is_one:
+            return self.world.frame.position(space.cell_of(int(state)))
+        return self.world.frame.own_positions(space.positions(states))
 
     def to_grid(self, values: Any, layer: Layer = None) -> Array:
         """Lays one layer's share of an array out like the map.
