@@ -135,10 +135,10 @@ class GridWorldEnv(Rendering, gym.Env[Any, Any]):
             return None
         if states and states.start >= self.nS:
             return junctions(self.world)
-        return transitions(self.world, states, self.n_junctions > 0)
+        return transitions(self.world, states, self.n_afterstates > 0)
 
     @cached_property
-    def n_junctions(self) -> int:
+    def n_afterstates(self) -> int:
         """How many states `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
         return count_junctions(self.world)
 

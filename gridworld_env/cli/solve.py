@@ -17,7 +17,7 @@ import gymnasium as gym
 
 import planners
 from planners import distributed
-from planners.model.read.envs import model_owner
+from planners.model.read.wrappers import model_owner
 
 from ..env import GridWorldEnv
 from ..pictures.envs import as_grid

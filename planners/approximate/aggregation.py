@@ -15,7 +15,7 @@ from ..model.discount import checked_gamma
 from ..model.labelled import for_each_state
 from ..model.labels import Labels, Names
 from ..model.mdp import MDP, Model, as_mdp
-from ..model.read.build import dynamics_from_entries
+from ..model.merging import merged
 from ..model.values import read_values
 from ..results import ReadOnly, Solution
 from ..runtime.arrays import Array
@@ -57,15 +57,16 @@ class Aggregation(ReadOnly):
         """
         if not isinstance(solution, Solution) or len(solution.values) != self.mdp.n_states:
             raise ValueError(f"lift needs a Solution of the smaller model, {self.mdp}, not {solution!r:.80}")
-        mdp, gamma = self._original, checked_gamma(solution.gamma, below_one="aggregation")
+        mdp = self._original
+        gamma = checked_gamma(solution.gamma, below_one="aggregation")
         values = np.where(mdp.dynamics.ended, 0.0, read_values(self.mdp, solution)[self.groups])
         policy = as_table(self.mdp, solution)[self.groups]
-        possible = mdp.available[np.arange(mdp.n_states), policy]
+        is_available = mdp.available[np.arange(mdp.n_states), policy]
         posed = pose_discounted(mdp.dynamics, gamma)
         certificate = certify(posed, Attempt(posed.from_model(values)), DEFAULT_TOL, Solver())
         return Solution(
             values=values,
-            policy=np.where(possible, policy, mdp.dynamics.greedy(gamma, values)),
+            policy=np.where(is_available, policy, mdp.dynamics.greedy(gamma, values)),
             error_bound=float(certificate.error),
             gamma=gamma,
             iterations=solution.iterations,
@@ -92,46 +93,18 @@ def aggregate(model: Model, groups: Any) -> Aggregation:
         >>> rows.mdp
         MDP(4 states, 4 actions)
     """
-    from scipy import sparse
-
     mdp = as_mdp(model)
-    labels = np.asarray(for_each_state(groups, mdp.labels.states, "groups"))
-    if labels.shape != (mdp.n_states,) or labels.dtype == object or (labels != labels).any():
-        raise ValueError(
-            f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {labels.shape}"
-        )
-    real_group, n_junctions = np.unique(labels, return_inverse=True)[1], mdp.dynamics.n_afterstates
-    group = np.append(real_group, real_group.max() + 1 + np.arange(n_junctions))  # each junction stays one
-    n_groups, n_actions, rows, endings = group.max() + 1, mdp.n_actions, mdp.dynamics.rows, mdp.dynamics.endings
+    group = _group_numbers(mdp, groups)
+    dynamics = merged(mdp.dynamics, group)
+    labels = Labels(Names("state", range(dynamics.n_states)), mdp.labels.actions)
+    starts = None if mdp.initial_state_distrib is None else np.bincount(group, mdp.initial_state_distrib)
+    return Aggregation(MDP(dynamics, labels, mdp.gamma, starts), group, mdp)
 
-    is_live = ~mdp.dynamics.padded(mdp.dynamics.ended, False)
-    live_group = np.bincount(group, is_live) > 0
-    member = np.flatnonzero(rows.per_row(is_live))
-    merged = (rows.per_row(group) * n_actions + mdp.dynamics.action)[member]
-    size = (n_groups * n_actions, len(rows.reward))
-    mean = sparse.csr_array((1 / np.bincount(merged)[merged], (merged, member)), size)
 
-    # Columns below n_groups go on in that group; the same columns again, above, end there.
-    by_group = sparse.csr_array(
-        (
-            np.concatenate([rows.probability, endings.probability]),
-            (
-                np.concatenate([rows.per_entry(np.arange(size[1])), endings.row]),
-                np.concatenate([group[rows.successor], n_groups + group[endings.state]]),
-            ),
-        ),
-        (size[1], 2 * n_groups),
-    )
-    over = np.flatnonzero(~live_group.repeat(n_actions))
-    T = mean @ by_group + sparse.csr_array(
-        (np.ones(len(over)), (over, n_groups + over // n_actions)), (size[0], 2 * n_groups)
-    )
-    counts = np.diff(T.indptr).astype(np.int64)
-    reward = (mean @ rows.reward).repeat(counts)
-    successor = (T.indices % n_groups).astype(np.int32)
-    part = dynamics_from_entries(
-        (counts.reshape(-1, n_actions), T.data, successor, reward, T.indices >= n_groups), 0, n_groups
-    )
-    small_labels = Labels(Names("state", range(n_groups - n_junctions)), mdp.labels.actions)
-    starts = None if mdp.initial_state_distrib is None else np.bincount(real_group, mdp.initial_state_distrib)
-    return Aggregation(MDP(part.with_afterstates(n_junctions), small_labels, mdp.gamma, starts), real_group, mdp)
+def _group_numbers(mdp: MDP, groups: Any) -> Array:
+    """(S,): the number of each state's group, in the order of the groups' names."""
+    names = np.asarray(for_each_state(groups, mdp.labels.states, "groups"))
+    if names.shape != (mdp.n_states,) or names.dtype == object or (names != names).any():  # NaN is unequal to itself
+        raise ValueError(f"groups must be {mdp.n_states} numbers or names, one for each state; got shape {names.shape}")
+    _, numbers = np.unique(names, return_inverse=True)
+    return numbers

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..engine.team import Team
 from ..model.dynamics import MAX_INDEX, Dynamics
-from ..model.read.envs import dynamics_from_arrays, has_arrays, unwrap
+from ..model.read.env_arrays import bands, dynamics_from_arrays, has_arrays
 from ..model.read.matrices import dynamics_from_matrices
+from ..model.read.wrappers import unwrap
 from ..runtime.arrays import NOWHERE, Array, Index
 from ..runtime.jit import kernel
 from .link import Link
@@ -87,8 +88,7 @@ def _read(source: Any, link: Link) -> tuple[Dynamics, Array]:
         raise ValueError("a block must be (T, R) for this rank's states, or a GridWorld whose P has not been built")
     if len(set(link.from_all((env.nS, env.nA)))) > 1:
         raise ValueError("every rank must pass the same world, but their sizes differ")
-    bounds = env.nS * np.arange(n_ranks + 1) // n_ranks
-    bounds[-1] += getattr(env, "n_junctions", 0)
+    bounds = bands(env, n_ranks)
     return dynamics_from_arrays(env, range(bounds[rank], bounds[rank + 1])), bounds
 
 

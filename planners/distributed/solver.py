@@ -14,7 +14,8 @@ from ..engine.solver import Solver
 from ..engine.stopping import Stopping
 from ..model.discount import read_gamma
 from ..model.labels import Labels, Names
-from ..model.read.envs import may_move_the_start, model_owner, own_start
+from ..model.read.envs import own_start
+from ..model.read.wrappers import may_move_the_start, model_owner
 from ..results import ConvergenceError, Result
 from ..runtime.arrays import Array
 from ..runtime.progress import Progress, progress_bar

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.dynamics import Dynamics
-from ..model.export import outcomes_of
+from ..model.export import transitions_of
 from ..runtime.arrays import Array
 from ..runtime.jit import helper, kernel, signed, unsigned
 
@@ -24,13 +24,21 @@ class Simulator(NamedTuple):
     start_threshold: Array  # (real states,) likewise
 
     @classmethod
-    def of(cls, part: Dynamics, start: Array) -> "Simulator":
-        first_entry, probability, successor, reward, terminated = outcomes_of(part)
-        total, widths = np.append(0, probability.cumsum()), np.diff(first_entry)
-        threshold = (total[1:] - total[first_entry[:-1]].repeat(widths)) / np.diff(total[first_entry]).repeat(widths)
-        outcomes = successor.astype(np.int32), reward.astype(np.float64), terminated
+    def of(cls, dynamics: Dynamics, start: Array) -> "Simulator":
+        listed = transitions_of(dynamics)
+        widths = np.diff(listed.first_entry)
+        total = np.append(0, listed.probability.cumsum())
+        total_before_row = total[listed.first_entry[:-1]].repeat(widths)
+        total_of_row = np.diff(total[listed.first_entry]).repeat(widths)
+        start_total = start.cumsum()
         return cls(
-            part.rows.first_row, first_entry.astype(np.int64), threshold, *outcomes, start.cumsum() / start.cumsum()[-1]
+            first_row=listed.first_row,
+            first_entry=listed.first_entry.astype(np.int64),
+            threshold=(total[1:] - total_before_row) / total_of_row,
+            successor=listed.successor.astype(np.int32),
+            reward=listed.reward.astype(np.float64),
+            terminated=listed.terminated,
+            start_threshold=start_total / start_total[-1],
         )
 
 

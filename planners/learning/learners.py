@@ -17,9 +17,8 @@ from ..analysis import Grader
 from ..kernels.bellman import best_choice
 from ..model.discount import read_gamma
 from ..model.limits import long_limit, short_limit, time_limit
-from ..model.mdp import MDP, Model, as_mdp
+from ..model.mdp import MDP, Model, as_mdp, own_or_uniform_starts
 from ..model.starts import Starts
-from ..play.environment import own_or_uniform_starts
 from ..results import ConvergenceError, Result
 from ..runtime import checks
 from ..runtime.arrays import Array, read_only

@@ -20,11 +20,12 @@ from .export import matrices_of
 from .labelled import without_pandas
 from .labels import Labels
 from .read.enumerator import explore
-from .read.envs import may_move_the_start, own_start, read_env, unwrap
+from .read.envs import own_start, read_env
 from .read.matrices import dynamics_from_matrices, dynamics_from_mdptoolbox, dynamics_from_pairs
 from .read.samples import Log, dynamics_from_samples
 from .read.simulator import explore_simulator
 from .read.tables import dynamics_from_table
+from .read.wrappers import may_move_the_start, unwrap
 from .starts import Starts, read_starts, starts_from_chances
 
 if TYPE_CHECKING:
@@ -418,6 +419,15 @@ def as_mdp(model: Model) -> MDP:
     if isinstance(model, MDP):
         return model
     return MDP.from_P(model) if isinstance(model, Mapping | Sequence | np.ndarray) else MDP.from_env(model)
+
+
+def own_or_uniform_starts(mdp: MDP) -> Starts:
+    """The model's start distribution, or else equal chances for the states where the episode is not over."""
+    if mdp.initial_state_distrib is not None:
+        return mdp._starts()
+    ended = mdp.dynamics.ended
+    states = np.arange(mdp.n_states) if ended.all() else np.flatnonzero(~ended)
+    return Starts(states, np.full(len(states), 1 / len(states)))
 
 
 def _distinct(actions: Any) -> tuple[Any, ...]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
+from .chances import ROW_SUM_TOLERANCE, zero_if_rounding
 from .labelled import ABSENT, is_result, labels_of, look_up, places_in, state_places, why_missing, without_pandas
 from .labels import Labels, Names, hashable
-from .read.build import ROW_SUM_TOLERANCE, zero_if_rounding
 
 Policy = Array | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | Any
 """(S,) action numbers or (S, A) probabilities; or by label, a result, a dict, a pandas object or a function.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..runtime.arrays import Array
+from .chances import ROW_SUM_TOLERANCE, zero_if_rounding
 from .labelled import is_pandas, without_pandas
 from .labels import Names
-from .read.build import ROW_SUM_TOLERANCE, zero_if_rounding
 
 
 class Starts(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any
 import gymnasium as gym
 
 from ..model.labels import Labels, Names, hashable
-from ..model.read.envs import first_number, model_owner, with_action_names
+from ..model.read.envs import first_number, with_action_names
+from ..model.read.wrappers import model_owner
 from ..runtime.arrays import Array
 from .environment import ModelEnv
 

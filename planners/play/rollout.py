@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from ..episode import Episode
+from ..model.chances import draw
 from ..model.labelled import labels_of
 from ..model.limits import long_limit, time_limit
 from ..model.mdp import MDP
@@ -17,7 +18,6 @@ from ..model.policy import Policy, read_policy
 from ..model.read import stepping
 from ..runtime import checks
 from ..runtime.arrays import Array
-from .environment import draw
 from .observing import Observer, observing
 
 MAX_FRAME_BYTES = 2**28

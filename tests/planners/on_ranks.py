@@ -47,7 +47,7 @@ for gamma in (0.9, 0.999):  # at 0.9 far values round alike, and only the second
 for preset in ("book-grid", "teleport-5x5"):
     check(make(preset=preset), make(preset=preset), None)
 falling = make(layout=cliffs(30, 0), slip=0.2)
-assert falling.n_junctions
+assert falling.n_afterstates
 check(falling, falling, 0.99)
 check(make(layout=["SG"]), make(layout=["SG"]), 0.5)
 one_state = np.ones((1, 1)), np.ones((1, 1))

@@ -136,7 +136,7 @@ def test_only_available_actions_are_taken_and_labels_travel():
 
 def test_a_cliff_leads_to_any_of_many_starts():
     env = make(layout=["." * 60] * 30 + ["C" * 59 + "G"], goal_reward=None, gamma=0.5)
-    assert env.n_junctions == 1
+    assert env.n_afterstates == 1
     learned = q_learning(env, episodes=300, alpha=1, epsilon=1, seed=0, checkpoints=0)
     falls = learned.q[29 * 60 : 30 * 60 - 1, 1]
     assert falls.min() >= -101

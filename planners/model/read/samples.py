@@ -8,10 +8,10 @@ from ...runtime.arrays import Array
 from ...runtime.jit import kernel, prefetch, signed, unsigned
 from ..dynamics import MAX_INDEX, Dynamics
 from ..labels import Labels, Names
-from ..transitions import UNFLAGGED, Transitions
-from .build import Pairs, dynamics_from_transitions
+from ..transitions import BY_PLACE, UNFLAGGED, Transitions, rows_for_every_pair
+from .build import dynamics_from_transitions
 from .columns import Column, as_column, holes_in, numbered, whole_numbers, without
-from .pairs import sort_pairs
+from .pairs import first_rows
 
 
 class Log(NamedTuple):
@@ -24,6 +24,16 @@ class Log(NamedTuple):
     terminated: Any
 
 
+class _Samples(NamedTuple):
+    """The same columns, checked and as numbers."""
+
+    state: Array
+    action: Array
+    reward: Array
+    successor: Array
+    terminated: Array
+
+
 def dynamics_from_samples(log: Log, n_states: int | None, n_actions: int | None) -> tuple[Dynamics, Labels]:
     _check_lengths(log)
     terminated = np.zeros(len(log.rewards), bool) if log.terminated is None else _flags(log.terminated)
@@ -32,23 +42,13 @@ def dynamics_from_samples(log: Log, n_states: int | None, n_actions: int | None)
     action_names, (action,) = _numbered("action", n_actions, _whole_column("actions", log.actions))
     labels = Labels(state_names, action_names, is_open=True)
 
-    pair = state * len(action_names) + action
-    if len(state_names) * len(action_names) > 2 * len(pair):  # then only the pairs that occur get a row
-        distinct, pair = np.unique(pair, return_inverse=True)
-        pairs = sort_pairs(*np.divmod(distinct, len(action_names)), labels)[0]
-    else:
-        pairs = Pairs.all(len(state_names), len(action_names))
-    first = _offsets(pair, np.zeros(pairs.first_row[-1] + 1, np.int32))
-    by_pair = np.empty((len(pair), 2))
-    _group(pair, successor, terminated, reward, first[:-1].copy(), by_pair)
-    listed = Transitions(
-        np.zeros(len(first), np.int64), *(np.empty(len(pair), kind) for kind in (float, np.int32, float, bool))
-    )
-    size = _merge(by_pair, first, np.zeros(2 * len(state_names), np.int32), listed)
-    listed = Transitions(listed.first_entry, *(array[:size] for array in listed[1:]))
+    given = _tally(_Samples(state, action, reward, successor, terminated), labels)
     if log.terminated is None:
-        listed = listed._replace(terminated=np.full(size, UNFLAGGED, np.uint8))
-    return dynamics_from_transitions(pairs, listed, labels, idle_ends=True), labels
+        given = given._replace(flag=np.full(len(given.flag), UNFLAGGED, np.uint8))
+    return dynamics_from_transitions(given, labels, idle_ends=True), labels
+
+
+# Reading the columns
 
 
 def _check_lengths(log: Log) -> None:
@@ -89,9 +89,8 @@ def _flags(given: Any) -> Array:
         return flags
     is_valid = np.isin(flags, (0, 1))
     if not is_valid.all():
-        raise ValueError(
-            f"terminated[{is_valid.argmin()}] must be true or false, not {flags.item(is_valid.argmin())!r}"
-        )
+        row = is_valid.argmin()
+        raise ValueError(f"terminated[{row}] must be true or false, not {flags.item(row)!r}")
     return flags.astype(bool)
 
 
@@ -101,8 +100,9 @@ def _states(log: Log, terminated: Array, n_states: int | None) -> tuple[Names, A
     holes = holes_in(log.next_states, next_states)
     advice = ", though the episode did not end there; leave out the last row of an episode that was cut off"
     _refuse_holes("next_states", holes & ~terminated, advice)
-    columns = _whole_column("states", log.states), without(next_states, holes)
-    names, (state, known) = _numbered("state", n_states, *columns)
+    states = _whole_column("states", log.states)
+    names, (state, known) = _numbered("state", n_states, states, without(next_states, holes))
+
     dimensions = {getattr(column, "ndim", None) for column in (log.states, log.next_states)}
     if dimensions == {1, 2} and not np.intersect1d(state, known).size:
         raise ValueError(
@@ -117,6 +117,7 @@ def _states(log: Log, terminated: Array, n_states: int | None) -> tuple[Names, A
 
 
 def _numbered(kind: str, size: int | None, *columns: Column) -> tuple[Names, list[Array]]:
+    """As `numbered`, unless the user has given the `size` of a numbered model."""
     if size is None:
         return numbered(kind, *columns)
     numbers = []
@@ -133,45 +134,89 @@ def _numbered(kind: str, size: int | None, *columns: Column) -> tuple[Names, lis
     return Names(kind, range(size)), numbers
 
 
-@kernel
-def _offsets(pair: Array, first: Array) -> Array:
-    for sample in range(len(pair)):
-        prefetch(first, pair[unsigned(min(sample + 32, len(pair) - 1))])
-        first[unsigned(pair[sample] + 1)] += 1
-    for row in range(1, len(first)):
-        first[row] += first[row - 1]
-    return first
+# Counting the samples
+
+
+def _tally(samples: _Samples, labels: Labels) -> Transitions:
+    """Gives each pair an entry for each distinct transition, with its share of the samples and their mean reward."""
+    n_states = len(labels.states)
+    n_actions = len(labels.actions)
+    n_samples = len(samples.state)
+    row = samples.state * n_actions + samples.action
+    if n_states * n_actions > 2 * n_samples:  # then only the pairs that occur get a row
+        pairs, row = np.unique(row, return_inverse=True)
+        first_row = first_rows(pairs // n_actions, labels)
+        action = (pairs % n_actions).astype(np.int32)
+    else:
+        first_row = rows_for_every_pair(n_states, n_actions)
+        action = BY_PLACE
+
+    first_sample = np.zeros(first_row[-1] + 1, np.int32)
+    _count(row, first_sample)
+    by_row = np.empty((n_samples, 2))
+    _group(row, samples.successor, samples.terminated, samples.reward, first_sample[:-1].copy(), by_row)
+
+    room = Transitions(
+        first_row=first_row,
+        action=action,
+        first_entry=np.zeros(len(first_sample), np.int64),
+        successor=np.empty(n_samples, np.int32),
+        probability=np.empty(n_samples),
+        flag=np.empty(n_samples, bool),
+        reward=np.empty(n_samples),
+    )
+    size = _merge(by_row, first_sample, np.zeros(2 * n_states, np.int32), room)
+    return room.with_only(slice(size), room.first_entry)
 
 
 @kernel
-def _group(pair: Array, successor: Array, terminated: Array, reward: Array, free: Array, by_pair: Array) -> None:
-    """A counting sort. A sample's successor, flag and reward lie side by side, so that it costs one cache miss."""
-    for sample in range(len(pair)):
-        if sample + 32 < len(pair):
-            prefetch(free, pair[unsigned(sample + 32)])
-            prefetch(by_pair, 2 * free[unsigned(pair[unsigned(sample + 16)])])
-        slot = unsigned(free[unsigned(pair[sample])])
-        by_pair[slot, 0], by_pair[slot, 1] = 2 * successor[sample] + terminated[sample], reward[sample]
-        free[unsigned(pair[sample])] += 1
+def _count(row: Array, first_sample: Array) -> None:
+    """Finds where each row's samples will begin."""
+    for sample in range(len(row)):
+        prefetch(first_sample, row[unsigned(min(sample + 32, len(row) - 1))])
+        first_sample[unsigned(row[sample] + 1)] += 1
+    for place in range(1, len(first_sample)):
+        first_sample[place] += first_sample[place - 1]
 
 
 @kernel
-def _merge(by_pair: Array, first: Array, slot_after: Array, listed: Transitions) -> int:
-    """Gives each pair one entry for each distinct outcome, with its share of the samples and their mean reward."""
+def _group(row: Array, successor: Array, terminated: Array, reward: Array, free: Array, by_row: Array) -> None:
+    """A counting sort. A sample's arrival and reward lie side by side, so that it costs one cache miss.
+
+    The arrival is twice the successor, plus 1 if the episode ends there.
+    """
+    for sample in range(len(row)):
+        if sample + 32 < len(row):
+            prefetch(free, row[unsigned(sample + 32)])
+            prefetch(by_row, 2 * free[unsigned(row[unsigned(sample + 16)])])
+        own_row = unsigned(row[sample])
+        slot = unsigned(free[own_row])
+        by_row[slot, 0] = 2 * successor[sample] + terminated[sample]
+        by_row[slot, 1] = reward[sample]
+        free[own_row] += 1
+
+
+@kernel
+def _merge(by_row: Array, first_sample: Array, slot_after: Array, merged: Transitions) -> int:
+    """Fills `merged`, and returns its number of entries. `slot_after` remembers where each arrival has been put."""
     size = 0
-    for row in range(len(first) - 1):
+    for row in range(len(first_sample) - 1):
         begin = size
-        for sample in range(first[row], first[row + 1]):
-            outcome, reward = signed(by_pair[sample, 0]), by_pair[sample, 1]
-            if slot_after[outcome] <= begin:
-                listed.successor[size], listed.terminated[size] = outcome // 2, outcome % 2
-                listed.probability[size], listed.reward[size] = 1, reward
-                slot_after[outcome] = size = size + 1
+        for sample in range(first_sample[row], first_sample[row + 1]):
+            arrival = signed(by_row[sample, 0])
+            reward = by_row[sample, 1]
+            if slot_after[arrival] <= begin:
+                merged.successor[size] = arrival // 2
+                merged.flag[size] = arrival % 2
+                merged.probability[size] = 1
+                merged.reward[size] = reward
+                size += 1
+                slot_after[arrival] = size
             else:  # a running mean keeps equal rewards exact
-                slot = unsigned(slot_after[outcome] - 1)
-                listed.probability[slot] += 1
-                listed.reward[slot] += (reward - listed.reward[slot]) / listed.probability[slot]
+                slot = unsigned(slot_after[arrival] - 1)
+                merged.probability[slot] += 1
+                merged.reward[slot] += (reward - merged.reward[slot]) / merged.probability[slot]
         for entry in range(begin, size):
-            listed.probability[entry] /= first[row + 1] - first[row]
-        listed.first_entry[row + 1] = size
+            merged.probability[entry] /= first_sample[row + 1] - first_sample[row]
+        merged.first_entry[row + 1] = size
     return size
