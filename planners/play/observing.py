@@ -1,130 +1,138 @@
-"""Tells which state an env is in, and what it calls an action, in the terms of the policy that plays it."""
+"""Tells which state an env is in, in the terms of the policy that plays it."""
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from numbers import Integral
-from typing import Any
+from collections.abc import Callable, Hashable
+from numbers import Real
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
 from ..model.labels import Labels, Names, hashable
-from ..model.read.envs import first_number, with_action_names
-from ..model.read.wrappers import model_owner
+from ..model.read import stepping
+from ..model.read.envs import first_number
+from ..model.read.wrappers import disguising_wrapper, model_owner, outer_observation_wrappers
 from ..runtime.arrays import Array
 from .environment import ModelEnv
 
+_PASS_A_KEY = "Pass key=, a function from the env to its state"
 
-class _Tap(gym.ObservationWrapper[Any, Any, Any]):
-    """Notes each observation on its way out."""
 
-    def observation(self, observation: Any) -> Any:
-        self.last = observation
-        return observation
+class Sight(NamedTuple):
+    """One observation, before and after the env's outermost observation wrappers have changed it."""
+
+    beneath: Any
+    shown: Any
+
+
+Reading = Callable[[Sight], Any]
+"""A way to tell the label of the present state."""
 
 
 class Observer:
-    states: Names | None  # those that `state` gives, where they are known
-    actions: Names  # those that `env_action` takes
-    ended: Array | None = None  # marks those of `states` where the episode is over, if that is known
+    """Resets and steps an env, and keeps track of its state.
 
-    def __init__(self, env: Any, own: Labels | None, key: Callable[[Any], Hashable] | None) -> None:
-        """`own` are the labels of the result that is played, if it is one."""
-        self.owner = owner = model_owner(env)
-        self.tap, self._env, self._space = _Tap(owner), env, env.action_space
-        self._own = own = None if own is None or own.are_numbers else own
-        self._read: Callable[[Any], Any] | None = None
+    An observation wrapper often hides the state. So the observer steps the env beneath the outermost ones, and then
+    has them change the observation as they would have.
+    """
+
+    states: Names | None  # those that `state` may be, where they are known
+    ended: Array | None  # marks those of `states` where the episode is over, if that is known
+    state: Any  # the label of the present one
+    observation: Any  # what the env shows of it
+
+    def __init__(
+        self, env: Any, own: Labels | None, key: Callable[[Any], Hashable] | None, *, needs_state: bool
+    ) -> None:
+        """`own` are the labels of the result that is played, if they are more than numbers.
+
+        Unless the player `needs_state`, the observation stands in for a state that cannot be told.
+        """
+        self._outer = outer_observation_wrappers(env)
+        self._beneath = self._outer[-1].env if self._outer else env
+        self._owner = owner = model_owner(env)
+        self._own = own
+        self._needs_state = needs_state
+        self._reading: Reading | None = None
+
         if isinstance(owner, ModelEnv):
-            self.states, self.actions = owner.mdp.labels.states, owner.mdp.labels.actions
+            self.states = owner.mdp.labels.states
             self.ended = owner.mdp.dynamics.ended
-            self._read = lambda _: owner.mdp.states[owner.s]
+            self._reading = lambda _: owner.mdp.states[owner.s]
             return
-        if key := key or (own.key_function() if own else None):
-            self._read = lambda _: key(env)
-        space = owner.observation_space
-        n_states = first_number(space) + int(
-            getattr(owner, "nS", None) or getattr(space, "n", 0) * isinstance(space, gym.spaces.Discrete)
+        self.states = _numbered_states(owner) if own is None else own.states
+        self.ended = None
+        if key is None and own is not None:
+            key = own.key_function()
+        if key is not None:
+            self._reading = lambda _: key(env)
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        self._see(stepping.reset(self._beneath, seed, options))
+
+    def step(self, env_action: Any) -> stepping.Step:
+        step = stepping.step(self._beneath, env_action)
+        self._see(step.observation)
+        return step
+
+    def _see(self, beneath: Any) -> None:
+        shown = beneath
+        for wrapper in reversed(self._outer):
+            shown = wrapper.observation(shown)
+        sight = Sight(beneath, shown)
+        if self._reading is None:
+            self._reading = self._choose_reading(sight)
+        self.observation = shown
+        self.state = self._reading(sight)
+
+    def _choose_reading(self, first: Sight) -> Reading:
+        if self._own is not None:
+            return self._reading_of_labels(self._own.states, first)
+        if self.states is None:
+            return _as_shown
+        reading = self._reading_of_numbers()
+        if reading is not None:
+            return reading
+        if not self._needs_state:
+            return _as_shown
+        raise ValueError(
+            f"the wrapper {type(disguising_wrapper(self._beneath)).__name__} may change observations, and the env "
+            f"beneath it has no attribute s that tells its state. {_PASS_A_KEY}"
         )
-        self._is_numbered = n_states > 0 and first_number(space) >= 0
-        self.states = own.states if own else Names("state", range(n_states)) if self._is_numbered else None
-        self.actions = own.actions if own else _actions_of(self._space)
-        if isinstance(self._space, gym.spaces.Discrete):
-            named = with_action_names(_actions_of(self._space), owner)
-            if named.aliases and all(named.find(label) is not None for label in self.actions.labels):
-                self.actions = named
 
-    def state(self, observation: Any) -> Any:
-        """The label of the present state, given what the env has just shown."""
-        if self._read is None:
-            self._read = self._choose_reading(observation)
-        return self._read(observation)
-
-    def env_action(self, action: Any, state: Any) -> Any:
-        """Labels that are no numbers stand for a Discrete space's actions in their order."""
-        space = self._space
-        if isinstance(self.owner, ModelEnv):
-            return self.actions.number(action)
-        if not isinstance(space, gym.spaces.Discrete):
-            return action
-        if not isinstance(action, Integral) and len(self.actions) == space.n:
-            self.actions.check_ordered()
-            return int(space.start) + self.actions.number(action)
-        if not (isinstance(action, Integral) and space.start <= action < space.start + space.n):
-            raise ValueError(
-                f"the policy's action in state {state!r} is {action!r}, but the env's start at {space.start} "
-                f"and stop at {space.start + space.n - 1}"
-            )
-        return action
-
-    def action_label(self, env_action: Any, state: Any) -> Any:
-        """The other way round, for what an agent gives. A network's 0-d array or tensor stands for its number."""
-        number = env_action.item() if getattr(env_action, "ndim", None) == 0 else env_action
-        space = self._space
-        if not (isinstance(number, Integral) and space.start <= number < space.start + space.n):
-            raise ValueError(
-                f"the agent must give one action of {space}, but in state {state!r} gave {env_action!r:.80}"
-            )
-        return self.actions.labels[int(number)] if isinstance(self.owner, ModelEnv) else number
-
-    def _choose_reading(self, first: Any) -> Callable[[Any], Any]:
-        """Wrappers may disguise a state, so the reading is the first of these that gives one of the policy's."""
-        owner, tap = self.owner, self.tap
-
-        def beneath(observation: Any) -> Any:
-            return hashable(getattr(tap, "last", observation))
-
-        def number(observation: Any) -> Any:
-            is_shown = isinstance(owner.observation_space, gym.spaces.Discrete)
-            return beneath(observation) if is_shown or not hasattr(owner, "s") else int(owner.s)
-
-        if self._own is None:
-            return number if self._is_numbered else hashable
-        for reading in (hashable, beneath, number):
-            if self._own.states.find(reading(first)) is not None:
+    def _reading_of_labels(self, states: Names, first: Sight) -> Reading:
+        """The first way to read the env that gives one of these states."""
+        for reading in (_as_shown, _as_beneath, self._reading_of_numbers()):
+            if reading is not None and states.find(reading(first)) is not None:
                 return reading
         raise ValueError(
-            f"the env's first observation, {first!r:.200}, is no state of the policy; {self._own.states}. "
-            "Pass key=, a function from the env to its state"
+            f"the env's first observation, {first.shown!r:.200}, is no state of the policy; {states}. {_PASS_A_KEY}"
         )
 
+    def _reading_of_numbers(self) -> Reading | None:
+        """The env's own observation if that is a number and gets through, or else `s`, as toy-text envs have it."""
+        owner = self._owner
+        gets_through = disguising_wrapper(self._beneath) is None
+        if gets_through and isinstance(owner.observation_space, gym.spaces.Discrete):
+            return _as_beneath
+        if isinstance(hashable(getattr(owner, "s", None)), Real):
+            return lambda _: int(owner.s)
+        return _as_beneath if gets_through else None
 
-def _actions_of(space: Any) -> Names:
-    if not isinstance(space, gym.spaces.Discrete):
-        raise ValueError(f"rollout needs a single Gymnasium env with discrete actions, not {space}")
-    stop = int(space.start + space.n)
-    return Names("action", range(stop) if space.start >= 0 else tuple(range(space.start, stop)))
+
+def _as_shown(sight: Sight) -> Any:
+    return hashable(sight.shown)
 
 
-@contextmanager
-def observing(env: Any, own: Labels | None, key: Callable[[Any], Hashable] | None) -> Iterator[Observer]:
-    """While it is open, the observer sees what the layer with the model shows, before wrappers change it."""
-    observer, parent = Observer(env, own, key), env
-    while isinstance(parent, gym.Wrapper) and parent.env is not observer.owner:
-        parent = parent.env
-    if not isinstance(parent, gym.Wrapper) or observer._read is not None:
-        yield observer
-        return
-    parent.env = observer.tap
-    try:
-        yield observer
-    finally:
-        parent.env = observer.owner
+def _as_beneath(sight: Sight) -> Any:
+    return hashable(sight.beneath)
+
+
+def _numbered_states(env: Any) -> Names | None:
+    """The env's states, if it says how many it has."""
+    space = env.observation_space
+    count = getattr(env, "nS", None)
+    if not count and isinstance(space, gym.spaces.Discrete):
+        count = space.n
+    first = first_number(space)
+    if not count or first < 0:
+        return None
+    return Names("state", range(first + int(count)))

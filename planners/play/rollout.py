@@ -15,10 +15,10 @@ from ..model.labelled import labels_of
 from ..model.limits import long_limit, time_limit
 from ..model.mdp import MDP
 from ..model.policy import Policy, read_policy
-from ..model.read import stepping
 from ..runtime import checks
 from ..runtime.arrays import Array
-from .observing import Observer, observing
+from .controls import Controls
+from .observing import Observer
 
 MAX_FRAME_BYTES = 2**28
 MAX_FRAMES = 1000
@@ -48,6 +48,7 @@ def rollout(
             100,000 or 10 for each state, whichever is more.
         options: Passed to `env.reset`.
         key: `key(env)` gives the label of the present state. A solution of `MDP.from_simulator` brings its own.
+            It is needed where wrappers hide the state.
 
     Returns:
         The `Episode`, with its states and actions by their labels.
@@ -68,26 +69,35 @@ def rollout(
     own = labels_of(policy)
     if seed is None and own is not None:
         seed = own.seed
-    seed = None if seed is None else checks.count("seed", seed)
+    if seed is not None:
+        seed = checks.count("seed", seed)
+    if own is not None and own.are_numbers:
+        own = None
 
-    with observing(env, own, key) as observer:
-        observation = stepping.reset(env, seed, options)
-        states = [observer.state(observation)]
-        actions: list[Any] = []
-        rewards: list[float] = []
-        film = _Film(env)
-        player = _policy_player(policy, observer, seed) if agent is None else _agent_player(agent, observer)
-        limit = min(_step_limit(env, observer, max_steps), player.n_steps)
-        terminated = truncated = False
-        while not (terminated or truncated) and len(actions) < limit:
-            if len(actions) % film.stride == 0:
-                film.shoot()
-            action = player.act(len(actions), states[-1], observation)
-            observation, reward, terminated, truncated = stepping.step(env, observer.env_action(action, states[-1]))
-            actions.append(action)
-            states.append(observer.state(observation))
-            rewards.append(reward)
-    film.shoot(last=True)
+    observer = Observer(env, own, key, needs_state=agent is None)
+    controls = Controls(env, own)
+    observer.reset(seed, options)
+    if agent is None:
+        player = _policy_player(policy, observer, controls, seed)
+    else:
+        player = _agent_player(agent, observer, controls)
+    limit = min(_step_limit(env, observer, max_steps), player.n_steps)
+    return _play(player, observer, controls, _Film(env), limit)
+
+
+def _play(player: _Player, observer: Observer, controls: Controls, film: _Film, limit: float) -> Episode:
+    states = [observer.state]
+    actions: list[Any] = []
+    rewards: list[float] = []
+    terminated = truncated = False
+    while not (terminated or truncated) and len(actions) < limit:
+        film.shoot(len(actions))
+        action = player.act(len(actions))
+        _, reward, terminated, truncated = observer.step(controls.env_action(action, observer.state))
+        actions.append(action)
+        rewards.append(reward)
+        states.append(observer.state)
+    film.shoot_last()
     return Episode(states, actions, rewards, terminated, truncated or not terminated, film.frames)
 
 
@@ -104,36 +114,49 @@ class _Film:
     """Keeps frames within the budget by dropping every other one, and from then on shooting half as often."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        self.env, self.frames = env, list[Array]()
-        self.stride = 1 if env.render_mode == "rgb_array" else 2**62
+        self.frames: list[Array] = []
+        self._env = env
+        self._is_running = env.render_mode == "rgb_array"
+        self._stride = 1
 
-    def shoot(self, last: bool = False) -> None:
-        if self.env.render_mode != "rgb_array":
+    def shoot(self, step: int) -> None:
+        """Takes the frame before this step, if it is due."""
+        if not self._is_running or step % self._stride:
             return
-        self.frames.append(np.array(self.env.render()))
+        self._add_frame()
         room = min(MAX_FRAMES, MAX_FRAME_BYTES // self.frames[0].nbytes)
-        if not last and len(self.frames) % 2 and len(self.frames) >= max(3, room - 2):
-            self.frames, self.stride = self.frames[::2], 2 * self.stride
+        is_full = len(self.frames) >= max(3, room - 2)
+        if is_full and len(self.frames) % 2:  # with an odd number, the newest frame is among those that stay
+            self.frames = self.frames[::2]
+            self._stride *= 2
+
+    def shoot_last(self) -> None:
+        if self._is_running:
+            self._add_frame()
+
+    def _add_frame(self) -> None:
+        self.frames.append(np.array(self._env.render()))
 
 
 class _Player(NamedTuple):
-    act: Callable[[int, Any, Any], Any]  # from the step, the state and the observation, to an action's label
+    act: Callable[[int], Any]  # from the number of the step to an action's label
     n_steps: float = math.inf  # that it covers
 
 
-def _policy_player(policy: Policy, observer: Observer, seed: int | None) -> _Player:
-    decisions = read_policy(policy, observer.states, observer.actions, observer.ended)
+def _policy_player(policy: Policy, observer: Observer, controls: Controls, seed: int | None) -> _Player:
+    decisions = read_policy(policy, observer.states, controls.actions, observer.ended)
     # The env draws from `seed` itself; the same stream here would tie each action to its slip.
     rng = np.random.default_rng(None if seed is None else [seed, 1])
 
-    def act(step: int, state: Any, observation: Any) -> Any:
-        decision = decisions.decide(state, step)
-        return observer.actions.labels[decision if isinstance(decision, int) else draw(decision, rng)]
+    def act(step: int) -> Any:
+        decision = decisions.decide(observer.state, step)
+        number = decision if isinstance(decision, int) else draw(decision, rng)
+        return controls.actions.labels[number]
 
     return _Player(act, math.inf if decisions.n_steps is None else decisions.n_steps)
 
 
-def _agent_player(agent: Callable[[Any], Any], observer: Observer) -> _Player:
+def _agent_player(agent: Callable[[Any], Any], observer: Observer, controls: Controls) -> _Player:
     if not callable(agent):
         raise ValueError(f"agent must be a function of the observation, not {agent!r:.80}")
-    return _Player(lambda step, state, observation: observer.action_label(agent(observation), state))
+    return _Player(lambda step: controls.label(agent(observer.observation), observer.state))

@@ -60,6 +60,22 @@ def test_a_wrappers_observation_is_not_taken_for_the_state():
     assert env.env is base
 
 
+def test_rollout_never_modifies_the_wrappers():
+    base = Corridor()
+    env = gym.wrappers.TransformObservation(base, lambda observation: (observation, env.env), None)
+    episode = planners.rollout(env, agent=lambda observation: int(observation[1] is base), max_steps=9)
+    assert episode.states == [0, 1, 2]
+
+
+def test_a_state_that_wrappers_hide_needs_a_key():
+    mirrored = gym.wrappers.TransformObservation(Corridor(), lambda observation: 2 - observation, None)
+    env = gym.wrappers.TimeLimit(mirrored, 9)
+    with pytest.raises(ValueError, match=r"TransformObservation may change observations.*key="):
+        planners.rollout(env, [1, 1, 0])
+    assert planners.rollout(env, [1, 1, 0], key=lambda env: env.unwrapped.place).states == [0, 1, 2]
+    assert planners.rollout(env, agent=lambda observation: 1).states == [2, 1, 0]
+
+
 class Tolled(gym.Wrapper):
     def __init__(self, env):
         super().__init__(env)
