@@ -1,13 +1,14 @@
 """Least squares on sparse features, factorised once for many targets."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.bellman import sweep
-from ..kernels.rows import Rows
 from ..runtime.arrays import Array, Index
+from ..runtime.jit import kernel, unsigned
+
+_RIDGE = 1e-13  # of each feature's own square, which makes redundant features harmless
 
 
 def normal_equations(X: Any) -> Callable[[Array], Array]:
@@ -16,23 +17,47 @@ def normal_equations(X: Any) -> Callable[[Array], Array]:
     from scipy.sparse.linalg import splu
 
     gram = X.T @ X
-    ridge = sparse.diags_array(np.where(gram.diagonal() > 0, 1e-13 * gram.diagonal(), 1.0))
-    factors = splu((gram + ridge).tocsc())  # the ridge makes redundant features harmless
-    forward, backward = _substitution(factors.L.tocsr()), _substitution(factors.U.tocsr()[::-1, ::-1])
-    row_order, column_rank = np.argsort(factors.perm_r), factors.perm_c.copy()
-    return lambda targets: backward(forward((X.T @ targets)[row_order])[::-1])[::-1][column_rank]
+    squares = gram.diagonal()
+    ridge = sparse.diags_array(np.where(squares > 0, _RIDGE * squares, 1.0))
+    factors = splu((gram + ridge).tocsc())
+    lower = _Triangle.of(factors.L)
+    upper = _Triangle.of(factors.U)
+    row_order = np.argsort(factors.perm_r)
+    column_rank = factors.perm_c.copy()
+
+    def weights(targets: Array) -> Array:
+        x = (X.T @ targets)[row_order]
+        _substitute(lower, x, False)
+        _substitute(upper, x, True)
+        return x[column_rank]
+
+    return weights
 
 
-def _substitution(lower: Any) -> Callable[[Array], Array]:
-    """Solves a lower triangular system, which one Gauss-Seidel sweep does exactly."""
-    from scipy import sparse
+class _Triangle(NamedTuple):
+    """A triangular matrix by rows, with its diagonal apart."""
 
-    diagonal = lower.diagonal()
-    rows = Rows.from_matrix((sparse.diags_array(-1 / diagonal) @ sparse.tril(lower, -1)).tocsr(), diagonal)
+    diagonal: Array
+    first_entry: Array  # (rows + 1,)
+    column: Array  # (entries,)
+    weight: Array  # (entries,) divided by the row's diagonal
 
-    def solve(right: Array) -> Array:
-        x, unused = np.zeros(len(right)), np.empty(len(right), Index)
-        sweep(rows._replace(reward=right / diagonal), 1.0, None, x, x, unused, 1, 0.0, (0, len(x)))
-        return x
+    @classmethod
+    def of(cls, matrix: Any) -> "_Triangle":
+        from scipy import sparse
 
-    return solve
+        diagonal = matrix.diagonal()
+        off_diagonal = sparse.tril(matrix, -1) + sparse.triu(matrix, 1)
+        scaled = (sparse.diags_array(1 / diagonal) @ off_diagonal).tocsr()
+        return cls(diagonal, scaled.indptr.astype(Index), scaled.indices.astype(Index), scaled.data)
+
+
+@kernel
+def _substitute(triangle: _Triangle, x: Array, is_upper: bool) -> None:
+    """Solves the system in place: `x` begins as its right side. An upper triangle is solved from the last row back."""
+    for step in range(len(x)):
+        row = len(x) - 1 - step if is_upper else step
+        total = x[unsigned(row)] / triangle.diagonal[unsigned(row)]
+        for entry in range(triangle.first_entry[unsigned(row)], triangle.first_entry[unsigned(row + 1)]):
+            total -= triangle.weight[entry] * x[triangle.column[entry]]
+        x[unsigned(row)] = total
