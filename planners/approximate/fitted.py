@@ -79,79 +79,102 @@ def fitted_value_iteration(
         [26.244, 29.484, 33.484]
     """
     run = Run("fitted_value_iteration", model, Stopping(tol, max_iterations), progress)
-    mdp, part, stopping = run.mdp, run.mdp.dynamics, run.stopping
+    mdp = run.mdp
     gamma = read_gamma(gamma, mdp.gamma, below_one="fitted_value_iteration")
-    features, fitted = _feature_matrix(mdp, features), _sampled(mdp, sample, seed)
+    features = _feature_matrix(mdp, features)
+    is_sampled = _sampled(mdp, sample, seed)
     regressor = _LeastSquares() if regressor is None else deepcopy(regressor)
-    stages = part.stages.of_states(np.flatnonzero(fitted).astype(Index))
-    rows = stages.decisions
-    watched = fitted | stages.successors(mdp.n_states)
-    fitted_features, watched_features = features[fitted], features[watched]
 
-    values, changes = np.zeros(mdp.n_states), list[float]()
-    judge = _Judge(gamma, magnitude(part.rows.reward) / (1 - gamma), stopping)
+    # Until the end, values are needed only in the sampled states and where those lead.
+    stages = mdp.dynamics.stages.of_states(np.flatnonzero(is_sampled).astype(Index))
+    n_sampled = stages.decisions.n_states
+    is_needed = is_sampled | stages.successors(mdp.n_states)
+    sampled_features = features[is_sampled]
+    needed_features = features[is_needed]
+
+    values = np.zeros(mdp.n_states)
+    changes: list[float] = []
+    judge = _Judge(gamma, magnitude(mdp.dynamics.rows.reward) / (1 - gamma), run.stopping)
     with progress_bar(progress) as report:
-        while (failure := judge.verdict(changes, magnitude(values))) is None:
-            targets = stages.backup(gamma, values).values  # max over a of Q(s, a)
-            regressor.fit(fitted_features, targets[: rows.n_states])
-            predicted = np.ravel(regressor.predict(watched_features))
+        while not judge.stops(changes, magnitude(values)):
+            targets = stages.backup(gamma, values).values[:n_sampled]  # max over a of Q(s, a)
+            regressor.fit(sampled_features, targets)
+            predicted = np.ravel(regressor.predict(needed_features))
             if not np.isfinite(predicted).all():
                 raise ConvergenceError("fitted value iteration diverged: the regressor predicts NaN or infinity")
-            changes.append(float(abs(predicted - values[watched]).max()))
-            values[watched] = predicted
+            changes.append(float(abs(predicted - values[is_needed]).max()))
+            values[is_needed] = predicted
             report(len(changes), f"change {changes[-1]:.1e}")
-
     if changes:
         values = np.where(mdp.dynamics.ended, 0.0, np.ravel(regressor.predict(features)))
-    posed = run.pose(gamma)
-    run.tally.backups = len(changes) * rows.n_rows
-    attempt = checked(posed.problem, posed.from_model(values))
-    margin = stopping.aim * (1 - gamma) / 2
-    choice = break_ties(posed, attempt.values, attempt.backed_up(posed.problem), margin, stopping.aim, run.solver)
+
+    run.tally.backups = len(changes) * stages.decisions.n_rows
+    policy, error_bound = _policy_and_bound(run, gamma, values)
     solution = FittedSolution(
         values=values,
-        policy=part.actions(choice),
-        error_bound=float(certify(posed, attempt, stopping.aim, run.solver).error),
+        policy=policy,
+        error_bound=error_bound,
         gamma=gamma,
         iterations=len(changes),
         regressor=regressor,
         stats=run.stats(),
         _mdp=mdp,
     )
-    if failure:
-        raise ConvergenceError(failure, solution)
+    if judge.failure:
+        raise ConvergenceError(judge.failure, solution)
     return solution
+
+
+def _policy_and_bound(run: Run, gamma: float, values: Array) -> tuple[Array, float]:
+    """The policy that is greedy for the values, and how far they can be from V*."""
+    tol = run.stopping.aim
+    posed = run.pose(gamma)
+    attempt = checked(posed.problem, posed.from_model(values))
+    margin = tol * (1 - gamma) / 2
+    choice = break_ties(posed, attempt.values, attempt.backed_up(posed.problem), margin, tol, run.solver)
+    certificate = certify(posed, attempt, tol, run.solver)
+    return run.mdp.dynamics.actions(choice), float(certificate.error)
 
 
 class _Judge:
     """Decides when to stop. A fit is no contraction, so the changes may shrink, wander or grow."""
 
     def __init__(self, gamma: float, largest_true_value: float, stopping: Stopping) -> None:
-        self.gamma, self.ceiling, self.stopping = gamma, largest_true_value, stopping
-        self.least, self.least_at = np.inf, 0
+        self.failure = ""  # why it has stopped, if that is an error
+        self._gamma = gamma
+        self._ceiling = largest_true_value
+        self._stopping = stopping
+        self._least_change = np.inf
+        self._least_at = 0
 
-    def verdict(self, changes: list[float], size: float) -> str | None:
-        """None to go on, "" to stop, or the reason for failing."""
-        if changes and changes[-1] <= max(self.stopping.aim * (1 - self.gamma) / 4, 16 * EPSILON * size):
-            return ""
-        if changes and changes[-1] < self.least * (1 - (1 - self.gamma) / 1000):
-            self.least, self.least_at = changes[-1], len(changes)
-        wandering = len(changes) - self.least_at > 20 + 2 / (1 - self.gamma) and not _steady(changes[-20:])
-        if size > (2 if wandering else 1000) * self.ceiling:
-            return (
+    def stops(self, changes: list[float], size: float) -> bool:
+        """From the largest change of each iteration so far, and the size of the largest value now."""
+        settled = max(self._stopping.aim * (1 - self._gamma) / 4, 16 * EPSILON * size)
+        if changes and changes[-1] <= settled:
+            return True
+        is_wandering = self._is_wandering(changes)
+        if size > (2 if is_wandering else 1000) * self._ceiling:
+            self.failure = (
                 f"fitted value iteration diverged: a value reached {size:.3g}, though no true one passes "
-                f"{self.ceiling:.3g}; use richer features, or a regressor that averages its targets"
+                f"{self._ceiling:.3g}; use richer features, or a regressor that averages its targets"
             )
-        if wandering:
-            return ""
-        if len(changes) == self.stopping.max_iterations:
-            return f"stopped at max_iterations={len(changes)} before the fit settled"
-        return None
+            return True
+        if is_wandering:
+            return True
+        if len(changes) == self._stopping.max_iterations:
+            self.failure = f"stopped at max_iterations={len(changes)} before the fit settled"
+            return True
+        return False
 
-
-def _steady(changes: list[float]) -> bool:
-    steps = np.diff(changes)
-    return bool((steps > 0).all() or (steps < 0).all())
+    def _is_wandering(self, changes: list[float]) -> bool:
+        """Whether the changes have long reached no new low, and follow no trend."""
+        if changes and changes[-1] < self._least_change * (1 - (1 - self._gamma) / 1000):
+            self._least_change = changes[-1]
+            self._least_at = len(changes)
+        if len(changes) - self._least_at <= 20 + 2 / (1 - self._gamma):
+            return False
+        steps = np.diff(changes[-20:])
+        return not ((steps > 0).all() or (steps < 0).all())
 
 
 class _LeastSquares:
@@ -164,8 +187,10 @@ class _LeastSquares:
 
     def fit(self, X: Any, y: Array) -> None:
         if self._solve is None:
-            is_dense = isinstance(X, np.ndarray)
-            self._solve = interruptible(np.linalg.pinv, X).dot if is_dense else interruptible(normal_equations, X)
+            if isinstance(X, np.ndarray):
+                self._solve = interruptible(np.linalg.pinv, X).dot
+            else:
+                self._solve = interruptible(normal_equations, X)
         self.coef_ = self._solve(y)
 
     def predict(self, X: Any) -> Array:
@@ -185,19 +210,23 @@ def _feature_matrix(mdp: MDP, features: Any) -> Any:
     matrix = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
     if matrix.ndim != 2 or matrix.shape[0] != mdp.n_states or not matrix.shape[1]:
         raise ValueError(f"features must have shape ({mdp.n_states}, d), not {matrix.shape}")
-    for state in np.flatnonzero(~np.isfinite(matrix.sum(axis=1)))[:1]:
-        raise ValueError(f"the features of {mdp.labels.states.name(state)} are not all finite")
+    is_finite = np.isfinite(matrix.sum(axis=1))
+    if not is_finite.all():
+        raise ValueError(f"the features of {mdp.labels.states.name(is_finite.argmin())} are not all finite")
     return matrix
 
 
 def _sampled(mdp: MDP, sample: Any, seed: int | None) -> Array:
     """The mask of states to fit on. Ended states are known to be worth 0."""
     live = np.flatnonzero(~mdp.dynamics.ended)
-    if np.iterable(sample) and not isinstance(sample, np.ndarray):  # only a bare array holds numbers
-        sample = [mdp.labels.states.find(state) for state in sample]
+    if sample is None:
+        states = live
     elif isinstance(sample, Integral):
-        sample = np.random.default_rng(seed).permutation(live)[: checks.count("sample", sample, least=1)]
-    states = live if sample is None else np.asarray(sample)
+        states = np.random.default_rng(seed).permutation(live)[: checks.count("sample", sample, least=1)]
+    elif np.iterable(sample) and not isinstance(sample, np.ndarray):  # only a bare array holds numbers
+        states = np.asarray([mdp.labels.states.find(state) for state in sample])
+    else:
+        states = np.asarray(sample)
     if states.dtype.kind not in "iu" or ((states < 0) | (states >= mdp.n_states)).any():
         raise ValueError(f"sample must be a count, or a list of states; {mdp.labels.states}")
     chosen = np.isin(np.arange(mdp.n_states), states) & ~mdp.dynamics.ended
