@@ -60,7 +60,9 @@ class BlockSolution(Result):
 
     @cached_property
     def _labels(self) -> Labels:
-        n_actions = self._n_actions or int(self.policy.max(initial=0)) + 1
+        n_actions = self._n_actions
+        if n_actions is None:
+            n_actions = int(self.policy.max(initial=0)) + 1
         return Labels(Names("state", self.states), Names("action", range(n_actions)))
 
     def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
@@ -134,12 +136,12 @@ def solve(
         stopping = Stopping(tol, max_iterations)
         if len(set(link.from_all((gamma, tol, max_iterations)))) > 1:
             raise ValueError("every rank must pass the same gamma, tol and max_iterations")
-        part, states, team = read_block(source, link)
-        posed = pose_discounted(part, gamma, team)
+        dynamics, states, team = read_block(source, link)
+        posed = pose_discounted(dynamics, gamma, team)
         with progress_bar(progress if link.comm.rank == 0 else False) as report:
             answer = Driver(posed, LADDER, stopping, Solver(), report).drive(Attempt(posed.start()))
         values = posed.to_model(answer.attempt.values)
-        policy = part.actions(answer.certificate.choice())
+        policy = dynamics.actions(answer.certificate.choice())
         start_value = None if isinstance(source, tuple) else _start_value(source, states, values, link)
     solution = BlockSolution(
         states=states,
@@ -149,7 +151,7 @@ def solve(
         gamma=gamma,
         iterations=answer.iterations,
         bytes_per_exchange=8 * len(team.sent),
-        _n_actions=part.n_actions,
+        _n_actions=dynamics.n_actions,
         _start_value=start_value,
     )
     if answer.failure:
@@ -158,6 +160,7 @@ def solve(
 
 
 def _start_value(env: Any, states: range, values: Array, link: Link) -> float | None:
+    """The mean value over the env's starts, if they are known. Every rank adds its own share."""
     owner = model_owner(env)
     chances = None if may_move_the_start(env) else own_start(owner, owner.nS)
     if chances is None:
