@@ -18,7 +18,7 @@ def is_result(given: Any) -> bool:
 
 
 def labels_of(given: Any) -> Labels | None:
-    """Those of a planner's or a learner's result."""
+    """The labels of a planner's or a learner's result, and None for anything else."""
     return getattr(given, "_labels", None) if is_result(given) else None
 
 
@@ -65,7 +65,7 @@ def places_in(own: Names, wanted: Names) -> Array:
 
 
 def state_places(own: Labels, wanted: Names) -> Array:
-    """The same for a result's states. Mere numbers name the same states only in a model of the same size."""
+    """`places_in` for a result's states. Mere numbers name the same states only in a model of the same size."""
     are_numbers = isinstance(own.states.labels, range) and isinstance(wanted.labels, range)
     may_lack_some = own.is_open and len(own.states) < len(wanted)
     if are_numbers and len(own.states) != len(wanted) and not may_lack_some:

@@ -42,13 +42,16 @@ class Names:
             return None
 
     def number(self, label: Any) -> int:
-        """The same, but an unknown label is an error. An array or list stands for the tuple of its items."""
-        if (number := self.find(label)) is None and (number := self.find(hashable(label))) is None:
+        """The number of a label, which must be known. An array or list stands for the tuple of its items."""
+        number = self.find(label)
+        if number is None:
+            number = self.find(hashable(label))
+        if number is None:
             raise ValueError(f"the model has no {self.kind} {label!r:.200}; {self}")
         return number
 
     def check_ordered(self) -> None:
-        """Before labels stand for numbers by their places."""
+        """Refuses labels in an order that the user did not choose, before they stand for numbers by their places."""
         if not self.is_ordered:
             raise ValueError(
                 f"the policy's {self.kind}s have names and this env or model has numbers, and nothing says which is "
@@ -63,7 +66,8 @@ class Names:
             named = f", or {' '.join(self.aliases)}" if self.aliases else ""
             return f"the {self.kind}s are {self.labels.start} to {self.labels.stop - 1}{named}"
         shown = ", ".join(f"{label!r:.80}" for label in self.labels[:_SHOWN])
-        return f"the {self.kind}s are {shown}" + f" and {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
+        more = f" and {len(self) - _SHOWN:,} more" if len(self) > _SHOWN else ""
+        return f"the {self.kind}s are {shown}{more}"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_numbers"}
@@ -75,6 +79,8 @@ class Names:
 
 @dataclass(frozen=True)
 class Labels:
+    """What a model or a result calls its states and its actions."""
+
     states: Names
     actions: Names
     is_open: bool = False  # whether these are just the states that were found, among the more that an env may have
@@ -118,7 +124,9 @@ def in_order(kind: str, found: dict[Any, int], is_ordered: bool = False) -> tupl
 
     Whole numbers that are in no order yet are sorted, so that where they run from 0 each is its own number.
     """
-    if not all(issubclass(each, Integral) and not issubclass(each, bool) for each in set(map(type, found))):
+    types = set(map(type, found))
+    are_whole_numbers = all(issubclass(each, Integral) and not issubclass(each, bool) for each in types)
+    if not are_whole_numbers:
         names = Names(kind, tuple(found), is_ordered)
         vars(names)["_numbers"] = found  # spares making it again
         return names, None
@@ -126,8 +134,12 @@ def in_order(kind: str, found: dict[Any, int], is_ordered: bool = False) -> tupl
         numbers = np.fromiter(found, np.int64, len(found))
     except OverflowError:
         numbers = np.fromiter(found, object, len(found))
-    order = np.arange(len(found)) if is_ordered else np.argsort(numbers, kind="stable")
-    labels, number = numbers[order], np.empty(len(order), np.int32)
-    number[order] = np.arange(len(order))
-    names = Names(kind, range(len(found)) if (labels == np.arange(len(found))).all() else tuple(labels.tolist()))
-    return names, None if (order[1:] > order[:-1]).all() else number
+    places = np.arange(len(found))
+    order = places if is_ordered else np.argsort(numbers, kind="stable")
+    labels = numbers[order]
+    names = Names(kind, range(len(found)) if (labels == places).all() else tuple(labels.tolist()))
+    if (order == places).all():
+        return names, None
+    new_number = np.empty(len(found), np.int32)
+    new_number[order] = places
+    return names, new_number

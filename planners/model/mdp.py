@@ -17,7 +17,6 @@ from ..runtime.progress import Progress
 from .discount import checked_gamma
 from .dynamics import Dynamics
 from .export import matrices_of
-from .labelled import without_pandas
 from .labels import Labels
 from .read.enumerator import explore
 from .read.envs import own_start, read_env
@@ -26,7 +25,7 @@ from .read.samples import Log, dynamics_from_samples
 from .read.simulator import explore_simulator
 from .read.tables import dynamics_from_table
 from .read.wrappers import may_move_the_start, unwrap
-from .starts import Starts, read_starts, starts_from_chances
+from .starts import Starts, chances_by_label, read_starts, starts_from_chances
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -136,19 +135,12 @@ class MDP:
             >>> round(planners.solve(MDP.from_function(walk, 0, [1, 3], gamma=1)).start_value)
             -4
         """
-        start = without_pandas(start, "start")
-        if isinstance(start, Hashable) and not isinstance(start, range) and not hasattr(start, "__next__"):
-            start = {start: 1.0}
-        try:
-            chances = start if isinstance(start, Mapping) else dict.fromkeys(start)
-        except TypeError:
-            chances = {}
-        if not chances or (isinstance(start, np.ndarray) and start.dtype.kind == "f"):
-            raise ValueError(f"start must be a hashable state, a list of them or a dict of chances, not {start!r:.200}")
-        chances = chances if chances is start else dict.fromkeys(chances, 1 / len(chances))
-        menu = actions if callable(actions) and not np.iterable(actions) else _distinct(actions)  # an Enum is both
-        found = explore(transitions, chances, menu, count("max_states", max_states, least=1), progress)
-        return cls(*found)._with(gamma, chances)
+        chances = chances_by_label(start)
+        is_function = callable(actions) and not np.iterable(actions)  # an Enum is callable too
+        offered: Any = actions if is_function else _distinct(actions)
+        max_states = count("max_states", max_states, least=1)
+        dynamics, labels = explore(transitions, chances, offered, max_states, progress)
+        return cls(dynamics, labels)._with(gamma, chances)
 
     @classmethod
     def from_simulator(
@@ -186,13 +178,11 @@ class MDP:
             >>> planners.rollout(env, planners.solve(mdp))
             Episode(6 steps, total_reward=1, terminated)
         """
-        limits = (
-            count("seed", seed),
-            None if actions is None else _distinct(actions),
-            count("max_states", max_states, 1),
-        )
-        part, labels, start = explore_simulator(env, key, *limits, progress)
-        return cls(part, labels)._with(gamma, {start: 1.0})
+        seed = count("seed", seed)
+        menu = None if actions is None else _distinct(actions)
+        max_states = count("max_states", max_states, least=1)
+        dynamics, labels, start = explore_simulator(env, key, seed, menu, max_states, progress)
+        return cls(dynamics, labels)._with(gamma, {start: 1.0})
 
     @classmethod
     def from_samples(
@@ -393,17 +383,17 @@ class MDP:
         return self  # it never changes, and Gymnasium copies an env's arguments freely
 
     @classmethod
-    def _numbered(cls, part: Dynamics) -> MDP:
-        return cls(part, Labels.numbered(part.n_states, part.n_actions))
+    def _numbered(cls, dynamics: Dynamics) -> MDP:
+        return cls(dynamics, Labels.numbered(dynamics.n_states, dynamics.n_actions))
 
     def _with(self, gamma: float | None, start: Any) -> MDP:
-        """With each that is given in place of the model's own."""
+        """The same model with this discount and this start. Where one is None, the model keeps its own."""
         gamma = self.gamma if gamma is None else checked_gamma(gamma)
         chances = self.initial_state_distrib if start is None else self._starts(start).distribution(self.n_states)
         return replace(self, gamma=gamma, initial_state_distrib=chances)
 
     def _starts(self, start: Any = None) -> Starts:
-        """Those that are given, or else the model's own."""
+        """The starts that are given, or else the model's own."""
         if start is not None:
             return read_starts(self.labels.states, start)
         if self.initial_state_distrib is None:
@@ -418,7 +408,9 @@ Model = MDP | gym.Env[Any, Any] | Mapping[Any, Any] | Sequence[Any]
 def as_mdp(model: Model) -> MDP:
     if isinstance(model, MDP):
         return model
-    return MDP.from_P(model) if isinstance(model, Mapping | Sequence | np.ndarray) else MDP.from_env(model)
+    if isinstance(model, Mapping | Sequence | np.ndarray):
+        return MDP.from_P(model)
+    return MDP.from_env(model)
 
 
 def own_or_uniform_starts(mdp: MDP) -> Starts:
@@ -441,7 +433,8 @@ def _distinct(actions: Any) -> tuple[Any, ...]:
 
 
 def _sparse_copy(array: Array) -> Array:
-    """Zeros that are never written take no memory."""
-    copy, nonzero = np.zeros(array.shape), array.nonzero()
+    """A copy that writes only what is not 0, since zeros that are never written take no memory."""
+    copy = np.zeros(array.shape)
+    nonzero = array.nonzero()
     copy[nonzero] = array[nonzero]
     return copy

@@ -31,7 +31,7 @@ class Decisions(ABC):
 
     @abstractmethod
     def decide(self, state: Any, step: int) -> Decision:
-        """For the state with this label."""
+        """What to do at this step, in the state with this label."""
 
     @abstractmethod
     def table(self, step: int = 0) -> Array:
@@ -39,19 +39,25 @@ class Decisions(ABC):
 
 
 def read_policy(policy: Policy, states: Names | None, actions: Names, ended: Array | None = None) -> Decisions:
-    """`states` is None for an env that does not list its own. A policy need not decide in those that are `ended`."""
+    """Any form of policy, as `Decisions` over these states and actions.
+
+    `states` is None for an env that does not list its own. A policy need not decide in those that are `ended`.
+    """
     decision_of = None if is_result(policy) else look_up(policy, "the policy")
     if decision_of is not None:
         return _ByLabel(decision_of, states, actions, ended)
     if states is None:
         raise ValueError("an array needs numbered states, and this env has neither nS nor Discrete observations")
-    ended = np.zeros(len(states), bool) if ended is None else ended
+    if ended is None:
+        ended = np.zeros(len(states), bool)
     if is_result(policy):
         return _from_result(policy, Labels(states, actions), ended)
     return _from_array(policy, Labels(states, actions), ended)
 
 
 class _ByLabel(Decisions):
+    """It asks a function of the state's label, and only about the states that it must."""
+
     def __init__(
         self, decision_of: Callable[[Any], Any], states: Names | None, actions: Names, ended: Array | None
     ) -> None:
@@ -81,7 +87,10 @@ class _ByLabel(Decisions):
 class _ByNumber(Decisions):
     """It has one table, or one for each step. An action of -1, or a row of zeros, leaves a state undecided."""
 
-    def __init__(self, tables: Array, is_by_step: bool, states: Names, ended: Array, advice: str = "") -> None:
+    def __init__(
+        self, tables: Array, states: Names, ended: Array, advice: str = "", *, is_by_step: bool = False
+    ) -> None:
+        """`advice` ends the message about a state that is undecided."""
         self.n_steps = len(tables) if is_by_step else None
         self._tables = tables if is_by_step else tables[None]
         self._states = states
@@ -91,9 +100,10 @@ class _ByNumber(Decisions):
     def decide(self, state: Any, step: int) -> Decision:
         number = self._states.number(state)
         decision = self._at(step)[number]
-        is_decided = decision.any() if decision.ndim else decision != _UNDECIDED
-        if is_decided:
-            return decision if decision.ndim else int(decision)
+        if decision.ndim == 0 and decision != _UNDECIDED:
+            return int(decision)
+        if decision.ndim == 1 and decision.any():
+            return decision
         if not self._ended[number]:
             raise self._no_action(number)
         return 0
@@ -101,8 +111,9 @@ class _ByNumber(Decisions):
     def table(self, step: int = 0) -> Array:
         given = self._at(step)
         is_undecided = given == _UNDECIDED if given.ndim == 1 else ~given.any(axis=1)
-        if (is_undecided & ~self._ended).any():
-            raise self._no_action((is_undecided & ~self._ended).argmax())
+        is_missing = is_undecided & ~self._ended
+        if is_missing.any():
+            raise self._no_action(is_missing.argmax())
         if given.ndim == 1:
             return given.clip(min=0).astype(np.int64, copy=False)
         table = given.copy()
@@ -134,7 +145,7 @@ def _from_result(result: Any, labels: Labels, ended: Array) -> Decisions:
     if own.actions != labels.actions:
         renumber = _renumbered_chances if is_stochastic else _renumbered_actions
         tables = renumber(tables, own.actions, labels, ended)
-    return _ByNumber(tables, is_by_step, labels.states, ended, why_missing(own, labels.states))
+    return _ByNumber(tables, labels.states, ended, why_missing(own, labels.states), is_by_step=is_by_step)
 
 
 def _renumbered_actions(tables: Array, own: Names, labels: Labels, ended: Array) -> Array:
@@ -143,9 +154,8 @@ def _renumbered_actions(tables: Array, own: Names, labels: Labels, ended: Array)
     renumbered = np.where(is_taken, number[tables], _UNDECIDED)
     lacking = np.argwhere(is_taken & (renumbered < 0))
     if len(lacking):
-        raise _no_such_action(
-            own.labels[tables[tuple(lacking[0])]], labels.states.labels[lacking[0, -1]], labels.actions
-        )
+        place = tuple(lacking[0])  # the state, after any step
+        raise _no_such_action(own.labels[tables[place]], labels.states.labels[place[-1]], labels.actions)
     return renumbered
 
 
@@ -154,7 +164,8 @@ def _renumbered_chances(tables: Array, own: Names, labels: Labels, ended: Array)
     tables = np.where(ended[:, None], 0.0, tables)
     lacking = np.argwhere((tables > 0) & (number < 0))
     if len(lacking):
-        raise _no_such_action(own.labels[lacking[0, -1]], labels.states.labels[lacking[0, -2]], labels.actions)
+        *_, state, action = lacking[0]
+        raise _no_such_action(own.labels[action], labels.states.labels[state], labels.actions)
     renumbered = np.zeros((*tables.shape[:-1], len(labels.actions)))
     renumbered[..., number[number >= 0]] = tables[..., number >= 0]
     return renumbered
@@ -166,7 +177,8 @@ def _action_numbers(own: Names, wanted: Names) -> Array:
     They go by an env's names where both sides know them. Other names stand for as many numbers, in the user's order.
     """
     if own.aliases or wanted.aliases:
-        by_name = places_in(wanted, Names(own.kind, own.aliases or own.labels))
+        own_names = own.aliases if own.aliases else own.labels
+        by_name = places_in(wanted, Names(own.kind, own_names))
         if (by_name >= 0).all() or (own.aliases and wanted.aliases):
             return by_name
     numbered, named = (own, wanted) if isinstance(own.labels, range) else (wanted, own)
@@ -178,10 +190,11 @@ def _action_numbers(own: Names, wanted: Names) -> Array:
 
 
 def _from_array(policy: Any, labels: Labels, ended: Array) -> Decisions:
-    n_states, n_actions = len(labels.states), len(labels.actions)
+    n_states = len(labels.states)
+    n_actions = len(labels.actions)
     if _is_by_step(policy, n_states, n_actions):
         _check_actions(policy, labels)
-        return _ByNumber(policy, True, labels.states, ended)
+        return _ByNumber(policy, labels.states, ended, is_by_step=True)
     expected = f"a policy must be {n_states} actions, or ({n_states}, {n_actions}) probabilities"
     try:
         numbers = np.asarray(policy, np.float64)
@@ -189,11 +202,11 @@ def _from_array(policy: Any, labels: Labels, ended: Array) -> Decisions:
         raise ValueError(f"{expected}, as numbers; or a dict or function over labels; not {policy!r:.80}") from None
     if numbers.shape == (n_states,):
         _check_actions(numbers, labels)
-        return _ByNumber(numbers.astype(np.int64), False, labels.states, ended)
+        return _ByNumber(numbers.astype(np.int64), labels.states, ended)
     if numbers.shape != (n_states, n_actions):
         raise ValueError(f"{expected}, not of shape {numbers.shape}")
     advice = "; its probabilities there must add up to 1"
-    return _ByNumber(_checked_chances(numbers, labels.states), False, labels.states, ended, advice)
+    return _ByNumber(_checked_chances(numbers, labels.states), labels.states, ended, advice)
 
 
 def _is_by_step(policy: Any, n_states: int, n_actions: int) -> bool:

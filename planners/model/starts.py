@@ -1,6 +1,6 @@
 """The one reader of where episodes begin."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -31,7 +31,8 @@ def read_starts(states: Names, start: Any) -> Starts:
     if isinstance(start, Mapping):
         return _by_label(states, start)
     if _is_one_state(start, states):
-        return _by_label(states, {states.labels[_start_number(states, start)]: 1.0})
+        label = states.labels[_start_number(states, start)]
+        return _by_label(states, {label: 1.0})
     listed = start if isinstance(start, np.ndarray | range) else list(start)
     if _are_chances(listed, states):
         if _are_all_states(listed, states):
@@ -39,6 +40,24 @@ def read_starts(states: Names, start: Any) -> Starts:
         return starts_from_chances(np.array(listed, np.float64), len(states))
     numbers = np.unique([_start_number(states, state) for state in listed]).astype(np.int64)
     return _checked(numbers, np.full(len(numbers), 1 / max(len(numbers), 1)), len(states))
+
+
+def chances_by_label(start: Any) -> Mapping[Any, Any]:
+    """The starts of a model whose states are yet to be found: from a state, a list of them, or chances by label."""
+    start = without_pandas(start, "start")
+    is_one_state = isinstance(start, Hashable) and not isinstance(start, range) and not hasattr(start, "__next__")
+    if is_one_state:
+        return {start: 1.0}
+    if isinstance(start, Mapping) and start:
+        return start
+    try:
+        states = dict.fromkeys(start)
+    except TypeError:
+        states = {}
+    may_be_chances = isinstance(start, np.ndarray) and start.dtype.kind == "f"
+    if not states or may_be_chances:
+        raise ValueError(f"start must be a hashable state, a list of them or a dict of chances, not {start!r:.200}")
+    return dict.fromkeys(states, 1 / len(states))
 
 
 def read_targets(states: Names, targets: Any) -> Array:
@@ -50,8 +69,10 @@ def read_targets(states: Names, targets: Any) -> Array:
     if isinstance(targets, Mapping) or is_pandas(targets):
         raise ValueError("targets must be a state, a list of states or a numpy mask; pass a list of the labels")
     is_one = states.find(targets) is not None or isinstance(targets, str | tuple) or not np.iterable(targets)
+    if is_one:
+        targets = [targets]
     is_target = np.zeros(len(states), bool)
-    for state in [targets] if is_one else targets:
+    for state in targets:
         if isinstance(state, bool) and isinstance(states.labels, range):
             raise ValueError("targets holds True or False, which may be a mask or states 1 and 0; pass a numpy mask")
         is_target[states.number(state)] = True
@@ -80,7 +101,8 @@ def _checked(numbers: Array, chances: Array, n_states: int) -> Starts:
     chances = zero_if_rounding(chances)
     if not ((chances >= 0).all() and abs(chances.sum() - 1) <= ROW_SUM_TOLERANCE):
         raise _bad_start(n_states)
-    return Starts(numbers[chances > 0], chances[chances > 0] / chances.sum())
+    can_start = chances > 0
+    return Starts(numbers[can_start], chances[can_start] / chances.sum())
 
 
 def _is_one_state(start: Any, states: Names) -> bool:
@@ -116,7 +138,8 @@ def _are_all_states(start: Any, states: Names) -> bool:
         number = states.find(each)
         if number is None or number in seen:
             return False
-        if _kind(each) != _kind(states.labels[number]) and not (is_numbered and _kind(each) is bool):
+        has_the_type = _kind(each) == _kind(states.labels[number]) or (is_numbered and _kind(each) is bool)
+        if not has_the_type:
             return False
         seen.add(number)
     return True

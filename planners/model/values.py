@@ -19,8 +19,10 @@ def read_values(mdp: MDP, given: Values, name: str = "values") -> Array:
     """A fresh array with a number, or -inf, for each state. Labelled input may leave out the model's endings."""
     if is_result(given):
         given = _from_result(mdp, given, name)
-    elif (value_of := look_up(given, name)) is not None:
-        given = _from_look_up(mdp, value_of, name)
+    else:
+        value_of = look_up(given, name)
+        if value_of is not None:
+            given = _from_look_up(mdp, value_of, name)
     try:
         values = np.array(given, np.float64)
     except (TypeError, ValueError):
@@ -35,7 +37,8 @@ def read_values(mdp: MDP, given: Values, name: str = "values") -> Array:
 
 
 def _from_result(mdp: MDP, result: Any, name: str) -> Array:
-    own, states = labels_of(result), mdp.labels.states
+    own = labels_of(result)
+    states = mdp.labels.states
     if own is None or own.states == states or result.values.ndim != 1:
         return result.values
     place = state_places(own, states)

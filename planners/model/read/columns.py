@@ -43,15 +43,17 @@ def holes_in(given: Any, column: Column) -> Array:
     if isinstance(column, np.ndarray):
         if column.dtype.kind == "f":
             return _in_any_cell(np.isnan(column))
-    elif any(label is None or _has_nan(label) for label in set(column)):
-        return np.array([label is None or _has_nan(label) for label in column])
+    elif any(map(_is_hole, set(column))):
+        return np.array([_is_hole(label) for label in column])
     return np.zeros(len(column), bool)
 
 
 def without(column: Column, dropped: Array) -> Column:
     if not dropped.any():
         return column
-    return column[~dropped] if isinstance(column, np.ndarray) else as_column(list(compress(column, ~dropped)))
+    if isinstance(column, np.ndarray):
+        return column[~dropped]
+    return as_column(list(compress(column, ~dropped)))
 
 
 def numbered(kind: str, *columns: Column) -> tuple[Names, list[Array]]:
@@ -62,12 +64,15 @@ def numbered(kind: str, *columns: Column) -> tuple[Names, list[Array]]:
         size = max(int(array.max(initial=0)) for array in whole) + 1
         if size <= _MOST_UNSEEN + 2 * len(columns[0]):
             return Names(kind, range(size)), [np.ascontiguousarray(array, np.int64) for array in whole]
-    number: dict[Any, int] = defaultdict(count().__next__)
-    numbers = [
-        _numbers_of(column if array is None else array, number) for column, array in zip(columns, arrays, strict=True)
-    ]
-    names, new_number = in_order(kind, dict(number))
-    return names, numbers if new_number is None else [new_number[each].astype(np.int64) for each in numbers]
+
+    number_of: dict[Any, int] = defaultdict(count().__next__)
+    numbers = []
+    for column, array in zip(columns, arrays, strict=True):
+        numbers.append(_numbers_of(column if array is None else array, number_of))
+    names, new_number = in_order(kind, dict(number_of))
+    if new_number is None:
+        return names, numbers
+    return names, [new_number[each].astype(np.int64) for each in numbers]
 
 
 def whole_numbers(column: Column) -> Array | None:
@@ -84,21 +89,29 @@ def _in_any_cell(marks: Array) -> Array:
     return marks if marks.ndim == 1 else np.asarray(marks.reshape(len(marks), -1).any(axis=1))
 
 
+def _is_hole(label: Any) -> bool:
+    """Whether it is None or has a NaN. A None within a tuple is a part of the label."""
+    return label is None or _has_nan(label)
+
+
 def _has_nan(label: Any) -> bool:
-    """A None within a tuple is a part of the label. pandas' NA is not even unequal to itself, but NA again."""
     if isinstance(label, tuple):
         return any(map(_has_nan, label))
-    is_itself = label == label
+    is_itself = label == label  # pandas' NA is not even unequal to itself, but NA again
     return not (isinstance(is_itself, bool | np.bool_) and is_itself)
 
 
-def _numbers_of(column: Column, number: dict[Any, int]) -> Array:
+def _numbers_of(column: Column, number_of: dict[Any, int]) -> Array:
+    """Looks up each row's label in `number_of`, which gives a new label the next number."""
     if isinstance(column, list) or not len(column):
-        return np.fromiter(map(number.__getitem__, column), np.int64)
+        return np.fromiter(map(number_of.__getitem__, column), np.int64)
+
+    # Bytes are far quicker to make and to look up than tuples, so only the first row of each kind becomes a label.
     rows = np.ascontiguousarray(column).reshape(len(column), -1)
     as_bytes = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    seen: dict[bytes, int] = {}  # bytes are far quicker to make and to look up than tuples
-    first = np.fromiter(map(seen.setdefault, as_bytes.tolist(), count()), np.int64, len(column))
+    first_row_with: dict[bytes, int] = {}
+    first_alike = np.fromiter(map(first_row_with.setdefault, as_bytes.tolist(), count()), np.int64, len(column))
+    distinct = list(first_row_with.values())
     numbers = np.empty(len(column), np.int64)
-    numbers[list(seen.values())] = [number[hashable(label)] for label in column[list(seen.values())].tolist()]
-    return numbers[first]
+    numbers[distinct] = [number_of[hashable(label)] for label in column[distinct].tolist()]
+    return numbers[first_alike]

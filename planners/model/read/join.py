@@ -14,7 +14,7 @@ from ..rewards import RewardError
 
 
 def join(parts: Iterable[Dynamics], count: int) -> Dynamics:
-    """One from `count` parts, holding only one of those at a time."""
+    """The dynamics of `count` parts together. It holds only one of the parts at a time."""
     columns: dict[str, _Column] = defaultdict(lambda: _Column(count))
     columns["first_row"].extend(np.zeros(1, Index))
     columns["first_entry"].extend(np.zeros(1, Index))

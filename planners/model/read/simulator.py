@@ -1,9 +1,11 @@
 """Reads a deterministic env that has no `P`, by trying each action in each state."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
@@ -16,11 +18,14 @@ from . import stepping
 from .enumerator import explore
 
 _WALKS = 50  # of the spot checks, each from another way of coming to a known state
-_LEAST_STEPS, _STEPS_PER_PAIR = 2000, 4  # of all the walks together; a step is far cheaper than a copy
+_LEAST_STEPS = 2000  # of all the walks together
+_STEPS_PER_PAIR = 4  # likewise; a step is far cheaper than a copy
 Key = Callable[[Any], Hashable]
 
 
-class Outcome(NamedTuple):
+class _Transition(NamedTuple):
+    """What an action did."""
+
     successor: Hashable
     reward: float
     terminated: bool
@@ -33,7 +38,7 @@ class _Snapshot(Protocol):
         """The env in that state, for the caller to step."""
 
     def after(self, action: Any, env: Any) -> "_Snapshot":
-        """Of the state that the restored `env` has come to by `action`."""
+        """A snapshot of the state that the restored `env` has come to by `action`."""
 
 
 class _CannotCopy(Exception):
@@ -41,6 +46,8 @@ class _CannotCopy(Exception):
 
 
 class _Copy(NamedTuple):
+    """Keeps an env in the state, and hands out copies of it."""
+
     env: Any
     key: Key
 
@@ -90,9 +97,9 @@ def explore_simulator(
 
     def explore_from(first: _Snapshot) -> tuple[Dynamics, Labels, Hashable]:
         simulator = _Simulator(first, key)
-        part, labels = explore(simulator.try_action, [simulator.start], actions, max_states, progress)
+        dynamics, labels = explore(simulator.try_action, [simulator.start], actions, max_states, progress)
         simulator.spot_check(actions, progress)
-        return part, replace(labels, key=key, seed=seed), simulator.start
+        return dynamics, replace(labels, key=key, seed=seed), simulator.start
 
     try:
         own = deepcopy(env)
@@ -125,6 +132,8 @@ def _every_action(env: Any) -> range:
 
 
 class _Simulator:
+    """Tries actions for the search, and remembers enough to check the answers afterwards."""
+
     def __init__(self, first: _Snapshot, key: Key) -> None:
         self.key = key
         self.first = first
@@ -133,34 +142,35 @@ class _Simulator:
             raise ValueError(f"key(env) must be hashable, such as a tuple, not {self.start!r:.200}")
         self.unexplored = {self.start: first}
         self.known = {self.start}
-        self.outcomes: dict[tuple[Hashable, Any], Outcome] = {}
-        self.returns: list[tuple[Hashable, _Snapshot]] = []  # a fair sample of the other ways to a known state
-        self.n_returns = 0
+        self.transitions: dict[tuple[Hashable, Any], _Transition] = {}
+        self.revisits: list[tuple[Hashable, _Snapshot]] = []  # a fair sample of the other ways to a known state
+        self.n_revisits = 0
         self.rng = np.random.default_rng(0)
 
     def try_action(self, state: Hashable, action: Any) -> list[tuple[Any, ...]]:
-        while (oldest := next(iter(self.unexplored))) != state:  # the search is breadth-first, so that one is done
-            del self.unexplored[oldest]
+        """The transition function that the search calls."""
+        self._forget_before(state)
         snapshot = self.unexplored[state]
         env = self._restore(snapshot, state)
-        outcome, _ = self._step(env, action)
-        self.outcomes[state, action] = outcome
-        if not outcome.terminated:
-            self._arrive(outcome.successor, snapshot.after(action, env))
-        return [(1.0, *outcome)]
+        transition, _ = self._step(env, action)
+        self.transitions[state, action] = transition
+        if not transition.terminated:
+            self._arrive(transition.successor, snapshot.after(action, env))
+        return [(1.0, transition.successor, transition.reward, transition.terminated)]
 
     def spot_check(self, actions: Sequence[Any], progress: Progress) -> None:
         """Walks through the env with fresh random numbers, and compares every step with what was found."""
-        steps = max(_LEAST_STEPS, _STEPS_PER_PAIR * len(self.outcomes))
+        steps = max(_LEAST_STEPS, _STEPS_PER_PAIR * len(self.transitions))
         tried = Counter[tuple[Hashable, Any]]()
         done = 0
         with progress_bar(progress, steps, "checking") as report:
             while done < steps:
-                if self.returns:
-                    state, snapshot = self.returns.pop()
-                    length = -(-steps // (2 * _WALKS))
+                if self.revisits:
+                    state, snapshot = self.revisits.pop()
+                    length = math.ceil(steps / (2 * _WALKS))
                 else:
-                    state, snapshot = self.start, self.first
+                    state = self.start
+                    snapshot = self.first
                     length = steps - done
                 env = self._restore(snapshot, state)
                 getattr(env, "unwrapped", env).np_random = np.random.default_rng(done)
@@ -172,40 +182,51 @@ class _Simulator:
         for done in range(1, length + 1):
             action = min(actions, key=lambda each: tried[state, each] + self.rng.random())
             tried[state, action] += 1
-            outcome, truncated = self._step(env, action)
-            if outcome != self.outcomes[state, action]:
-                raise _disagreement(state, action, self.outcomes[state, action], outcome)
-            if outcome.terminated or truncated:
+            transition, truncated = self._step(env, action)
+            if transition != self.transitions[state, action]:
+                raise _disagreement(state, action, self.transitions[state, action], transition)
+            if transition.terminated or truncated:
                 return done
-            state = outcome.successor
+            state = transition.successor
         return length
+
+    def _forget_before(self, state: Hashable) -> None:
+        """The search is breadth-first, so it is done with every state that was found before this one."""
+        for earlier in list(takewhile(lambda found: found != state, self.unexplored)):
+            del self.unexplored[earlier]
 
     def _arrive(self, state: Hashable, snapshot: _Snapshot) -> None:
         if state not in self.known:
             self.known.add(state)
             self.unexplored[state] = snapshot
             return
-        self.n_returns += 1
-        if len(self.returns) < _WALKS:
-            self.returns.append((state, snapshot))
-        elif (place := self.rng.integers(self.n_returns)) < _WALKS:
-            self.returns[place] = state, snapshot
+
+        # Reservoir sampling gives each revisit the same chance to be kept.
+        self.n_revisits += 1
+        if len(self.revisits) < _WALKS:
+            self.revisits.append((state, snapshot))
+            return
+        place = self.rng.integers(self.n_revisits)
+        if place < _WALKS:
+            self.revisits[place] = state, snapshot
 
     def _restore(self, snapshot: _Snapshot, state: Hashable) -> Any:
         env = snapshot.restore()
-        if (found := self.key(env)) != state:
+        found = self.key(env)
+        if found != state:
             raise ValueError(
                 f"the same seed and actions led once to state {state!r:.200}, and another time to {found!r:.200}; "
                 "the env must be deterministic, and key must depend on nothing but its state"
             )
         return env
 
-    def _step(self, env: Any, action: Any) -> tuple[Outcome, bool]:
+    def _step(self, env: Any, action: Any) -> tuple[_Transition, bool]:
+        """What the action does, and whether the env truncates there."""
         step = stepping.step(env, action)
-        return Outcome(self.key(env), step.reward, step.terminated), step.truncated
+        return _Transition(self.key(env), step.reward, step.terminated), step.truncated
 
 
-def _disagreement(state: Hashable, action: Any, first: Outcome, second: Outcome) -> ValueError:
+def _disagreement(state: Hashable, action: Any, first: _Transition, second: _Transition) -> ValueError:
     return ValueError(
         f"state {state!r:.200}, action {action!r} once {_told(first)}, and another time {_told(second)}. Either the "
         "env is random, and needs MDP.from_function or MDP.from_samples; or the key misses a part of the state. If "
@@ -213,6 +234,6 @@ def _disagreement(state: Hashable, action: Any, first: Outcome, second: Outcome)
     )
 
 
-def _told(outcome: Outcome) -> str:
-    ending = " and ended" if outcome.terminated else ""
-    return f"led to {outcome.successor!r:.200} and paid {outcome.reward:.10g}{ending}"
+def _told(transition: _Transition) -> str:
+    ending = " and ended" if transition.terminated else ""
+    return f"led to {transition.successor!r:.200} and paid {transition.reward:.10g}{ending}"

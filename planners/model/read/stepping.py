@@ -17,7 +17,7 @@ class Step(NamedTuple):
 
 
 def reset(env: Any, seed: int | None, options: dict[str, Any] | None = None) -> Any:
-    """Returns the observation."""
+    """Resets the env, and returns its observation."""
     arguments = {"seed": seed} if options is None else {"seed": seed, "options": options}
     expected = "a Gymnasium env's reset takes seed= and options=, and returns (observation, info)"
     try:
