@@ -1,7 +1,8 @@
 """The one episode loop of all learners. Q has an entry for each of the model's rows, which are its available pairs.
 
 The random numbers are drawn in this order: one for the start; two for each choice of action, to decide whether to
-explore and then which action; one for each outcome; and two for each planning step.
+explore and then which action; one for each transition, and another if it passes an afterstate; and two for each
+planning step.
 """
 
 from typing import NamedTuple
@@ -15,13 +16,15 @@ from ..runtime.jit import helper, kernel, signed, unsigned
 
 
 class Simulator(NamedTuple):
-    first_row: Array  # (states + 1,)
+    """A model's transitions, in the form that is quickest to sample. Its rows include those of any afterstates."""
+
+    first_row: Array  # (states + afterstates + 1,)
     first_entry: Array  # (rows + 1,)
-    threshold: Array  # (entries,) the chance of this outcome or an earlier one of its row
+    threshold: Array  # (entries,) the chance of this transition or an earlier one of its row
     successor: Array
     reward: Array
     terminated: Array
-    start_threshold: Array  # (real states,) likewise
+    start_threshold: Array  # (states,) likewise, for the starts
 
     @classmethod
     def of(cls, dynamics: Dynamics, start: Array) -> "Simulator":
@@ -43,7 +46,7 @@ class Simulator(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """Dyna's model: the last outcome of each pair that has been tried."""
+    """Dyna's model: the last transition of each pair that has been tried."""
 
     successor: Array  # (rows,) -1 until the pair is tried, and past the states for an ending
     reward: Array  # (rows,)
@@ -53,8 +56,13 @@ class Memory(NamedTuple):
 
     @classmethod
     def empty(cls, n_states: int, n_rows: int) -> "Memory":
-        by_state = np.zeros(n_states + 1, np.int32), np.empty(n_states, np.int32)
-        return cls(np.full(n_rows, -1, np.int32), np.empty(n_rows), np.empty(n_rows, np.int32), *by_state)
+        return cls(
+            successor=np.full(n_rows, -1, np.int32),
+            reward=np.empty(n_rows),
+            tried=np.empty(n_rows, np.int32),
+            n_tried=np.zeros(n_states + 1, np.int32),
+            visited=np.empty(n_states, np.int32),
+        )
 
 
 class Lessons(NamedTuple):
@@ -81,7 +89,10 @@ def _pick(threshold: Array, first: int, stop: int, draw: float) -> int:
     stop -= 1
     while first < stop:
         middle = (first + stop) // 2
-        first, stop = (first, middle) if draw < threshold[unsigned(middle)] else (middle + 1, stop)
+        if draw < threshold[unsigned(middle)]:
+            stop = middle
+        else:
+            first = middle + 1
     return first
 
 
@@ -97,14 +108,17 @@ def _best(world: Simulator, Q: Array, state: int) -> float:
 @helper
 def _choose(world: Simulator, Q: Array, state: int, explores: bool, draw: float) -> int:
     """Any row of the state if it explores, and otherwise any of the best."""
-    first, stop = signed(world.first_row[unsigned(state)]), signed(world.first_row[unsigned(state + 1)])
+    first = signed(world.first_row[unsigned(state)])
+    stop = signed(world.first_row[unsigned(state + 1)])
     if explores:
         return first + int(draw * (stop - first))
-    best, n_best = _best(world, Q, state), 0
+    best = _best(world, Q, state)
+    n_best = 0
     for row in range(first, stop):
         n_best += Q[unsigned(row)] == best
-    chosen, skip = first, int(draw * n_best)
-    for row in range(first, stop):
+    chosen = first
+    skip = int(draw * n_best)
+    for row in range(first, stop):  # with no early exit, so that there is no branch to mispredict
         chosen = row if skip >= 0 else chosen
         skip -= Q[unsigned(row)] == best
     return chosen
@@ -118,7 +132,8 @@ def _remember(world: Simulator, model: Memory, state: int, row: int, successor: 
             model.n_tried[-1] += 1
         model.tried[signed(world.first_row[state]) + model.n_tried[state]] = row
         model.n_tried[state] += 1
-    model.successor[row], model.reward[row] = successor, reward
+    model.successor[row] = successor
+    model.reward[row] = reward
 
 
 @kernel
@@ -141,7 +156,8 @@ def run_episodes(
     `pair` is their (S, A). An ending is worth 0, and a time limit is no ending.
     """
     n_states = len(world.start_threshold)
-    state, pair = place.state, place.pair
+    state = place.state
+    pair = place.pair
     for episode in range(place.episode, stop):
         alpha = lessons.alpha[episode]
         epsilon = lessons.epsilon[episode]
@@ -155,12 +171,14 @@ def run_episodes(
             if pair < 0:
                 pair = _choose(world, Q, state, rng.random() < epsilon, rng.random())
             entry = _pick(world.threshold, world.first_entry[pair], world.first_entry[pair + 1], rng.random())
-            reward, next_pair = world.reward[entry], -1
-            if world.successor[entry] >= n_states:  # a junction, which leads on at once
+            reward = world.reward[entry]
+            if world.successor[entry] >= n_states:  # an afterstate, which leads on at once
                 row = signed(world.first_row[world.successor[entry]])
                 entry = _pick(world.threshold, world.first_entry[row], world.first_entry[row + 1], rng.random())
-            next_state, is_over = signed(world.successor[entry]), world.terminated[entry]
+            next_state = signed(world.successor[entry])
+            is_over = world.terminated[entry]
 
+            next_pair = -1
             if is_over:
                 Q[pair] += alpha * (reward - Q[pair])
             elif is_on_policy:  # SARSA
@@ -176,7 +194,9 @@ def run_episodes(
                 pair = signed(model.tried[signed(world.first_row[past]) + int(rng.random() * model.n_tried[past])])
                 later = 0.0 if model.successor[pair] == n_states else _best(world, Q, model.successor[pair])
                 Q[pair] += alpha * (model.reward[pair] + gamma * later - Q[pair])
-            state, pair = next_state, next_pair
+
+            state = next_state
+            pair = next_pair
             total += reward
             steps += 1
             limit -= 1 + planning_steps

@@ -195,7 +195,9 @@ def dyna_q(
         True
     """
     planning_steps = checks.count("planning_steps", planning_steps)
-    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, False, planning_steps)
+    return _learn(
+        model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, planning_steps=planning_steps
+    )
 
 
 def _learn(
@@ -208,14 +210,16 @@ def _learn(
     max_steps: int | Literal["auto"] | None,
     checkpoints: int | Sequence[int],
     progress: Progress,
+    *,
     is_on_policy: bool = False,
     planning_steps: int = 0,
 ) -> Learning:
-    mdp, episodes = as_mdp(model), checks.count("episodes", episodes, least=1)
-    part = mdp.dynamics
+    mdp = as_mdp(model)
+    dynamics = mdp.dynamics
+    episodes = checks.count("episodes", episodes, least=1)
     gamma = read_gamma(gamma, mdp.gamma)
     starts = own_or_uniform_starts(mdp)
-    method = gamma, is_on_policy, planning_steps, _step_limit(model, mdp, starts, max_steps)
+    step_limit = _step_limit(model, mdp, starts, max_steps)
     lessons = Lessons(
         alpha=_schedule("alpha", alpha, episodes),
         epsilon=_schedule("epsilon", epsilon, episodes),
@@ -226,11 +230,12 @@ def _learn(
     marks = _marks(checkpoints, episodes)
     rng = np.random.default_rng(None if seed is None else checks.count("seed", seed))
     grader = Grader(mdp, gamma) if len(marks) else None
-    world, Q = Simulator.of(part, starts.distribution(mdp.n_states)), np.zeros(len(part.action))
-    memory = Memory.empty(mdp.n_states, len(Q) * (planning_steps > 0))
+    world = Simulator.of(dynamics, starts.distribution(mdp.n_states))
+    Q = np.zeros(dynamics.rows.n_rows)
+    memory = Memory.empty(mdp.n_states, len(Q) if planning_steps else 0)
 
     def greedy() -> Array:
-        return part.actions(best_choice(part.rows, Q))
+        return dynamics.actions(best_choice(dynamics.rows, Q))
 
     place = Place()
     seconds = 0.0
@@ -239,13 +244,26 @@ def _learn(
         for mark in [*marks.tolist(), episodes]:
             while place.episode < mark:
                 began = time.perf_counter()
-                place = run_episodes(world, Q, memory, lessons, place, mark, *method, _UPDATES_AT_ONCE, rng)
+                place = run_episodes(
+                    world,
+                    Q,
+                    memory,
+                    lessons,
+                    place,
+                    mark,
+                    gamma,
+                    is_on_policy,
+                    planning_steps,
+                    step_limit,
+                    _UPDATES_AT_ONCE,
+                    rng,
+                )
                 seconds += time.perf_counter() - began
                 report(place.episode, "")
             if grader is not None and len(regrets) < len(marks):
                 regrets.append(_regret(grader, greedy(), starts))
     return Learning(
-        q=part.by_action(Q, -np.inf),
+        q=dynamics.by_action(Q, -np.inf),
         policy=greedy(),
         returns=lessons.returns,
         steps=lessons.steps,
@@ -290,18 +308,23 @@ def _trap(mdp: MDP, starts: Starts) -> int | None:
 
 
 def _schedule(name: str, given: Any, episodes: int) -> Array:
+    """A setting for each episode, from 0 to 1."""
     numbers = np.asarray(given)
     if numbers.shape not in ((), (episodes,)) or numbers.dtype.kind not in "iuf":
         raise ValueError(f"{name} must be a number, or one for each of the {episodes:,} episodes, not {given!r:.80}")
     numbers = np.full(episodes, numbers, np.float64)
-    for episode in np.flatnonzero(~((numbers >= 0) & (numbers <= 1)))[:1]:
+    is_valid = (numbers >= 0) & (numbers <= 1)
+    if not is_valid.all():
+        episode = is_valid.argmin()
         raise ValueError(f"{name} must be from 0 to 1, but in episode {episode} it is {numbers[episode]}")
     return numbers
 
 
 def _marks(checkpoints: Any, episodes: int) -> Array:
+    """The numbers of episodes after which the policy is graded, in rising order."""
     if isinstance(checkpoints, Integral):
-        spread = np.linspace(0, episodes, min(checks.count("checkpoints", checkpoints), episodes) + 1)
+        n_marks = min(checks.count("checkpoints", checkpoints), episodes)
+        spread = np.linspace(0, episodes, n_marks + 1)
         return np.unique(spread[1:].round().astype(np.int64))
     if not np.iterable(checkpoints):
         raise ValueError(f"checkpoints must be a count or a list of episode numbers, not {checkpoints!r}")
