@@ -15,6 +15,8 @@ from .runtime.files import replacing
 MAX_GIF_FRAMES = 200
 MAX_GIF_SIDE = 1024
 _GIF_MILLISECONDS = 12_000
+_LONGEST_PAUSE = 300  # milliseconds between two frames
+_LAST_PAUSE = 1500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,33 +75,28 @@ class Episode:
     def _repr_html_(self) -> str | None:
         if not self.frames:
             return None
-        return f'<img src="data:image/gif;base64,{base64.b64encode(self._gif()).decode()}"><br><code>{self!r}</code>'
+        encoded = base64.b64encode(self._gif()).decode()
+        return f'<img src="data:image/gif;base64,{encoded}"><br><code>{self!r}</code>'
 
     def _gif(self) -> bytes:
         from PIL import Image
 
-        def spread(count: int) -> list[Array]:
-            return [self.frames[i] for i in np.unique(np.linspace(0, len(self.frames) - 1, count).round().astype(int))]
-
-        def picture(frame: Array) -> Any:
-            image = Image.fromarray(frame)
-            image.thumbnail((MAX_GIF_SIDE, MAX_GIF_SIDE))
-            return image
-
         # One palette for all frames is faster than one each, and keeps colours from flickering.
-        palette = Image.fromarray(np.concatenate(spread(4))).quantize(255, Image.Quantize.FASTOCTREE)
-        first, *others = (
-            picture(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in spread(MAX_GIF_FRAMES)
-        )
-        pause = min(300, _GIF_MILLISECONDS // (len(others) + 1))
+        palette = Image.fromarray(np.concatenate(self._spread(4))).quantize(255, Image.Quantize.FASTOCTREE)
+        pictures = []
+        for frame in self._spread(MAX_GIF_FRAMES):
+            picture = Image.fromarray(frame)
+            picture.thumbnail((MAX_GIF_SIDE, MAX_GIF_SIDE))
+            pictures.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
+
+        first, *others = pictures
+        pause = min(_LONGEST_PAUSE, _GIF_MILLISECONDS // len(pictures))
+        duration = [pause] * len(others) + [_LAST_PAUSE] if others else _LAST_PAUSE
         buffer = io.BytesIO()
-        first.save(
-            buffer,
-            "GIF",
-            save_all=True,
-            append_images=others,
-            duration=[pause] * len(others) + [1500] if others else 1500,
-            loop=0,
-            optimize=False,
-        )
+        first.save(buffer, "GIF", save_all=True, append_images=others, duration=duration, loop=0, optimize=False)
         return buffer.getvalue()
+
+    def _spread(self, count: int) -> list[Array]:
+        """At most so many frames, evenly spaced from the first to the last."""
+        places = np.linspace(0, len(self.frames) - 1, count).round().astype(int)
+        return [self.frames[place] for place in np.unique(places)]

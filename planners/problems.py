@@ -66,8 +66,9 @@ def forest(S: int = 3, r1: float = 4, r2: float = 2, p: float = 0.1, gamma: floa
         if action == "cut":
             yield 1.0, 0, r2 if is_oldest else min(age, 1)
         else:
-            yield p, 0, r1 * is_oldest
-            yield 1 - p, min(age + 1, S - 1), r1 * is_oldest
+            reward = r1 if is_oldest else 0
+            yield p, 0, reward
+            yield 1 - p, min(age + 1, S - 1), reward
 
     if S < 2:
         raise ValueError(f"a forest needs at least 2 ages, not S={S}")
@@ -108,7 +109,8 @@ def car_rental(
     @cache
     def day(lot: int, cars: int) -> tuple[dict[int, float], float]:
         """The chance of each number of cars in the evening, and the expected income."""
-        evening, income = defaultdict[int, float](float), 0.0
+        evening = defaultdict[int, float](float)
+        income = 0.0
         for rented, chance in _poisson(requests[lot], most=cars):
             income += chance * rented * rent
             for returned, share in _poisson(returns[lot], most=max_cars - cars + rented):
@@ -135,7 +137,8 @@ def _poisson(mean: float, most: int) -> list[tuple[int, float]]:
 
 
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
-_STICK, _HIT = 0, 1
+_STICK = 0
+_HIT = 1
 
 
 def blackjack(dealer_sticks: int = 17, gamma: float = 1.0) -> MDP:
@@ -169,8 +172,12 @@ def blackjack(dealer_sticks: int = 17, gamma: float = 1.0) -> MDP:
         return final
 
     def showdown(state: tuple[int, int, int], chance: float) -> Outcomes:
-        for dealer, share in dealers_sum(*_add(0, 0, state[1])).items():
-            yield chance * share, state, (state[0] > dealer) - (state[0] < dealer), True
+        total, showing, _ = state
+        for dealer, share in dealers_sum(*_add(0, 0, showing)).items():
+            if total == dealer:
+                yield chance * share, state, 0, True
+            else:
+                yield chance * share, state, 1 if total > dealer else -1, True
 
     def play(state: tuple[int, int, int], action: int) -> Outcomes:
         total, showing, ace = state
@@ -186,7 +193,8 @@ def blackjack(dealer_sticks: int = 17, gamma: float = 1.0) -> MDP:
                 if (new_total, new_ace) == (21, 1):
                     yield from showdown((21, showing, 1), chance)
                 else:
-                    yield chance, (new_total, showing, new_ace), -(new_total > 21), new_total > 21
+                    is_bust = new_total > 21
+                    yield chance, (new_total, showing, new_ace), -1 if is_bust else 0, is_bust
 
     deal = defaultdict[tuple[int, int, int], float](float)
     for first, second, showing in product(_CARDS, repeat=3):
@@ -197,5 +205,8 @@ def blackjack(dealer_sticks: int = 17, gamma: float = 1.0) -> MDP:
 
 def _add(total: int, ace: int, card: int) -> tuple[int, int]:
     """A hand's sum, and whether an ace counts 11 in it, after one more card."""
-    hard = total - 10 * ace + card
-    return (hard + 10, 1) if (ace or card == 1) and hard <= 11 else (hard, 0)
+    hard = total - 10 * ace + card  # with every ace as 1
+    has_ace = ace == 1 or card == 1
+    if has_ace and hard <= 11:
+        return hard + 10, 1
+    return hard, 0

@@ -19,7 +19,8 @@ def _cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     index = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    address, word = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t), ir.IntType(32)
+    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+    word = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data

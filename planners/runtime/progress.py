@@ -17,12 +17,13 @@ def no_report(done: int, note: str) -> None:
 @contextmanager
 def progress_bar(progress: Progress, total: int | None = None, task: str = "solving") -> Iterator[Report]:
     """Gives a function to report to. "auto" shows a bar only on a terminal, and only after a second."""
-    if not progress or (progress == "auto" and not sys.stderr.isatty()):
+    is_auto = progress == "auto"
+    if not progress or (is_auto and not sys.stderr.isatty()):
         yield no_report
         return
     from tqdm import tqdm
 
-    with tqdm(desc=task, total=total, delay=progress == "auto", leave=progress != "auto") as bar:
+    with tqdm(desc=task, total=total, delay=1 if is_auto else 0, leave=not is_auto) as bar:
 
         def report(done: int, note: str) -> None:
             bar.set_postfix_str(note, refresh=False)

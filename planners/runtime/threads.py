@@ -26,20 +26,20 @@ if hasattr(os, "register_at_fork"):
 
 def interruptible(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs compiled code, which is deaf to Ctrl-C, on a thread that can be abandoned."""
-    outcome: Future[T] = Future()
+    future: Future[T] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(function(*args, **kwargs))
+            future.set_result(function(*args, **kwargs))
         except BaseException as error:
-            outcome.set_exception(error)
+            future.set_exception(error)
 
-    _unfinished.add(outcome)
-    outcome.add_done_callback(_unfinished.discard)
+    _unfinished.add(future)
+    future.add_done_callback(_unfinished.discard)
     threading.Thread(target=work, daemon=True).start()
-    while not wait([outcome], timeout=0.1).done:  # on Windows an endless wait would be deaf too
+    while not wait([future], timeout=0.1).done:  # on Windows an endless wait would be deaf too
         pass
-    return outcome.result()
+    return future.result()
 
 
 @atexit.register
@@ -59,11 +59,24 @@ def die_of_interrupt() -> None:
 
 def thread_limit() -> int:
     """NUMBA_NUM_THREADS, or else the cores that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("NUMBA_NUM_THREADS", "").strip()
-    if asked and not asked.isdecimal():
+    if not asked:
+        return max(1, int(min(_cores(), _cpu_quota())))
+    if not asked.isdecimal():
         raise ValueError(f"the environment variable NUMBA_NUM_THREADS must be a whole number, not {asked!r}")
-    return max(1, int(asked or min(cores, _cpu_quota())))
+    return max(1, int(asked))
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return _all_cores()
+
+
+def _all_cores() -> int:
+    """The machine's cores, whether or not this process may use them."""
+    count = os.cpu_count()
+    return 1 if count is None else count
 
 
 @functools.cache
@@ -71,14 +84,15 @@ def _cpu_quota(folder: Path = Path("/sys/fs/cgroup")) -> float:
     """The cores' worth of time that a container grants, under either version of Linux's control groups."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # no such file, or a quota of "max"
-            quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+            text = " ".join((folder / name).read_text() for name in names)
+            quota, period = map(int, text.split())
             return math.ceil(quota / period) if quota > 0 else math.inf
     return math.inf
 
 
 def within_thread_limit() -> AbstractContextManager[Any]:
     """Holds BLAS, which starts threads of its own, to `thread_limit`."""
-    if thread_limit() >= (os.cpu_count() or 1):
+    if thread_limit() >= _all_cores():
         return nullcontext()
     from threadpoolctl import threadpool_limits
 
@@ -108,7 +122,8 @@ def ahead(work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
         return
     coming = _pool(os.getpid()).submit(work, items[0])
     for item in items[1:]:
-        result, coming = coming.result(), _pool(os.getpid()).submit(work, item)
+        result = coming.result()
+        coming = _pool(os.getpid()).submit(work, item)
         yield result
     yield coming.result()
 
