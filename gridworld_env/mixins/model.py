@@ -36,10 +36,10 @@ class Model:
         """Part of `P` as arrays, without building it; None once `P` is out, since it may have been edited."""
         if self._P is not None:
             return None
-        return afterstates.transition_arrays(self.world, states, self.n_junctions)
+        return afterstates.transition_arrays(self.world, states, self.n_afterstates)
 
     @cached_property
-    def n_junctions(self) -> int:
+    def n_afterstates(self) -> int:
         """How many afterstates `transition_arrays` has beyond `nS`. They take no time, and lead to a random start."""
         return afterstates.count_afterstates(self.world)
 

@@ -25,7 +25,7 @@ WORLDS = {
 
 @pytest.fixture
 def both(monkeypatch):
-    monkeypatch.setattr("gridworld_env.env.count_junctions", lambda world: world.space.n_scenes)
+    monkeypatch.setattr("gridworld_env.world.afterstates.count_afterstates", lambda world: world.space.n_scenes)
 
     def models(world):
         shared, listed = make(**world), make(**world)
