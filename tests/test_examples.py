@@ -5,15 +5,16 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
 
 from gridworld_env import PRESETS
 from gridworld_env.cli import main
-from tests.conftest import ROOT
 from tests.worlds import make
 
+ROOT = Path(__file__).parents[1]  # conftest has it too, but loads numba
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -24,10 +25,8 @@ def run_script(folder, name, *arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page(page, tmp_path, monkeypatch):
-    """Runs its code, checks what follows each `# ->` (where ... stands for anything), and follows its links."""
-    monkeypatch.chdir(tmp_path)
+def run_page(page):
+    """Runs its code and its commands, and checks what follows each `# ->`, where ... stands for anything."""
     text, names = page.read_text(encoding="utf-8"), {"__name__": "example"}
 
     def expect(value, shown):
@@ -41,8 +40,28 @@ def test_a_page(page, tmp_path, monkeypatch):
     pyplot.close("all")
     for command in re.findall(r"^gridworld (.*?)(?: +#.*)?$", text, re.MULTILINE):
         assert main(shlex.split(command)) == 0
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page(page)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_as_a_new_user_runs_it(page, python):
+    """The tests load numba first, and a user does not."""
+    printed = python(f"""
+        import pathlib, sys
+        from tests.test_examples import run_page
+        assert "numba" not in sys.modules
+        run_page(pathlib.Path({str(page)!r}))
+        print("done")
+    """)
+    assert printed.endswith("done\n")
 
 
 @pytest.mark.parametrize(

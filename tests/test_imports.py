@@ -21,7 +21,18 @@ ORDER = {
         "approximate distributed play problems",
         "learning",
     ],
-    "gridworld_env": [],
+    "gridworld_env": [
+        "base",
+        "tiles",
+        "maps",
+        "world",
+        "drawing",
+        "observations routes",
+        "mixins",
+        "env vector",
+        "pictures",
+        "cli",
+    ],
 }
 ENGINE_ORDER = [
     "tuning team stopping reachability",

@@ -9,8 +9,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
-from .jit import prefetch, signed, unsigned
-
 
 def _cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
@@ -27,9 +25,11 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return context.get_dummy_value()
 
 
-type_callable(signed)(lambda _: lambda number: types.int64)
-type_callable(unsigned)(lambda _: lambda index: types.uint64)
-type_callable(prefetch)(lambda _: lambda array, index: types.none)
-lower_builtin(signed, types.Number)(_cast)
-lower_builtin(unsigned, types.Number)(_cast)
-lower_builtin(prefetch, types.Array, types.Integer)(_prefetch)
+def teach(prefetch: Any, signed: Any, unsigned: Any) -> None:
+    """Takes the plain functions that stand for these in the interpreter."""
+    type_callable(signed)(lambda _: lambda number: types.int64)
+    type_callable(unsigned)(lambda _: lambda index: types.uint64)
+    type_callable(prefetch)(lambda _: lambda array, index: types.none)
+    lower_builtin(signed, types.Number)(_cast)
+    lower_builtin(unsigned, types.Number)(_cast)
+    lower_builtin(prefetch, types.Array, types.Integer)(_prefetch)

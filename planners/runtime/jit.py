@@ -82,12 +82,19 @@ def _largest_array(argument: Any) -> int:
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba.extending
 
-    from . import intrinsics as _  # noqa: F401
     from .caching import cached_jit
 
     with _loading:
+        _teach_intrinsics()
         while _unregistered:
             # Helpers allocate nothing, and counting references to their arrays can cost far more than they do.
             numba.extending.register_jitable(forceinline=True, no_cfunc_wrapper=True, _nrt=False)(_unregistered.pop())
     # No fastmath: it breaks infinities. No parallel=True: its thread pools break under fork or threads.
     return cached_jit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+@functools.cache
+def _teach_intrinsics() -> None:
+    from .intrinsics import teach
+
+    teach(prefetch, signed, unsigned)

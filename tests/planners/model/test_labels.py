@@ -123,7 +123,9 @@ def test_an_env_whose_P_has_labels():
     ],
 )
 def test_any_model_as_an_env(build, monkeypatch):
-    monkeypatch.setattr("gridworld_env.world.afterstates.count_afterstates", lambda world: len(world.restarts.first) - 1)
+    monkeypatch.setattr(
+        "gridworld_env.world.afterstates.count_afterstates", lambda world: len(world.restarts.first) - 1
+    )
     mdp = build()
     env, expected = mdp.to_env(max_steps=None), planners.solve(mdp, 0.9).values
     check_env(env)

@@ -180,8 +180,7 @@ def test_a_chosen_start_looks_only_at_the_layouts_that_are_drawn(monkeypatch):
     has_room = {number for number, layout in enumerate(layouts) if layout[0][1] != "#"}
     drawn = {env.decode(env.reset(seed=seed, options={"start": (0, 1)})[0]).layout for seed in range(400)}
     assert drawn == has_room != set(range(40))
-    for board in env.world.space.boards:
-        monkeypatch.setattr(board, "open_cells", lambda *_: asked.append(1) or np.array([0]))
+    monkeypatch.setattr("gridworld_env.maps.board.Board.open_cells", lambda *_: asked.append(1) or np.array([0]))
     env.reset(options={"start": (0, 0)})
     assert len(asked) == 1
 
