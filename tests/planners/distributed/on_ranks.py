@@ -87,12 +87,12 @@ with pytest.raises(ValueError, match="state 29, action 1: the reward is nan"):
 with pytest.raises(ValueError, match="needs gamma below 1"):
     distributed.solve(env, 1 if last else 0.9)
 with pytest.raises(OSError, match=r"missing\.txt"):
-    distributed.solve(lambda: make(map_file="missing.txt") if last else env)
+    distributed.solve(lambda: make(map_file="missing.txt") if last else env, 0.99)
 with pytest.raises(SystemExit if last else RuntimeError, match="3"):
-    distributed.solve(lambda: sys.exit(3) if last else env)
+    distributed.solve(lambda: sys.exit(3) if last else env, 0.99)
 with pytest.raises(planners.ConvergenceError, match="max_iterations"):
     distributed.solve(make(preset="frozen-lake-8x8"), max_iterations=1)
 failing = mock.Mock(side_effect=MemoryError("no room")) if last else window.slide_window
 with mock.patch.object(window, "slide_window", failing), pytest.raises(MemoryError, match="no room"):
-    distributed.solve(env)
+    distributed.solve(env, 0.99)
 print("rank passed")

@@ -32,7 +32,8 @@ def test_the_command_line():
     result = json.loads(mpiexec(3, *command).stdout)
     assert (result["start_value"], result["steps"]) == (pytest.approx(90.19800998), 6)
     refused = mpiexec(3, *command, "--gamma", "1")
-    assert (refused.returncode, refused.stderr) == (2, "gridworld: a distributed solve needs gamma below 1\n")
+    assert refused.returncode == 2
+    assert refused.stderr == "gridworld: a distributed solve needs gamma below 1; pass one, such as gamma=0.99\n"
 
 
 def test_without_the_extra(monkeypatch, capsys):
