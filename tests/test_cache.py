@@ -14,6 +14,7 @@ PROGRAM = """
 EXPECTED = "['S.G'] [5.]\n"
 
 
+@pytest.mark.slow
 def test_cut_off_files(python, tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert python(PROGRAM.format(before=""), **cache) == EXPECTED
@@ -27,6 +28,7 @@ def test_cut_off_files(python, tmp_path):
     assert min(file.stat().st_size for file in files) > 100
 
 
+@pytest.mark.slow
 def test_a_full_disk(python, tmp_path):
     pytest.importorskip("resource")
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))"
@@ -35,6 +37,7 @@ def test_a_full_disk(python, tmp_path):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_leaves_a_kernels_own_file_alone(python, tmp_path):
     shutil.copytree(ROOT / "gridworld_env", tmp_path / "gridworld_env", ignore=shutil.ignore_patterns("__pycache__"))
     program = "import gridworld_env; print(gridworld_env.maze((1, 5)))"
@@ -44,7 +47,8 @@ def test_an_upgrade_that_leaves_a_kernels_own_file_alone(python, tmp_path):
     assert python(program, PYTHONDONTWRITEBYTECODE="1") == "['SFFFG']\n"
 
 
-def test_a_numba_without_its_private_cache_class(python, tmp_path):
-    hidden = "import numba.core.caching, numba.np.ufunc; del numba.core.caching.FunctionCache"
+@pytest.mark.slow
+def test_a_numba_whose_private_cache_class_has_changed(python, tmp_path):
+    hidden = "import numba.core.caching; numba.core.caching.FunctionCache = object"
     assert python(PROGRAM.format(before=hidden), NUMBA_CACHE_DIR=str(tmp_path / "cache")) == EXPECTED
     assert not list(tmp_path.rglob("*.nbc"))

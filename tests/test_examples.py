@@ -64,6 +64,7 @@ def test_a_page_as_a_new_user_runs_it(page, python):
     assert printed.endswith("done\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -79,6 +80,7 @@ def test_a_script(tmp_path, name, expected):
     assert expected in run_script(tmp_path, name)
 
 
+@pytest.mark.slow
 def test_the_assignment(tmp_path):
     lines = [line.split() for line in run_script(tmp_path, "assignment").splitlines()]
     iterations, regrets = ([float(line[-3]) for line in lines if word in line] for word in ("iterations:", "regret:"))

@@ -53,6 +53,7 @@ def test_blackjack_has_the_policy_of_figure_5_2():
             assert hits == [total < least for total in range(12, 22)]
 
 
+@pytest.mark.slow
 def test_blackjack_agrees_with_gymnasiums():
     env, solution = gym.make("Blackjack-v1"), planners.solve(problems.blackjack())
     env.reset(seed=0)

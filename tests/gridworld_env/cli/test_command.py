@@ -26,6 +26,7 @@ def test_the_default_world(gridworld):
         assert expected in out
 
 
+@pytest.mark.slow
 def test_python_dash_m(python):
     assert "90.19800998" in python(
         "import runpy, sys; sys.argv[1:] = ['solve']; runpy.run_module('gridworld_env', run_name='__main__')"
@@ -120,6 +121,7 @@ def test_a_mistake_is_one_line(gridworld, command, message):
     assert message in line
 
 
+@pytest.mark.slow
 def test_real_maps(gridworld, maps):
     field = str(maps / "movingai/random512-10-0.map")
     options = "--start 0,0 --goal 511,511 --slip 0.2 --gamma 0.999 --gif a.gif"
@@ -166,6 +168,7 @@ def test_a_small_world_gets_the_books_iterations(gridworld):
     assert gridworld("solve --env FrozenLake-v1 --method vi --json")["methods"][0]["iterations"] == sweeps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["FrozenLake", "CliffWalking"])
 def test_plots_of_gymnasiums_own_grids(gridworld, name, tmp_path):
     gridworld(f"solve --env {newest(name)} --plot plot.png")

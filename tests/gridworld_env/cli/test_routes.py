@@ -53,6 +53,7 @@ def test_strict(gridworld, tmp_path):
     gridworld("solve map.txt --strict --max-steps 1", "S..G")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["arena", "Berlin_0_256", "maze512-1-0", "random512-10-0"])
 def test_the_commands_length_is_moving_ais(gridworld, maps, name):
     scenarios = [line.split()[4:] for line in (maps / f"movingai/{name}.map.scen").read_text().splitlines()[1:] if line]

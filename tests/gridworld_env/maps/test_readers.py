@@ -125,6 +125,7 @@ def test_real_ros_maps(maps, name, open_cell, counts):
     assert (occupied.sum(), (~closed).sum(), (closed & ~occupied).sum()) == counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["arena", "Berlin_0_256", "maze512-1-0", "random512-10-0"])
 def test_published_path_lengths(maps, name):
     """Sturtevant, Benchmarks for Grid-Based Pathfinding, IEEE TCIAIG 4(2), 2012."""

@@ -44,6 +44,7 @@ def test_P_is_refused_by_its_entries():
         env.P  # noqa: B018
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slip", [0, 0.2])
 def test_P_takes_no_more_memory_than_stated(slip):
     env = make(shape=(200, 200), slip=slip)

@@ -51,6 +51,7 @@ def test_lines_on_a_large_map_follow_the_policy_cell_by_cell():
         assert np.isfinite(solution.values[states]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", [700, 701, 702, 703])
 def test_a_thin_wall_on_a_huge_map_stays_whole(row):
     env = make(

@@ -39,6 +39,7 @@ def test_a_policy_that_needs_a_slip_has_the_route_that_it_slips_along():
     assert (env.route([3, 3], start=(0, 1)), env.waypoints([0, 0]).tolist()) == ([1], [[0, 0]])
 
 
+@pytest.mark.slow
 def test_the_depot(gridworld, maps, tmp_path):
     robot = "--moves 8 --slip 0.1 --radius 0.3 --clearance 0.5"
     command = f"solve {maps}/ros/depot.yaml --metres --start 2,13 --goal 28,2 {robot}"

@@ -169,6 +169,7 @@ def test_no_discount_bends_a_long_route(world):
     assert env.waypoints(route_of(env)).tolist() == [[0, 0], [299, 299]]
 
 
+@pytest.mark.slow
 def test_the_depot_in_few_legs(gridworld, maps):
     command = f"solve {maps}/ros/depot.yaml --metres --start 2,13 --goal 28,2 --moves 8 --slip 0.1 --radius 0.3 --json"
     is_wall = np.array(Image.open(maps / "ros/depot.pgm")) == 0

@@ -52,6 +52,7 @@ def test_P_follows_the_manuals_rules(seed, monkeypatch):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100, 125))
 def test_steps_of_every_kind_follow_them_too(seed):
     """Random walks. The surprise of their outcomes must average to the entropy that the rules predict."""

@@ -14,6 +14,11 @@ from tests.howard import IllConditioned, Oracle
 
 SEEDS = range(*map(int, os.environ.get("FAMILY_MODELS", "0:120").split(":")))
 TURNS = [*FAMILIES, *[grid] * 4]
+SLOW = [] if "FAMILY_MODELS" in os.environ else [pytest.mark.slow]
+
+
+def slow_after_one_turn(seeds):
+    return [*seeds[: len(TURNS)], *(pytest.param(seed, marks=SLOW) for seed in seeds[len(TURNS) :])]
 
 
 def case(seed, most_states=30_000):
@@ -176,20 +181,21 @@ def check_gains(seed):
     return solution
 
 
-@pytest.mark.parametrize("seed", SEEDS if "FAMILY_MODELS" in os.environ else SEEDS[: 2 * len(TURNS)])
+@pytest.mark.parametrize("seed", slow_after_one_turn(SEEDS[: 2 * len(TURNS)] if SLOW else SEEDS))
 @pytest.mark.parametrize("check", [check_own_scale, check_analysis, check_soft_values_and_horizons, check_gains])
 def test_the_other_questions_agree_with_their_oracles(check, seed):
     if check(seed) == "unchecked":
         pytest.skip("the oracle's LU cannot evaluate this policy")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", slow_after_one_turn(SEEDS))
 @pytest.mark.parametrize("check", [check_solver, check_evaluation])
 def test_agrees_with_howards_method(check, seed):
     if check(seed) == "unchecked":
         pytest.skip("the oracle's LU cannot evaluate this policy")
 
 
+@pytest.mark.slow
 def test_the_interpreter_agrees_too(python):
     printed = python("""
         import planners.runtime.jit
@@ -201,6 +207,7 @@ def test_the_interpreter_agrees_too(python):
     assert int(printed) == len(TURNS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("check", "seed"), [(check_evaluation, 499), (check_analysis, 1741), (check_analysis, 2605)])
 def test_mixtures_that_defeat_the_cheap_incomplete_lu(check, seed):
     assert check(seed) not in ("refused", "unchecked")

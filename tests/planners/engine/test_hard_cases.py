@@ -67,6 +67,7 @@ def test_terminated_is_respected(solver):
     assert solver(gym.make(newest("CliffWalking")), 0.9).values[36] == pytest.approx(-7.458134172, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sweep", ["ordered", "synchronous"])
 def test_rounding_does_not_keep_a_periodic_chain_cycling(sweep):
     P = [[[(1, (state + 1) % 3, reward, False)]] for state, reward in enumerate([0.3, 1.1, -0.7])]
@@ -93,6 +94,7 @@ def test_the_policy_arrives_where_all_actions_tie(solver):
     assert (len(episode.actions), episode.total_reward) == (6, 1)
 
 
+@pytest.mark.slow
 def test_the_policy_arrives_where_values_round_alike(solver):
     env = make(shape=(1, 6000))
     assert planners.rollout(env, solver(env, 0.99).policy).actions == [3] * 5999
@@ -182,6 +184,7 @@ def test_the_policy_crosses_a_long_maze(maps, slip):
     assert planners.rollout(env, planners.solve(env).policy, seed=0).rewards[-1] == 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slip", [0, 0.2])
 def test_the_policy_crosses_a_wide_field_of_pits(slip):
     env = make(layout=scatter((1500, 1500), walls=0, pits=0.03, seed=0), slip=slip)

@@ -9,7 +9,12 @@ import planners
 from tests import oracles
 
 SEEDS = range(*map(int, os.environ.get("RANDOM_MODELS", "0:400").split(":")))
-BATCHES = pytest.mark.parametrize("seeds", [SEEDS[first : first + 200] for first in range(0, len(SEEDS), 200)], ids=str)
+SLOW = [] if "RANDOM_MODELS" in os.environ else [pytest.mark.slow]
+BATCHES = pytest.mark.parametrize(
+    "seeds",
+    [SEEDS[:40], *(pytest.param(SEEDS[first : first + 180], marks=SLOW) for first in range(40, len(SEEDS), 180))],
+    ids=str,
+)
 GAMMAS = [1, 0, 0.5, 1, 0.9, 0.99, 1, 0.999999]
 SOLVERS = [
     planners.value_iteration,

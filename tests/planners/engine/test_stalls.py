@@ -112,6 +112,7 @@ def test_the_work_for_each_state_does_not_grow_with_the_map():
     assert large.stats.backups <= 1.3 * small.stats.backups
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slip", [0.1, 0.3])
 def test_a_city_where_the_best_way_is_not_the_shortest(maps, slip):
     env = make(map_file=maps / "movingai/Berlin_0_1024.map", start=(3, 19), goal=(1002, 1005), moves=8, slip=slip)
@@ -166,6 +167,7 @@ def test_small_worlds_at_gamma_1(name, solver, first_value):
     assert_optimal(mdp, solution)
 
 
+@pytest.mark.slow
 def test_the_safest_route_through_a_field_of_pits():
     env = make(**PIT_FIELD, step_reward=0, goal_reward=1, pit_reward=0)
     solution = planners.solve(env, 1)
@@ -198,6 +200,7 @@ def test_an_ending_too_rare_for_float64_is_not_taken_for_none():
         planners.solve([[[(1.0, 0, -1.0, False), (1e-18, 0, 0.0, True)]]], 1)
 
 
+@pytest.mark.slow
 def test_rounding_drift_in_a_closed_room_does_not_defeat_the_window():
     solution = planners.solve(make(layout=scatter((1620, 1620), seed=2033)[::-1], slip=0.2), 0.9999)
     assert solution.stats.rungs == ("window",)

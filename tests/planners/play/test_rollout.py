@@ -19,6 +19,7 @@ def test_any_encoding_and_wrapper(observation):
     )
 
 
+@pytest.mark.slow
 def test_walking_into_a_wall_ends():
     for env, steps in [
         (make(), 1000),

@@ -25,6 +25,7 @@ TOYS = """
 """
 
 
+@pytest.mark.slow
 def test_toy_models_give_the_same_bits_without_loading_numba(python):
     interpreted = python(TOYS.format(before="pass"))
     assert interpreted.replace("False", "True") == python(TOYS.format(before="import numba")) != interpreted
@@ -39,6 +40,7 @@ def test_threads():
         assert (solution.values == planners.solve(mdp, gamma).values).all()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_after_the_parent_has_solved(python):
     same = python("""
@@ -51,6 +53,7 @@ def test_a_forked_child_after_the_parent_has_solved(python):
     assert same == "True\n"
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_solve_that_would_take_days(python):
     stopped = python("""
         import signal, threading, gymnasium as gym, gridworld_env, planners
@@ -66,6 +69,7 @@ def test_ctrl_c_stops_a_solve_that_would_take_days(python):
     assert stopped == "stopped\n"
 
 
+@pytest.mark.slow
 def test_an_install_with_nowhere_to_write(python, tmp_path):
     for package in ("planners", "gridworld_env"):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -81,6 +85,7 @@ def test_an_install_with_nowhere_to_write(python, tmp_path):
     assert printed.startswith(f"99.0 {tmp_path}")
 
 
+@pytest.mark.slow
 def test_a_slow_clock_changes_no_bit(python):
     code = """
         import itertools, time
@@ -95,6 +100,7 @@ def test_a_slow_clock_changes_no_bit(python):
     )
 
 
+@pytest.mark.slow
 def test_one_thread_means_one_for_blas_too(python):
     busy = python(
         """
