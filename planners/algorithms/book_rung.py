@@ -63,13 +63,13 @@ class BookRung:
         for iterate in iterates:
             self.keep(iterate)
             self.iterations += 1
-            self._report(self.iterations, f"change {iterate.change:.1e}")
+            self._report(self.iterations, f"change {iterate.change:.1e}" if iterate.change < math.inf else "")
             if self.iterations >= cap:
                 return
 
 
 def only_once(iterates: Iterator[Iterate]) -> Loop:
-    """For a loop that has nothing more to give once it has stopped, whatever theta is."""
+    """For a loop that has nothing more to give once it has stopped, whatever theta is. Asked again, it is empty."""
     return lambda V, theta: iterates
 
 

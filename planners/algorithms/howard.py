@@ -16,7 +16,7 @@ from ..kernels.bellman import keep_unless_better
 from ..runtime.arrays import Array
 from .book_rung import until_at_rest
 from .policy_evaluation import iterate_evaluation
-from .textbook import Iterate, Sweeper
+from .textbook import Iterate, sweeper
 
 
 class _EpisodesTooLong(Exception):
@@ -28,16 +28,18 @@ class HowardsSteps:
     """Its policies and values are the model's own: (S,) actions or (S, A) probabilities, and (S,) values."""
 
     posed: Posed
-    sweep: str  # with which policies are evaluated; "ordered" leaves that to the engine
+    sweep: str | None  # the textbook's kind, with which an evaluation begins; the engine finishes it
     theta: float
     solver: Solver
 
     def evaluate(self, policy: Array, V: Array) -> Array:
         """The policy's values, found from V."""
-        chain = self._sharing_the_order(policy) or self._chain(policy)
+        chain = self._sharing_the_order(policy)
+        if chain is None:
+            chain = self._chain(policy)
         start = chain.start(V)
-        if self.sweep != "ordered":
-            loop = partial(iterate_evaluation, Sweeper.of(self.posed, self.sweep, self.solver.tally).under(policy))
+        if self.sweep is not None:
+            loop = partial(iterate_evaluation, sweeper(self.posed, self.sweep, self.solver.tally).under(policy))
             iterates = until_at_rest(loop, chain.problem)(chain.to_model(start), self.theta / 4)
             start = chain.start(deque(iterates, maxlen=1).pop().values)
         values = chain_values(chain.problem, self.solver, self.theta / 4, start)
@@ -51,11 +53,12 @@ class HowardsSteps:
         gamma = self.posed.gamma
         self.solver.tally.backups += model.rows.n_rows
         choice = model.backup(gamma, V).choice
-        if policy.ndim == 1:
-            decisions = model.stages.decisions
-            values = model.stages.extended(V)
-            rounding = 2 * self.posed.problem.rounding
-            keep_unless_better(decisions, gamma, values, model.choice(policy), choice, self.theta / 2, rounding)
+        if policy.ndim == 2:  # where it is worth -inf, V says nothing about the actions
+            return self.made_to_end(model.actions(choice))
+        values = model.stages.extended(V)
+        current = model.choice(policy)
+        rounding = 2 * self.posed.problem.rounding
+        keep_unless_better(model.stages.decisions, gamma, values, current, choice, self.theta / 2, rounding)
         return model.actions(choice)
 
     def good_guess(self) -> Array:
@@ -94,7 +97,7 @@ class HowardsSteps:
         posed = self.posed
         problem = posed.problem
         merges = posed.collapse is not None and posed.collapse.merges
-        is_solved_by_its_search = problem.width <= 1 and problem.lost is None
+        is_solved_by_its_search = problem.width <= 1 and problem.lost is None  # as a chain of certain moves is
         if policy.ndim == 2 or merges or is_solved_by_its_search:
             return None
         return replace(posed, problem=problem.with_rows(problem.rows.following(posed.choice(policy))))

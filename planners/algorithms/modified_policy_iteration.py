@@ -20,7 +20,7 @@ from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
 from .book_rung import until_at_rest
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, sweeper
 
 
 def iterate_modified(model: Sweeper, evaluation_sweeps: int, V: Array, theta: float) -> Iterator[Iterate]:
@@ -100,6 +100,6 @@ def in_any_order(
     if evaluation_sweeps is None:
         evaluation_sweeps = tuning.EVALUATION_SWEEPS
         most_idle = tuning.STALL_ROUNDS
-    loop = partial(iterate_modified, Sweeper.of(posed, sweep, run.tally), evaluation_sweeps)
+    loop = partial(iterate_modified, sweeper(posed, sweep, run.tally), evaluation_sweeps)
     V = run.first_values(posed, sweep, initial_values)
     return run.solution(posed, run.follow(posed, "sweeps", until_at_rest(loop, posed.problem, most_idle), V, history))

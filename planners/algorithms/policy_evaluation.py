@@ -22,7 +22,7 @@ from ..runtime.progress import Progress
 from .book_rung import until_at_rest
 from .finite_horizon import totals
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, sweeper
 
 METHODS = ("auto", "sweeps", "exact")
 
@@ -125,7 +125,7 @@ def evaluate(
         if history:
             finish = run.as_one_iteration(posed, start, finish.answer)
     else:
-        loop = until_at_rest(partial(iterate_evaluation, Sweeper.of(posed, sweep, run.tally)), posed.problem)
+        loop = until_at_rest(partial(iterate_evaluation, sweeper(posed, sweep, run.tally)), posed.problem)
         finish = run.follow(posed, "sweeps", loop, run.first_values(posed, sweep, initial_values), history)
     return run.result(Evaluation, posed, finish, _evaluated=_likeliest(table))
 

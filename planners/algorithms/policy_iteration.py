@@ -23,16 +23,16 @@ from .textbook import Iterate, Sweep, chosen_sweep
 def iterate_policies(steps: HowardsSteps, policy: Array, V: Array) -> Iterator[Iterate]:
     """The book's box, with its lines in the comments. The arguments are its step 1, the initialization."""
     while True:
-        # 2. Policy evaluation
-        V = steps.evaluate(policy, V)  # V <- the value of the policy; policy_evaluation.py has that loop
+        # 2. Policy evaluation. With a `sweep` it is the loop in policy_evaluation.py, and otherwise a linear solve
+        V = steps.evaluate(policy, V)  # V <- the value of the policy
         yield Iterate(V, policy=policy)
 
-        # 3. Policy improvement
-        old_policy = policy  # For each s: old-action <- policy(s)
+        # 3. Policy improvement, for all s at once
+        old_policy = policy  # old-action <- policy(s)
         policy = steps.improve(policy, V)  # policy(s) <- argmax over a of the sum of p(s', r | s, a) [r + gamma V(s')]
-        policy_stable = np.array_equal(policy, old_policy)  # If old-action != policy(s), then policy-stable <- false
+        policy_stable = np.array_equal(policy, old_policy)  # policy-stable <- true, unless any old-action != policy(s)
         if policy_stable:  # If policy-stable, then stop and return V and the policy; else go to 2
-            yield Iterate(V, policy=policy)
+            yield Iterate(V, policy=policy)  # the round that finds nothing to improve counts too
             return
 
 
@@ -60,7 +60,7 @@ def policy_iteration(
         sweep: Evaluate each policy by "in_place" or "synchronous" sweeps. By default, in the fastest way.
         initial_policy: The first policy. A stochastic one is evaluated as it is. With a history or a textbook `sweep`,
             the default is the first available action in every state, or the uniform policy if that would lose forever.
-            Otherwise it is a good guess.
+            Otherwise, or with "ordered", it is a good guess.
         initial_values: Values to start evaluating from. With no `initial_policy`, the first is greedy for them.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         history: Keep the values and the policy after every iteration, and run as the textbook does.
@@ -83,7 +83,8 @@ def policy_iteration(
     run = Run("policy_iteration", model, Stopping(tol, max_iterations), progress)
     posed = run.pose(gamma)
     kind = chosen_sweep(sweep, history)
-    steps = HowardsSteps(posed, sweep or "ordered", run.theta(posed), run.solver)
+    evaluating_sweep = None if sweep == "ordered" else sweep  # a history alone asks for exact evaluations
+    steps = HowardsSteps(posed, evaluating_sweep, run.theta(posed), run.solver)
     V = run.first_values(posed, kind, initial_values)
     if initial_policy is not None:
         policy = steps.made_to_end(as_table(run.mdp, initial_policy))

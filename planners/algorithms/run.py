@@ -60,11 +60,14 @@ class Run:
 
     def first_values(self, posed: Posed, sweep: str, initial_values: Values | None) -> Array:
         """For a textbook loop: the values that were given, or else zeros. Ordered sweeps start from below."""
+        if initial_values is None and sweep == "ordered":
+            return posed.to_model(posed.start())
+        values = posed.to_model(posed.problem.start(0.0))  # it has -inf in the states that are worth that
         if initial_values is None:
-            return posed.to_model(posed.problem.start(None if sweep == "ordered" else 0.0))
+            return values
         given = read_values(self.mdp, initial_values, "initial_values")
-        given[given == -np.inf] = 0
-        return np.where(posed.to_model(posed.problem.is_over), posed.to_model(posed.problem.start(0.0)), given)
+        is_open = ~posed.to_model(posed.problem.is_over) & (given > -np.inf)
+        return np.where(is_open, given, values)
 
     def theta(self, posed: Posed) -> float:
         """The textbook's threshold: so small a change in a sweep is likely to prove `tol`."""

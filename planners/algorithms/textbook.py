@@ -1,14 +1,17 @@
-"""What the textbook's loops are written in. It works on the model as it was given, with (S,) arrays."""
+"""What the textbook's loops are written in. Its values and policies are (S,) arrays of the model's own."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from ..engine.pose import Posed
+from ..engine.rungs.window import laid_out
 from ..engine.solver import Tally
-from ..kernels.ordered import sweep_components
+from ..kernels.bellman import sweep_in_place
+from ..kernels.rows import Rows
 from ..model.dynamics import Dynamics
 from ..runtime.arrays import Array, Index, ranks_of
 
@@ -33,29 +36,8 @@ class Iterate(NamedTuple):
     policy: Array | None = None  # (S,) actions or (S, A) probabilities, if the values are a policy's
 
 
-@dataclass(frozen=True, eq=False)
-class Sweeper:
-    """Sweeps over all states of a model: synchronous ones, or in place and in an order."""
-
-    model: Dynamics
-    gamma: float
-    order: Array | None  # None for synchronous sweeps
-    tally: Tally
-
-    @classmethod
-    def of(cls, posed: Posed, sweep: str, tally: Tally) -> "Sweeper":
-        if sweep == "synchronous":
-            order = None
-        elif sweep == "in_place":
-            order = np.arange(posed.model.n_states, dtype=Index)
-        else:
-            rank = posed.to_model(ranks_of(posed.problem.ordering().order))
-            order = np.argsort(rank, kind="stable").astype(Index)
-        return cls(posed.model, posed.gamma, order, tally)
-
-    def under(self, policy: Array) -> "Sweeper":
-        """For the model in which following the policy is the only action."""
-        return replace(self, model=self.model.under(policy))
+class Sweeper(ABC):
+    """Sweeps over all the states of a model."""
 
     def sweep(self, V: Array) -> Array:
         """For each state s: V(s) <- max over a of the sum of p(s', r | s, a) [r + gamma V(s')]. It gives a copy."""
@@ -65,17 +47,75 @@ class Sweeper:
     def greedy_sweep(self, V: Array) -> tuple[Array, Array]:
         """The same, with the action that was best in each state."""
         values, choice = self._sweep(V)
-        return values, self.model.actions(choice)
+        return values, self._actions(choice)
+
+    @abstractmethod
+    def under(self, policy: Array) -> "Sweeper":
+        """For the model in which following the policy is the only action."""
+
+    @abstractmethod
+    def _sweep(self, V: Array) -> tuple[Array, Array]:
+        """The new values, and the choice of rows."""
+
+    @abstractmethod
+    def _actions(self, choice: Array) -> Array: ...
+
+
+def sweeper(posed: Posed, sweep: str, tally: Tally) -> Sweeper:
+    if sweep != "ordered":
+        return _AsGiven(posed.model, posed.gamma, tally, in_place=sweep == "in_place")
+    ordering = posed.problem.ordering()
+    rank = ranks_of(ordering.order)
+    rows, _ = laid_out(posed.problem, ordering.live, rank, ordering.n_live)
+    return _Ordered(posed, rows, rank, tally)
+
+
+@dataclass(frozen=True, eq=False)
+class _AsGiven(Sweeper):
+    """The book's sweeps, in the order of the states."""
+
+    model: Dynamics
+    gamma: float
+    tally: Tally
+    in_place: bool
+
+    def under(self, policy: Array) -> Sweeper:
+        return replace(self, model=self.model.under(policy))
 
     def _sweep(self, V: Array) -> tuple[Array, Array]:
         model = self.model
         self.tally.backups += model.rows.n_rows
-        if self.order is None:
+        if not self.in_place:
             backup = model.backup(self.gamma, V)
             return backup.values, backup.choice
-        rows = model.stages.decisions
         values = model.stages.extended(V).copy()
-        chosen = np.empty(model.n_states, Index)
-        no_cycles = np.empty(0, np.int64)  # so that each state takes one backup
-        sweep_components(rows, self.gamma, None, self.order, no_cycles, values, chosen, 0, 1, 0.0)
-        return values[: model.n_states], chosen - rows.first_row[:-1]
+        choice = sweep_in_place(model.stages.decisions, self.gamma, values)
+        return values[: model.n_states], choice
+
+    def _actions(self, choice: Array) -> Array:
+        return self.model.actions(choice)
+
+
+@dataclass(frozen=True, eq=False)
+class _Ordered(Sweeper):
+    """The engine's sweeps: in place, outward from the best rewards, and with self-loops solved in closed form."""
+
+    posed: Posed
+    rows: Rows  # of the problem's live states in their order, with gamma multiplied in
+    rank: Array
+    tally: Tally
+
+    def under(self, policy: Array) -> Sweeper:
+        choice = self.posed.choice(policy)[self.posed.problem.ordering().live]
+        return replace(self, rows=self.rows.following(choice)._replace(lanes=self.rows.lanes))
+
+    def _sweep(self, V: Array) -> tuple[Array, Array]:
+        self.tally.backups += self.rows.n_rows
+        values = self.posed.start(V)[self.posed.problem.ordering().order]
+        choice = sweep_in_place(self.rows, 1.0, values)
+        return self.posed.to_model(values[self.rank]), choice
+
+    def _actions(self, choice: Array) -> Array:
+        everywhere = np.zeros(len(self.rank), Index)
+        everywhere[self.posed.problem.ordering().live] = choice
+        return self.posed.actions(everywhere)

@@ -15,19 +15,22 @@ from ..runtime.arrays import Array, largest_change
 from ..runtime.progress import Progress
 from .book_rung import until_at_rest
 from .run import Run
-from .textbook import Iterate, Sweep, Sweeper, chosen_sweep
+from .textbook import Iterate, Sweep, Sweeper, chosen_sweep, sweeper
 
 
 def iterate_values(model: Sweeper, V: Array, theta: float) -> Iterator[Iterate]:
-    """The book's box, with its lines in the comments. The policy is drawn from the last V, by the tie rule."""
+    """The book's box, with its lines in the comments. It is what runs with `history=True` or a `sweep`.
+
+    The box updates V in place, as `sweep="in_place"` does. The book's figures, and the default, use two arrays.
+    """
     yield Iterate(V)  # Initialize V(s) arbitrarily, except that V(terminal) = 0
     while True:  # Loop:
-        v = V  # For each s: v <- V(s)
+        v = V  # delta <- 0. Loop for each s, which the next lines do for all at once: v <- V(s)
         V = model.sweep(V)  # V(s) <- max over a of the sum over s', r of p(s', r | s, a) [r + gamma V(s')]
         delta = largest_change(v, V)  # delta <- max(delta, |v - V(s)|)
         yield Iterate(V, delta)
         if delta < theta:  # until delta < theta
-            return
+            return  # Output a policy that is greedy for V, which `Run.solution` does
 
 
 def value_iteration(
@@ -81,6 +84,6 @@ def value_iteration(
 
 
 def by_the_book(run: Run, posed: Posed, sweep: str, initial_values: Values | None, history: bool) -> Solution:
-    loop = until_at_rest(partial(iterate_values, Sweeper.of(posed, sweep, run.tally)), posed.problem)
+    loop = until_at_rest(partial(iterate_values, sweeper(posed, sweep, run.tally)), posed.problem)
     V = run.first_values(posed, sweep, initial_values)
     return run.solution(posed, run.follow(posed, "sweeps", loop, V, history))

@@ -81,7 +81,8 @@ class Driver:
             if self._iterations >= self._stopping.cap:
                 return answer._replace(failure=self._stopping.at_the_cap(certificate.error))
 
-            if self._least_residual(attempt, 1 / 4) < attempt.residual <= self._tolerance:
+            can_be_finer = attempt.residual > self._least_residual(attempt, share_of_roundoff=1 / 4)
+            if attempt.residual <= self._tolerance and can_be_finer:
                 shrinking = min(max(tol / certificate.loss / 2, tuning.MOST_TIGHTENING), 0.5)
                 self._tolerance = attempt.residual * shrinking
             elif certificate.lingers and first_try is None:

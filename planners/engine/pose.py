@@ -67,7 +67,7 @@ class Posed:
 
 
 def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE) -> Problem:
-    """For gamma below 1, or rows on which every policy ends. States past `ended` are not."""
+    """For gamma below 1, or rows on which every policy ends. `ended` may leave out the afterstates."""
     ended = _for_each_state(ended, rows)
     width = int(team.largest(rows.widest()))
     steps = cache(rows.step_rewards)
@@ -155,7 +155,7 @@ def _repays_reordering(problem: Problem, loops: Loops) -> bool:
     cycles = problem.ordering().cycles
     if cycles is None:
         return False
-    n_cyclic = np.diff(cycles)[::2].sum()
+    n_cyclic = (cycles[1::2] - cycles[::2]).sum()  # each run has its begin and its stop
     return bool(loops.free.internal.any() or n_cyclic > tuning.CYCLIC_SHARE * problem.rows.n_states)
 
 

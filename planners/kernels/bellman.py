@@ -126,6 +126,13 @@ def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float
     return Backup(new, choice, min(lowest), max(highest))
 
 
+def sweep_in_place(rows: Rows, gamma: float, values: Array) -> Array:
+    """One Gauss-Seidel sweep. It returns the choice of the best rows."""
+    choice = np.empty(rows.n_states, Index)
+    sweep(rows, gamma, None, values, values, choice, 1, 0.0, (0, rows.n_states))
+    return choice
+
+
 def best_choice(rows: Rows, score: Array) -> Array:
     """In each state, the first row with the highest `score`."""
     return bellman_operator(rows.without_moves().paying(score), 0.0, np.zeros(rows.n_states)).choice

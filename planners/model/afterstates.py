@@ -43,7 +43,7 @@ class Stages(NamedTuple):
         return backup._replace(values=backup.values[: len(values)])
 
     def of_states(self, states: Array) -> "Stages":
-        """With the decisions of just these states. A backup then begins with their new values."""
+        """With the decisions of just these states. The first values of a backup are then theirs, in this order."""
         rows = self.decisions
         return self._replace(decisions=rows.select(rows.of_states(states), np.diff(rows.first_row)[states]))
 
@@ -66,6 +66,7 @@ def shared_rows(rows: Rows, n_columns: int, most_share: float) -> Stages | None:
     n_distinct_entries = (rows.first_entry[distinct + 1] - rows.first_entry[distinct]).sum()
     if n_distinct_entries > most_share * len(rows.successor):
         return None
+    # Each decision has one entry, which leads to its afterstate for certain.
     decisions = rows._replace(successor=twin + Index(n_columns), probability=np.ones(len(twin)), lanes=(0,))
     afterstates = rows.select(distinct)._replace(reward=np.zeros(len(distinct)))
     return Stages(decisions, afterstates)

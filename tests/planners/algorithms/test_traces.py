@@ -122,3 +122,16 @@ def test_a_history_has_the_seconds_of_each_row(plan):
     assert seconds.shape == (solution.iterations + 1,)
     assert (np.diff(seconds) > 0).all()
     assert 0 < seconds[0] < seconds[-1] < solution.stats.seconds
+
+
+def test_ordered_sweeps_are_the_fast_ones_with_a_history_too():
+    env = make(layout=["S..", "SCG"], slip=0.2, gamma=1)
+    ordered, in_place = (planners.value_iteration(env, sweep=sweep, history=True) for sweep in ("ordered", "in_place"))
+    assert ordered.iterations < in_place.iterations / 4
+    assert ordered.values == pytest.approx(in_place.values, abs=2e-6)
+
+
+def test_an_improvement_never_loses_forever_where_it_need_not():
+    P = [[[(1, 1, -1, False)], [(1, 2, -5, True)]], [[(1, 1, -1, False)]] * 2, [[(1, 2, 0, True)]] * 2]
+    history = planners.policy_iteration(P, 1, initial_policy=np.full((3, 2), 0.5), history=True).history
+    assert history.values[:, 0].tolist() == [-np.inf, -5, -5]
