@@ -1,5 +1,6 @@
 """The rules of movement and reward, written once, for many cells in many scenes at a time."""
 
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..maps.board import RESTART
 from ..tiles.codes import N_CODES
 from ..tiles.tile import Tile
 from ..tiles.tileset import ENDS, GOES_ON, SUCCEEDS
+from .patch import Patch, Target
 from .starts import restart_in
 from .world import World
 
@@ -24,17 +26,16 @@ class Effects(NamedTuple):
     ending: Array  # GOES_ON, ENDS or SUCCEEDS
 
 
-class _Origin(NamedTuple):
-    """Where the agent stands: in any cell of some rows, and in any of the scenes."""
+class _Ground(NamedTuple):
+    """What bars the way into each cell of a patch."""
 
-    rows: range
-    heading: int
-    cell: Array
-    code: Array
+    patch: Patch
+    is_closed: Array
+    water: Array | None
 
 
 class Rules:
-    """The rules in some scenes. Arrays of cells, codes and effects broadcast to (scenes, rows, columns)."""
+    """The rules in some scenes. Its arrays are those of a `Patch`."""
 
     def __init__(self, world: World, scenes: Array) -> None:
         self.scenes = scenes
@@ -64,113 +65,63 @@ class Rules:
 
     def fill(self, out: Effects, rows: range, heading: int, ways: list[Way]) -> None:
         """Writes the effects of going each way from each cell of `rows`, as (scenes, rows, columns, ways)."""
-        width = self._space.shape[1]
-        cell = np.arange(rows.start * width, rows.stop * width).reshape(1, -1, width)
-        origin = _Origin(rows, heading, cell, self.codes(rows))
-        is_fixed, fixed = self._fixed_effects(origin)
-        for column, way in enumerate(ways):
-            moved = self._move(origin, way)
-            for out_part, moved_part, fixed_part in zip(out, moved, fixed, strict=True):
-                np.putmask(moved_part, is_fixed, fixed_part)
-                out_part[..., column] = moved_part
+        wind = self._world.wind
+        reach = 1 if wind is None else 1 + int(abs(wind).max())
+        patch = Patch(self._looks, self._space.shape, rows, reach)
+        water = None if self._world.water is None else self._world.water.take(patch.cell)
+        ground = _Ground(patch, self._is_closed.take(patch.code), water)
+        # What comes of entering a cell does not depend on where the agent came from, so it is worked out once.
+        arrivals = cache(partial(self._arrivals, patch))
+        entry_rewards = cache(partial(self._entry_rewards, patch))
+        is_fixed, in_place = self._in_place(patch, heading)
 
-    def _fixed_effects(self, origin: _Origin) -> tuple[Array, Effects]:
-        """The cells where every action does the same, since they are exits or the episode is over; and what it does."""
-        successor = self._state(origin.cell, origin.heading)
-        ending = self._tileset.endings.take(origin.code)
+        for column, way in enumerate(ways):
+            target, has_bumped = self._travel(ground, way.step)
+            stays = has_bumped | is_fixed
+            successor, ending = arrivals(heading + way.turn)
+            reward = entry_rewards(all(way.step))
+            out.successor[..., column] = np.where(stays, in_place.successor, target(successor))
+            out.reward[..., column] = np.where(stays, in_place.reward, target(reward))
+            out.ending[..., column] = np.where(stays, in_place.ending, target(ending))
+
+    # What comes of a move. It pays exactly one reward: that of a bump, of the tile that it enters, or of a step
+
+    def _in_place(self, patch: Patch, heading: int) -> tuple[Array, Effects]:
+        """The origins where every action does the same, since they are exits or the episode is over.
+
+        The effects are what it does there, and elsewhere those of a bump.
+        """
+        code = patch.here(patch.code)
+        cell = patch.here(patch.cell)
+        ending = self._tileset.endings.take(code)
         is_over = ending != GOES_ON
+        bump_reward = self._movement.bump_reward
+        reward = np.where(is_over, 0.0, self._step_reward(cell, code) if bump_reward is None else bump_reward)
+        effects = Effects(self._state(cell, heading), reward, ending)
         if not self._is_exit.any():
-            return is_over, Effects(successor, np.zeros(1), ending)
-        is_leaving = self._is_exit.take(origin.code)
-        reward = np.nan_to_num(self._exit_reward).take(origin.code)
-        effects = Effects(successor.copy(), reward, ending)
-        self._send_on(effects, is_leaving, origin.code)
+            return is_over, effects
+        is_leaving = self._is_exit.take(code)
+        np.copyto(effects.reward, self._exit_reward.take(code), where=is_leaving)
+        self._send_on(effects.successor, effects.ending, is_leaving, code)
         return is_over | is_leaving, effects
 
-    def _move(self, origin: _Origin, way: Way) -> Effects:
-        cell, has_bumped = self._travel(origin, way.step)
-        entered = self._code_at(cell)
-        effects = Effects(
-            successor=self._state(cell, origin.heading + way.turn),
-            reward=self._reward(way.step, cell, entered, has_bumped),
-            ending=self._tileset.endings.take(entered),
-        )
+    def _arrivals(self, patch: Patch, heading: int) -> tuple[Array, Array]:
+        """The successor and the ending of entering each cell, with this heading."""
+        successor = self._state(patch.cell, heading)
+        ending = self._tileset.endings.take(patch.code)
         if self._has_item.any():
-            self._collect(effects, self._has_item.take(entered) & ~has_bumped, cell)
+            self._collect(successor, self._has_item.take(patch.code), patch.cell)
         if self._teleports_on_entry.any():
-            self._send_on(effects, self._teleports_on_entry.take(entered) & ~has_bumped, entered)
-        return effects
+            self._send_on(successor, ending, self._teleports_on_entry.take(patch.code), patch.code)
+        return successor, ending
 
-    # Where a move leads
-
-    def _travel(self, origin: _Origin, step: Position) -> tuple[Array, Array]:
-        """The cell where the step and the wind take the agent, and whether it bumped and stayed."""
-        height, width = self._space.shape
-        down, right = step
-        row = np.arange(origin.rows.start, origin.rows.stop)[None, :, None]
-        col = np.arange(width)
-        to_row = (row + down).clip(0, height - 1)
-        to_col = (col + right).clip(0, width - 1)
-        is_off_the_map = (to_row != row + down) | (to_col != col + right)
-        target = to_row * width + to_col
-
-        is_refused = self._refuses(origin, target, step) if any(step) else np.zeros(origin.code.shape, bool)
-        if all(step) and not self._movement.corner_cutting:
-            is_refused |= self._bars_a_diagonal(origin, row * width + to_col)
-            is_refused |= self._bars_a_diagonal(origin, to_row * width + col)
-        has_bumped = is_refused | is_off_the_map
-        if self._world.wind is None:
-            return np.where(has_bumped, origin.cell, target), has_bumped
-
-        # As in Sutton & Barto, move and wind add up before each axis is clipped to the grid.
-        moved_row = np.where(is_refused, row, row + down)
-        moved_col = np.where(is_refused, col, to_col)
-        target = self._blown(origin, moved_row, moved_col, self._world.wind)
-        return target, has_bumped & (target == origin.cell)
-
-    def _blown(self, origin: _Origin, row: Array, col: Array, wind: Array) -> Array:
-        """The cell to which the wind of the origin's column pushes the agent, one row at a time."""
-        height, width = self._space.shape
-        for push in range(abs(wind).max()):
-            for down, is_blowing in ((-1, wind > push), (1, wind < -push)):
-                next_cell = (row + down).clip(0, height - 1) * width + col
-                is_pushed = is_blowing & ~self._refuses(origin, next_cell, (down, 0))
-                row = row + down * is_pushed
-        return row.clip(0, height - 1) * width + col
-
-    def _bars_a_diagonal(self, origin: _Origin, beside: Array) -> Array:
-        """Whether a diagonal move may not pass the corner of this cell."""
-        is_barred = self._refuses(origin, beside, (0, 0))
-        if self._world.radius:  # which may be too small to wall any cell off
-            is_barred |= self._tileset.hazards.take(self._code_at(beside))
-        return is_barred
-
-    def _refuses(self, origin: _Origin, target: Array, step: Position) -> Array:
-        """Whether the agent may not enter `target` by a step in this direction."""
-        code = self._code_at(target)
-        is_refused = self._is_closed.take(code)
-        if self._is_sealed.any():
-            is_refused |= self._is_sealed.take(code) & (code != origin.code)
-        water = self._world.water
-        if water is not None:
-            is_refused |= water.take(target) != water.take(origin.cell)
-        down, right = step
-        is_against = self._one_way_down * down + self._one_way_right * right < 0
-        if is_against.any():
-            is_refused |= is_against.take(code) | is_against.take(origin.code)
-        return is_refused
-
-    # What it pays
-
-    def _reward(self, step: Position, cell: Array, entered: Array, has_bumped: Array) -> Array:
-        """A move pays exactly one reward: that of a bump, or else of the tile that it enters, or else of a step."""
-        step_reward = self._step_reward(cell, entered)
-        move_reward = step_reward * self._movement.diagonal_cost if all(step) else step_reward
-        bump_reward = step_reward if self._movement.bump_reward is None else self._movement.bump_reward
-        reward = self._entry_reward.take(entered)
-        np.copyto(reward, move_reward, where=np.isnan(reward))
-        np.putmask(reward, has_bumped, bump_reward)
-        return reward
+    def _entry_rewards(self, patch: Patch, is_diagonal: bool) -> Array:
+        """What entering each cell pays."""
+        step_reward = self._step_reward(patch.cell, patch.code)
+        if is_diagonal:
+            step_reward = step_reward * self._movement.diagonal_cost
+        own = self._entry_reward.take(patch.code)
+        return np.where(np.isnan(own), step_reward, own)
 
     def _step_reward(self, cell: Array, code: Array) -> Array | float:
         usual: Any = self._movement.step_reward
@@ -181,30 +132,28 @@ class Rules:
         own = self._own_step_reward.take(code)
         return np.where(np.isnan(own), usual, own)
 
-    # What happens on arrival
-
-    def _collect(self, effects: Effects, has_found: Array, cell: Array) -> None:
+    def _collect(self, successor: Array, has_found: Array, cell: Array) -> None:
         """Where an item is found in `cell`, changes the successor to the one that holds it."""
         at = has_found.nonzero()
         item_cells = self._space.item_cells[self._layouts[at[0]]]
-        place = (item_cells == cell[at][:, None]).argmax(axis=1)
-        effects.successor[at] = self._space.with_item(effects.successor[at], place)
+        place = (item_cells == np.broadcast_to(cell, has_found.shape)[at][:, None]).argmax(axis=1)
+        successor[at] = self._space.with_item(successor[at], place)
 
-    def _send_on(self, effects: Effects, is_sent: Array, code: Array) -> None:
+    def _send_on(self, successor: Array, ending: Array, is_sent: Array, code: Array) -> None:
         """Where an exit or a teleport with this `code` sends the agent on, changes the successor and the ending."""
         space = self._space
         at = is_sent.nonzero()
         scene_place = at[0]
-        state = effects.successor[at]
+        state = successor[at]
         landing = self._landings()[self._layouts[scene_place] - self._layouts[0], code[at]]
         cases = [landing == _EXIT, landing == RESTART]
 
         on_landing = space.state_at(space.layer_of(state), landing)
-        effects.successor[at] = np.select(cases, [space.exit, restart_in(space.scene_of(state))], on_landing)
+        successor[at] = np.select(cases, [space.exit, restart_in(space.scene_of(state))], on_landing)
 
         ending_by_exit = np.where(self._tileset.goals[code[at]], SUCCEEDS, ENDS)
         ending_on_landing = self._tileset.endings[self._looks[scene_place, landing.clip(min=0)]]
-        effects.ending[at] = np.select(cases, [ending_by_exit, GOES_ON], ending_on_landing)
+        ending[at] = np.select(cases, [ending_by_exit, GOES_ON], ending_on_landing)
 
     def _landings(self) -> Array:
         """(layouts, codes): where each tile sends the agent, in the layouts from the first scene's to the last's."""
@@ -217,16 +166,63 @@ class Rules:
                 by_code[[code, tileset.emptied[code], tileset.opened[code]]] = landing
         return landings
 
-    # From a cell in each scene
-
-    def _code_at(self, cell: Array) -> Array:
-        return _take_from_each(self._looks, np.arange(len(self._looks)), cell)
-
     def _state(self, cell: Array, heading: int) -> Array:
-        if self._space.n_layers == 1:
-            return cell
+        """A fresh array, with the state at `cell` in each scene."""
         layers = self._space.layer_with(self.scenes, heading)
-        return self._space.state_at(layers[:, None, None], cell)
+        return self._space.state_at(layers[:, None, None].astype(np.int32), cell)
+
+    # Where a move leads
+
+    def _travel(self, ground: _Ground, step: Position) -> tuple[Target, Array]:
+        """The cell where the step and the wind take the agent unless it bumps, and whether it bumped and stayed."""
+        patch = ground.patch
+        down, right = step
+        target = patch.beside(step)
+        is_refused = self._refuses(ground, target, step) if any(step) else np.zeros((1, 1, 1), bool)
+        if all(step) and not self._movement.corner_cutting:
+            is_refused = is_refused | self._bars_a_diagonal(ground, patch.beside((0, right)))
+            is_refused = is_refused | self._bars_a_diagonal(ground, patch.beside((down, 0)))
+        has_bumped = is_refused | patch.leaves_the_map(step)
+        if self._world.wind is None:
+            return target, has_bumped
+
+        # As in Sutton & Barto, move and wind add up before each axis is clipped to the grid.
+        moved_row = np.where(is_refused, patch.row, patch.row + down)
+        moved_col = np.where(is_refused, patch.col, patch.col + right)
+        target = self._blown(ground, moved_row, moved_col, self._world.wind)
+        return target, has_bumped & (target(patch.cell) == patch.here(patch.cell))
+
+    def _blown(self, ground: _Ground, row: Array, col: Array, wind: Array) -> Target:
+        """The cell to which the wind of the origin's column pushes the agent, one row at a time."""
+        last_row = self._space.shape[0] - 1
+        for push in range(abs(wind).max()):
+            for down, is_blowing in ((-1, wind > push), (1, wind < -push)):
+                next_row = np.where(is_blowing, row + down, row)
+                is_refused = self._refuses(ground, ground.patch.at(next_row.clip(0, last_row), col), (down, 0))
+                row = np.where(is_refused, row, next_row)
+        return ground.patch.at(row.clip(0, last_row), col)
+
+    def _bars_a_diagonal(self, ground: _Ground, beside: Target) -> Array:
+        """Whether a diagonal move may not pass the corner of this cell."""
+        is_barred = self._refuses(ground, beside, (0, 0))
+        if self._world.radius and self._tileset.hazards.any():  # the radius may be too small to wall any cell off
+            is_barred = is_barred | self._tileset.hazards.take(beside(ground.patch.code))
+        return is_barred
+
+    def _refuses(self, ground: _Ground, target: Target, step: Position) -> Array:
+        """Whether the agent may not enter `target` by a step in this direction."""
+        patch = ground.patch
+        is_refused = target(ground.is_closed)
+        if self._is_sealed.any():
+            code = target(patch.code)
+            is_refused = is_refused | (self._is_sealed.take(code) & (code != patch.here(patch.code)))
+        if ground.water is not None:
+            is_refused = is_refused | (target(ground.water) != patch.here(ground.water))
+        down, right = step
+        is_against = self._one_way_down * down + self._one_way_right * right < 0
+        if is_against.any():
+            is_refused = is_refused | is_against.take(target(patch.code)) | is_against.take(patch.here(patch.code))
+        return is_refused
 
 
 def _one_way(tile: Tile) -> Position:
