@@ -279,8 +279,16 @@ class Solution(Evaluation):
     @cached_property
     def optimal_actions(self) -> Array:
         """(S, A): whether `error_bound` leaves it possible that each action is optimal."""
-        doubt = 2 * (self.error_bound + self._action_values.rounding * magnitude(self.values))
-        available = self._by_action(np.ones(len(self._action_values.q), bool), False)
-        possible = (self.q >= self.q.max(axis=1, keepdims=True) - doubt) & available
+        if self._mdp is None:
+            q, _, rounding = self._action_values
+            least = self._least_optimal_q(rounding)
+            possible = self._by_action(np.ones(len(q), bool), False) & (self.q >= least[:, None])
+        else:
+            dynamics = self._mdp.dynamics
+            possible = dynamics.at_least(self.gamma, np.array(self.values), self._least_optimal_q(dynamics.rounding()))
         possible[np.arange(len(possible)), self.policy] = True
         return read_only(possible)
+
+    def _least_optimal_q(self, rounding: float) -> Array:
+        """(S,): an optimal action's true q is the true value, and each of the two is known to within the bound."""
+        return self.values - 2 * (self.error_bound + rounding * magnitude(self.values))

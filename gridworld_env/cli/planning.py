@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 import planners
 from planners import distributed
 
-from ..env import GridWorldEnv
-from .background import meanwhile
 from .envs import is_small_grid, make_env
 from .options import METHODS
 from .paths import check_paths
 
-_MOST_STATES_PREPARED = 2**22  # a larger table would raise the peak of memory, which is during the solve
 _MOST_BOOK_STATES = 1000
 _MOST_BOOK_ITERATIONS = 30_000
 _MOST_BOOK_BACKUPS = 2**24
@@ -43,11 +40,10 @@ def solve_here(options: Namespace) -> Solved:
     is_small = is_small_grid(env.unwrapped)
     is_a_lesson = is_small or mdp.n_states <= _MOST_BOOK_STATES
     answers = []
-    with meanwhile(lambda: _prepare_table(env.unwrapped)):
-        for method in _methods(options.method, is_small):
-            solution = _solve(mdp, method, options, is_a_lesson)
-            assert solution.stats is not None
-            answers.append(Answer(METHODS[method], solution, seconds_reading + solution.stats.seconds))
+    for method in _methods(options.method, is_small):
+        solution = _solve(mdp, method, options, is_a_lesson)
+        assert solution.stats is not None
+        answers.append(Answer(METHODS[method], solution, seconds_reading + solution.stats.seconds))
     return Solved(env, mdp, answers)
 
 
@@ -94,9 +90,3 @@ def _solve(mdp: planners.MDP, method: str, options: Namespace, is_a_lesson: bool
         with suppress(planners.ConvergenceError):
             return planner(mdp, options.gamma, tol=options.tol, progress="auto", history=True, max_iterations=most)
     return planner(mdp, options.gamma, tol=options.tol, progress="auto")
-
-
-def _prepare_table(env: Any) -> None:
-    """Builds the table that the route and the rollout will read."""
-    if isinstance(env, GridWorldEnv) and env.nS <= _MOST_STATES_PREPARED:
-        env._table.get()

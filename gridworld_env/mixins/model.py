@@ -8,9 +8,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..world import afterstates
 from ..world.p_table import PTable, build_P
-from ..world.table import LazyTable, Table
+from ..world.table import LazyTable, Table, build_table
 from ..world.transitions import Transitions
 from ..world.world import World
+
+_MOST_STATES_KEPT = 2**22  # a larger table would raise the peak of memory, which is during the solve
 
 
 class Model:
@@ -37,6 +39,14 @@ class Model:
         if self._P is not None:
             return None
         return afterstates.transition_arrays(self.world, states, self.n_afterstates)
+
+    def transition_table(self, states: range) -> Table | None:
+        """The same part as a table, which the planners read faster still; None also where a cliff leads to a start."""
+        if self._P is not None or len(self.world.restarts.state):
+            return None
+        if len(states) == self.world.n_states and len(states) <= _MOST_STATES_KEPT:
+            return self.table
+        return build_table(self.world, states)
 
     @cached_property
     def n_afterstates(self) -> int:

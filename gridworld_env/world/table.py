@@ -12,7 +12,7 @@ from .rules import Effects, Rules
 from .space import Block
 from .world import World
 
-_CELLS_AT_ONCE = 2**14  # keeps numpy's temporaries in the cache
+_CELLS_AT_ONCE = 2**15  # keeps numpy's temporaries in the cache
 _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 
 

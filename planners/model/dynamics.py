@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.bellman import Backup
+from ..kernels.bellman import Backup, near_best
 from ..kernels.graph import reverse
 from ..kernels.rows import Rows, rounding_of
 from ..kernels.search import reachable, search
@@ -84,6 +84,13 @@ class Dynamics:
     def greedy(self, gamma: float, values: Array) -> Array:
         """(S,): the first action with the best q."""
         return self.actions(self.backup(gamma, values).choice)
+
+    def at_least(self, gamma: float, values: Array, least: Array) -> Array:
+        """(S, A): whether the action is available, and its q is at least the state's `least`."""
+        decisions = self.stages.decisions
+        marks = near_best(decisions, gamma, self.stages.extended(values), least, 0.0)
+        marks[decisions.of_states(np.flatnonzero(least == -np.inf).astype(Index))] = True
+        return self.by_action(marks, False)
 
     def under(self, policy: Array) -> "Dynamics":
         """The Markov chain of (S,) actions or (S, A) probabilities: a model whose one action is to follow them."""

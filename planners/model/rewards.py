@@ -36,47 +36,51 @@ class RewardError(NamedTuple):
 def expected_rewards(chance: Array, reward: Array, first: Array, ends: Array) -> tuple[Array, RewardError]:
     """The mean `reward` of each run of transitions, or -inf for an empty run. `ends` marks those that end."""
     expected = np.empty(len(first) - 1)
-    return expected, RewardError(*_expect(chance, reward, first, ends, expected))
+    error = np.zeros(len(RewardError._fields))
+    _expect(chance, reward, first, ends, expected, error)
+    return expected, RewardError(*error.tolist())
 
 
 @kernel
-def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: Array) -> tuple[float, ...]:
-    cancelled = on_free_steps = terms = largest = 0.0
+def _expect(chance: Array, reward: Array, first: Array, ends: Array, expected: Array, error: Array) -> None:
     for row in range(len(expected)):
         begin = Index(first[row])
         stop = Index(first[row + 1])
-        if begin == stop:
-            expected[row] = -np.inf
-            continue
-        if _are_all_the_same(reward, begin, stop):
-            expected[row] = reward[begin]
-            continue
+        expected[row] = mean_reward(chance, reward, ends, begin, stop, error) if begin < stop else -np.inf
 
-        mass = total = scale = 0.0
-        least = np.inf
-        most = -np.inf
-        for entry in range(begin, stop):
-            mass += chance[entry]
-            total += chance[entry] * reward[entry]
-            scale += abs(chance[entry] * reward[entry])
-            if chance[entry] != 0:
-                least = min(least, reward[entry])
-                most = max(most, reward[entry])
-        if not least < most:  # those that can happen pay the same
-            expected[row] = most if mass else 0.0
-            continue
 
-        # A fair bet must come to exactly 0, or at gamma 1 it would pay without bound.
-        is_fair = abs(total) <= 2 * EPSILON * scale
-        expected[row] = 0.0 if is_fair else total / mass
-        width = float(stop - begin)
-        error = (width + 4) * EPSILON * (scale - abs(total))
-        cancelled = max(cancelled, error)
-        terms = max(terms, width + 1)
-        largest = max(largest, abs(total))
-        if is_fair and not _can_end(chance, ends, begin, stop):
-            on_free_steps = max(on_free_steps, error)
-    return cancelled, on_free_steps, terms, largest
+_CANCELLED, _ON_FREE_STEPS, _TERMS, _LARGEST = range(len(RewardError._fields))
+
+
+@helper
+def mean_reward(chance: Array, reward: Array, ends: Array, begin: Any, stop: Any, error: Array) -> float:
+    """Of one run of transitions. It raises `error`, which has the fields of a `RewardError`, to cover its rounding."""
+    if _are_all_the_same(reward, begin, stop):
+        return reward[begin]
+
+    mass = total = scale = 0.0
+    least = np.inf
+    most = -np.inf
+    for entry in range(begin, stop):
+        mass += chance[entry]
+        total += chance[entry] * reward[entry]
+        scale += abs(chance[entry] * reward[entry])
+        if chance[entry] != 0:
+            least = min(least, reward[entry])
+            most = max(most, reward[entry])
+    if not least < most:  # those that can happen pay the same
+        return most if mass else 0.0
+
+    width = float(stop - begin)
+    cancelled = (width + 4) * EPSILON * (scale - abs(total))
+    error[_CANCELLED] = max(error[_CANCELLED], cancelled)
+    error[_TERMS] = max(error[_TERMS], width + 1)
+    error[_LARGEST] = max(error[_LARGEST], abs(total))
+    # A fair bet must come to exactly 0, or at gamma 1 it would pay without bound.
+    is_fair = abs(total) <= 2 * EPSILON * scale
+    if is_fair and not _can_end(chance, ends, begin, stop):
+        error[_ON_FREE_STEPS] = max(error[_ON_FREE_STEPS], cancelled)
+    return 0.0 if is_fair else total / mass
 
 
 @helper

@@ -1,7 +1,8 @@
 """Reads an env that gives its model as arrays, a range of states at a time, and so need not build `P`.
 
 `env.transition_arrays(states)` gives the arguments of `Transitions.from_counts`. Such an env may also have
-`n_afterstates`, which are numbered after its `nS` states.
+`n_afterstates`, which are numbered after its `nS` states. It may offer `transition_table(states)` too, which gives the
+fields of `Ways`, or None where the model does not have that form.
 """
 
 import copy
@@ -18,6 +19,7 @@ from ..labels import Labels
 from ..transitions import Transitions
 from .build import dynamics_from_transitions
 from .join import join
+from .ways import Ways, dynamics_from_ways
 
 _STATES_AT_ONCE = 2**14  # keeps the temporaries small
 
@@ -45,20 +47,32 @@ def dynamics_from_arrays(env: Any, band: range | None = None) -> Dynamics:
     if afterstates:
         chunks.append(afterstates)
 
-    arrays = ahead(env.transition_arrays, chunks)
-    parts = (_read_chunk(each, chunk, size) for chunk, each in zip(chunks, arrays, strict=True))
-    if len(chunks) == 1:
-        return next(parts)
-    dynamics = join(parts, len(chunks)).with_afterstates(len(afterstates))
-    if len(band) < size:
-        return dynamics
-
-    # No chunk could tell in which states of the others the episode is over.
-    dynamics = dynamics.ending_at(dynamics.padded(dynamics.ended, False))
-    if not dynamics.reward_error.terms:
+    dynamics = _from_table(env, band) if size == env.nS else None
+    if dynamics is None:
+        dynamics = _from_chunks(env, chunks, len(afterstates), is_whole=len(band) == size)
+    if not dynamics.reward_error.terms or len(band) < size:
         return dynamics
     # Keeping the transitions would double a large model's memory, and few need them. The copy keeps later edits out.
     return replace(dynamics, listed=partial(_all_transitions, copy.copy(env), chunks))
+
+
+def _from_table(env: Any, states: range) -> Dynamics | None:
+    table = env.transition_table(states) if hasattr(env, "transition_table") else None
+    if table is None:
+        return None
+    return dynamics_from_ways(Ways(*table), states.start, env.nS)
+
+
+def _from_chunks(env: Any, chunks: list[range], n_afterstates: int, is_whole: bool) -> Dynamics:
+    arrays = ahead(env.transition_arrays, chunks)
+    parts = (_read_chunk(each, chunk, _size(env)) for chunk, each in zip(chunks, arrays, strict=True))
+    if len(chunks) == 1:
+        return next(parts)
+    dynamics = join(parts, len(chunks)).with_afterstates(n_afterstates)
+    if not is_whole:
+        return dynamics
+    # No chunk could tell in which states of the others the episode is over.
+    return dynamics.ending_at(dynamics.padded(dynamics.ended, False))
 
 
 def _size(env: Any) -> int:
