@@ -1,5 +1,8 @@
 """The transition table that `P`, `step`, the vector env and the planners all read."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +16,7 @@ from .space import Block
 from .world import World
 
 _CELLS_AT_ONCE = 2**15  # keeps numpy's temporaries in the cache
+_LEAST_BLOCKS_A_THREAD = 2
 _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 
 
@@ -70,17 +74,19 @@ def build_table(world: World, states: range) -> Table:
     covered = space.whole_rows(states)
     effects, pattern = _blank_rows(len(covered), len(ways_by_heading[0]), space.exit)
 
-    rules = None
-    for block in space.blocks(covered, _CELLS_AT_ONCE):
-        block_effects = [_share_of(block, array, covered) for array in effects]
-        block_pattern = _share_of(block, pattern, covered)
-        for heading, scenes, facing in space.by_heading(block.layers):
-            if rules is None or not np.array_equal(rules.scenes, scenes):
-                rules = Rules(world, scenes)
-            out = Effects(*(array[facing] for array in block_effects))
-            rules.fill(out, block.rows, heading, ways_by_heading[heading])
-            block_pattern[facing] = patterns.of_code.take(rules.codes(block.rows))
+    def fill(blocks: list[Block]) -> None:
+        rules = None
+        for block in blocks:
+            block_effects = [_share_of(block, array, covered) for array in effects]
+            block_pattern = _share_of(block, pattern, covered)
+            for heading, scenes, facing in space.by_heading(block.layers):
+                if rules is None or not np.array_equal(rules.scenes, scenes):
+                    rules = Rules(world, scenes)
+                out = Effects(*(array[facing] for array in block_effects))
+                rules.fill(out, block.rows, heading, ways_by_heading[heading])
+                block_pattern[facing] = patterns.of_code.take(rules.codes(block.rows))
 
+    _in_two_halves(fill, list(space.blocks(covered, _CELLS_AT_ONCE)))
     wanted = slice(states.start - covered.start, states.stop - covered.start)
     return Table(
         successor=effects.successor[wanted],
@@ -90,6 +96,18 @@ def build_table(world: World, states: range) -> Table:
         chance=patterns.chance,
         way=way,
     )
+
+
+def _in_two_halves(fill: Callable[[list[Block]], None], blocks: list[Block]) -> None:
+    """A second thread takes half. More would only wait for the interpreter."""
+    half = len(blocks) // 2
+    if half < _LEAST_BLOCKS_A_THREAD or os.environ.get("NUMBA_NUM_THREADS") == "1":
+        fill(blocks)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(fill, blocks[half:])
+        fill(blocks[:half])
+        second.result()
 
 
 def _patterns(world: World) -> _Patterns:

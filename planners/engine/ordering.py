@@ -1,7 +1,8 @@
 """Inspects a model, and picks the order in which Gauss-Seidel sweeps carry values furthest."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -48,20 +49,31 @@ def shape_of(rows: Rows, width: int, team: Team) -> Shape:
     mixes = is_wide or team.n_ghosts > max(rows.n_states / 2, tuning.BALL_STATES)
     n_found = n_two_way = 0
     if not mixes:
-        seen = np.zeros(rows.n_states, np.uint8)
-        ball = np.empty(tuning.BALL_STATES, Index)
-        n_samples = min(tuning.SAMPLES, math.ceil(rows.n_states / len(ball)))
-        for centre in _centres(rows.n_states, n_samples):
-            size, n_going_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
-            seen[ball[:size]] = 0
+        for size, n_going_back in _balls(rows):
             n_found += size
             n_two_way += n_going_back
-            mixes |= size == len(ball)
+            mixes |= size == tuning.BALL_STATES
     if team.any(mixes and width > 1):
         return Shape.MIXING
     if team.size > 1 or n_two_way >= tuning.TWO_WAY_SHARE * n_found:
         return Shape.FLOWING
     return Shape.ONE_WAY
+
+
+def _balls(rows: Rows) -> list[tuple[int, int]]:
+    """What `explore_ball` finds around a few states. One that leads nowhere says nothing, so another is tried."""
+    seen = np.zeros(rows.n_states, np.uint8)
+    ball = np.empty(tuning.BALL_STATES, Index)
+    n_wanted = min(tuning.SAMPLES, math.ceil(rows.n_states / len(ball)))
+    balls = []
+    for centre in itertools.chain(_centres(rows.n_states, n_wanted), _scattered(rows.n_states, tuning.SPARE_SAMPLES)):
+        size, n_going_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
+        seen[ball[:size]] = 0
+        if size > 1:
+            balls.append((size, n_going_back))
+        if len(balls) == n_wanted:
+            break
+    return balls
 
 
 def order_states(
@@ -91,10 +103,10 @@ def search_from_rewards(
     rows: Rows, gamma: float, ended: Array, steps: StepRewards, team: Team, components: Components | None = None
 ) -> tuple[Graph, Search]:
     """The graph of the rows that are not ruled out, and Dijkstra's search back from the best rewards."""
-    keep = rows.reward > -np.inf if rows.reward.min(initial=0) == -np.inf else None
+    keep = rows.reward > -np.inf if steps.rules_some_out else None
     graph = reverse(rows, keep, rows.n_states + team.n_ghosts, paid=steps.least != steps.most)
     if team.size > 1 or not (steps.most > 0 or _has_islands(rows)):
-        return graph, search_together(graph, _worths(rows, gamma, ended), gamma, steps.most, team)
+        return graph, search_together(graph, if_repeated(rows, gamma, ended), gamma, steps.most, team)
 
     if components is None:
         components = strong_components(rows)
@@ -102,15 +114,8 @@ def search_from_rewards(
         gains = (rows.reward > 0) & ~rows.ends
         gains_once = gains & ~stays_within(rows, gains, components.label)
         rows = rows.paying(np.where(gains_once, -np.inf, rows.reward))
-    worths = _worths(rows, gamma, ended)
+    worths = if_repeated(rows, gamma, ended)
     return graph, search_in_stages(graph, worths, gamma, steps.most, components.order, components.label)
-
-
-def _worths(rows: Rows, gamma: float, ended: Array) -> Array:
-    """What the search starts from."""
-    worths = if_repeated(rows, gamma)
-    worths[ended] = -np.inf
-    return worths
 
 
 def from_search(found: Search, ended: Array, shape: Shape) -> Ordering:
@@ -172,3 +177,9 @@ def _has_islands(rows: Rows) -> bool:
 
 def _centres(n_states: int, count: int) -> list[int]:
     return [n_states * (2 * sample + 1) // (2 * count) for sample in range(count)]
+
+
+def _scattered(n_states: int, count: int) -> Iterator[int]:
+    """By steps of the golden ratio, which no regular pattern of walls can follow."""
+    for sample in range(count):
+        yield int(sample * (math.sqrt(5) - 1) / 2 % 1 * n_states)

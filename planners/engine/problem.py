@@ -105,7 +105,7 @@ class Problem:
 
     def _floor(self) -> float:
         if self.gamma < 1:
-            worths = if_repeated(self.rows, self.gamma)[~self.ended]
+            worths = if_repeated(self.rows, self.gamma, self.ended)[~self.ended]
             return self.team.smallest(worths.min(initial=np.inf))
         optimistic = self.ordering().optimistic
         if optimistic is None:

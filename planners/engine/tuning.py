@@ -10,8 +10,8 @@ BALL_STEPS, BALL_STATES = 7, 4000
 """A model mixes fast if so few steps reach so many states. On a map they reach a few hundred."""
 LIKELY = 1e-4
 """Rarer moves do not count toward that, since they hardly mix anything."""
-SAMPLES = 3
-"""The number of places at which a large model is inspected. One alone may be a closed room."""
+SAMPLES, SPARE_SAMPLES = 3, 100
+"""The number of places at which a large model is inspected, and how many more are tried in place of walls."""
 ISLANDS, ISLAND_STATES, ISLAND_SAMPLES = 32, 2**14, 11
 """A component is an island if the model has room for so many, and it is small enough to stay in the cache."""
 POCKET_STATES = 20

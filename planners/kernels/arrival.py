@@ -15,7 +15,9 @@ ARRIVAL_DISCOUNT = 1 - 1e-6
 
 
 class Exits(NamedTuple):
-    pay: Array  # (rows,) of the row's best ending, or -inf
+    """They are zeros for a row that has no ending, since zeros that are never written take no memory."""
+
+    pay: Array  # (rows,) of the row's best ending
     chance: Array  # (rows,) of an ending that pays that much
 
 
@@ -34,8 +36,8 @@ def _follow(rows: Rows, row: int, exits: Exits, known: Arrivals) -> tuple[float,
     first = rows.first_entry[unsigned(row)]
     stop = rows.first_entry[unsigned(row + 1)]
     if rows.ends[unsigned(row)]:
-        prize = exits.pay[unsigned(row)]
         promptness = exits.chance[unsigned(row)]
+        prize = exits.pay[unsigned(row)] if promptness > 0 else -np.inf
         guessed = False
     else:  # it has a first entry, and mostly no other
         successor = rows.successor[first]

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -224,20 +224,41 @@ def keep_unless_better(
                 choice[state] = current[state]
 
 
-@kernel
-def if_repeated(rows: Rows, gamma: float) -> Array:
-    """What each state would be worth if its best row led back to it, or ended."""
-    worth = np.empty(len(rows.first_row) - 1)
-    forever = 1 / (1 - gamma) if gamma < 1 else 0.0
-    for state in range(len(worth)):
-        best = -np.inf
-        for row in range(rows.first_row[state], rows.first_row[state + 1]):
-            if rows.ends[row]:
-                goes_on = 0.0
-                for entry in range(rows.first_entry[row], rows.first_entry[row + 1]):
-                    goes_on += rows.probability[entry]
-                best = max(best, rows.reward[row] / max(1 - gamma * goes_on, 1e-16))
-            elif gamma < 1:
-                best = max(best, rows.reward[row] * forever)
-        worth[state] = best
+def if_repeated(rows: Rows, gamma: float, ended: Array) -> Array:
+    """What each state would be worth if its best row led back to it, or ended. It is -inf where `ended`."""
+    worth = np.empty(rows.n_states)
+    in_parallel(partial(_fill_if_repeated, rows, gamma, ended, worth), rows.n_states, rows.n_rows // 4)
     return worth
+
+
+@kernel
+def _fill_if_repeated(rows: Rows, gamma: float, ended: Array, worth: Array, states: tuple[int, int]) -> None:
+    forever = 1 / (1 - gamma) if gamma < 1 else 0.0
+    for state in range(states[0], states[1]):
+        best = -np.inf
+        if not ended[unsigned(state)]:
+            for row in range(rows.first_row[unsigned(state)], rows.first_row[unsigned(state + 1)]):
+                if rows.ends[row]:
+                    best = max(best, rows.reward[row] / max(1 - gamma * _chance_to_go_on(rows, row), 1e-16))
+                elif gamma < 1:
+                    best = max(best, rows.reward[row] * forever)
+        worth[unsigned(state)] = best
+
+
+@kernel
+def ceiling(rows: Rows, cost: float, rounding: float) -> float:
+    """The least K >= 0 with r + cost <= K * (chance to end - rounding) on every row. No policy is worth more."""
+    highest = 0.0
+    for row in range(len(rows.reward)):
+        if rows.reward[row] > -cost:
+            chance_to_end = 1 - _chance_to_go_on(rows, row) - rounding
+            highest = max(highest, (rows.reward[row] + cost) / chance_to_end if chance_to_end > 0 else np.inf)
+    return highest
+
+
+@helper
+def _chance_to_go_on(rows: Rows, row: Any) -> float:
+    chance = 0.0
+    for entry in range(rows.first_entry[unsigned(row)], rows.first_entry[unsigned(row + 1)]):
+        chance += rows.probability[entry]
+    return chance

@@ -1,12 +1,16 @@
 """A model's transitions turned round, and the steps that lead toward a target."""
 
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.arrays import NOWHERE, Array, Index
+from ..runtime.arrays import NOWHERE, Array, Index, offsets
 from ..runtime.jit import helper, kernel, unsigned
+from ..runtime.threads import SHARE_SIZE, in_parallel
 from .rows import Rows, own_rows
+
+_MOST_WORK = 4 * SHARE_SIZE  # so that there are at most four shares, since each needs an array over all states
 
 
 class Graph(NamedTuple):
@@ -25,21 +29,29 @@ def reverse(rows: Rows, keep: Array | None = None, n_columns: int = 0, paid: boo
     n_columns = max(n_columns, rows.n_states)
     if keep is None:
         keep = np.empty(0, bool)
-    # The counts go two places up. The sums then lie one place up, and filling the edges moves them into place.
-    first = np.zeros(n_columns + 2, Index)
-    _count_edges(rows, keep, np.full(n_columns, NOWHERE, Index), first[2:])
-    np.cumsum(first, out=first)
+    work = min(len(rows.successor) // 4, _MOST_WORK)
+    counted = dict(in_parallel(partial(_count_edges, rows, keep, n_columns), rows.n_states, work))
+
+    # Each share fills its own part of every state's run of edges, so the graph is the same on any number of cores.
+    first = offsets(reduce(np.add, counted.values()))
+    cursors = {}
+    cursor = first[:-1].copy()
+    for share, counts in counted.items():
+        cursors[share] = cursor
+        cursor = np.add(cursor, counts, out=counts)
     n_edges = int(first[-1])
-    graph = Graph(first[:-1], np.empty(n_edges, Index), np.empty(n_edges if paid else 0))
-    _fill_edges(rows, keep, np.full(n_columns, NOWHERE, Index), graph)
+    graph = Graph(first, np.empty(n_edges, Index), np.empty(n_edges if paid else 0))
+    in_parallel(lambda share: _fill_edges(rows, keep, cursors[share], graph, share), rows.n_states, work)
     return graph
 
 
 @kernel
-def _count_edges(rows: Rows, keep: Array, last_source: Array, counts: Array) -> None:
+def _count_edges(rows: Rows, keep: Array, n_columns: int, share: tuple[int, int]) -> tuple[tuple[int, int], Array]:
     """A state has one edge to each successor, however many of its rows lead there."""
+    counts = np.zeros(n_columns, Index)
+    last_source = np.full(n_columns, NOWHERE, Index)
     keeps_all = len(keep) == 0
-    for state in range(Index(len(rows.first_row) - 1)):
+    for state in range(Index(share[0]), Index(share[1])):
         row, stop = own_rows(rows, state)
         while row < stop:
             after = stop if keeps_all else row + 1  # all rows at once, where none is left out
@@ -49,13 +61,15 @@ def _count_edges(rows: Rows, keep: Array, last_source: Array, counts: Array) -> 
                     counts[target] += last_source[target] != state
                     last_source[target] = state
             row = after
+    return share, counts
 
 
 @kernel
-def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> None:
+def _fill_edges(rows: Rows, keep: Array, cursor: Array, graph: Graph, share: tuple[int, int]) -> None:
+    last_source = np.full(len(cursor), NOWHERE, Index)
     keeps_all = len(keep) == 0
     is_paid = len(graph.reward) > 0
-    for state in range(Index(len(rows.first_row) - 1)):
+    for state in range(Index(share[0]), Index(share[1])):
         row, stop = own_rows(rows, state)
         while row < stop:
             after = stop if keeps_all and not is_paid else row + 1
@@ -67,8 +81,8 @@ def _fill_edges(rows: Rows, keep: Array, last_source: Array, graph: Graph) -> No
                     target = rows.successor[entry]
                     is_new = last_source[target] != state
                     last_source[target] = state
-                    graph.first[target + 1] += is_new  # the next state's start serves as the cursor
-                    edge = Index(graph.first[target + 1] - 1)
+                    cursor[target] += is_new
+                    edge = Index(cursor[target] - 1)
                     graph.source[edge] = state
                     if is_paid:
                         reward = rows.reward[unsigned(row)]

@@ -18,6 +18,7 @@ class StepRewards(NamedTuple):
 
     least: float
     most: float
+    rules_some_out: bool  # whether any row at all pays -inf
 
 
 class Rows(NamedTuple):
@@ -80,7 +81,9 @@ class Rows(NamedTuple):
         return int(_widest(self.first_entry))
 
     def step_rewards(self) -> StepRewards:
-        return StepRewards(*_step_rewards(self.reward, self.ends))
+        shares = in_parallel(partial(_step_rewards, self.reward, self.ends), self.n_rows, self.n_rows // 4)
+        least, most, lowest = zip(*shares, strict=True)
+        return StepRewards(min(least), max(most), min(lowest) == -np.inf)
 
     def matrix(self, n_columns: int | None = None) -> "csr_array":
         """A (rows, states) copy."""
@@ -339,11 +342,12 @@ def _widest(first_entry: Array) -> int:
 
 
 @kernel
-def _step_rewards(reward: Array, ends: Array) -> tuple[float, float]:
-    least = np.inf
+def _step_rewards(reward: Array, ends: Array, share: tuple[int, int]) -> tuple[float, float, float]:
+    """The least and the most of the rows that cannot end, and the lowest of all. It has no branch to mispredict."""
+    least = lowest = np.inf
     most = -np.inf
-    for row in range(len(reward)):
-        if not (least <= reward[row] <= most or ends[row]):
-            least = min(least, reward[row])
-            most = max(most, reward[row])
-    return least, most
+    for row in range(unsigned(share[0]), unsigned(share[1])):
+        least = min(least, np.inf if ends[row] else reward[row])
+        most = max(most, -np.inf if ends[row] else reward[row])
+        lowest = min(lowest, reward[row])
+    return least, most, lowest

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .jit import kernel
+
 Array = NDArray[Any]
 Index = np.uint32
 """Unsigned, so that compiled code skips the check for negative indices."""
@@ -44,10 +46,17 @@ def runs(first: Array, stop: Array) -> Array:
 
 def magnitude(numbers: Array) -> float:
     """The size of the largest number, leaving out -inf."""
-    lowest = numbers.min(initial=0.0)
-    if lowest == -np.inf:
-        lowest = numbers[numbers > -np.inf].min(initial=0.0)
-    return float(max(numbers.max(initial=0.0), -lowest))
+    return float(_magnitude(numbers.reshape(-1)))
+
+
+@kernel
+def _magnitude(numbers: Array) -> float:
+    largest = 0.0
+    has_nan = False
+    for number in numbers:
+        largest = max(largest, abs(number) if number > -np.inf else 0.0)
+        has_nan |= number != number
+    return np.nan if has_nan else largest
 
 
 def largest_change(before: Array, after: Array) -> float:

@@ -18,7 +18,7 @@ from typing import Any, ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_SHARE_SIZE = 100_000  # array elements
+SHARE_SIZE = 100_000  # array elements
 _unfinished: set[Future[Any]] = set()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_unfinished.clear)
@@ -104,9 +104,9 @@ def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int, bef
 
     `before[i]` is the work that comes before item i, where items differ.
     """
-    if size < 2 * _SHARE_SIZE:
+    if size < 2 * SHARE_SIZE:
         return [work((0, count))]
-    shares = min(thread_limit(), int(size) // _SHARE_SIZE)
+    shares = min(thread_limit(), int(size) // SHARE_SIZE)
     cuts = [count * share // shares for share in range(shares + 1)]
     if before is not None:
         cuts[1:-1] = (bisect_left(before, int(before[-1]) * share // shares) for share in range(1, shares))

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.bellman import near_best
+from ...kernels.bellman import ceiling, near_best
 from ...kernels.rows import rounding_of
 from ...runtime.arrays import EPSILON, Array, Index, magnitude
 from .. import tuning
 from ..pose import Posed
-from ..problem import Problem
 from ..rungs.attempt import Attempt
 from ..solver import Solver
 from .plateaus import advantages_with_error, from_both_sides, largest_total
@@ -123,10 +122,10 @@ def _every_step_costs(proof: _Proof) -> _Argument | None:
     cost = min(-proof.problem.step_rewards().most, proof.size or 1.0)
     if not max(proof.rise, proof.fall) < cost / 4:
         return None
-    ceiling = _ceiling(proof.problem, cost)
-    if ceiling == math.inf:
+    most = ceiling(proof.problem.rows, cost, rounding_of(proof.problem.width))
+    if most == math.inf:
         return None
-    horizon = 2 * max(magnitude(proof.values - ceiling), cost) / cost
+    horizon = 2 * max(magnitude(proof.values - most), cost) / cost
     return _Argument(proof.over(horizon, cost / 4), horizon)
 
 
@@ -178,16 +177,6 @@ def _error_solved_for_on_plateaus(proof: _Proof) -> Certificate:
     """The fourth argument, where a policy may linger."""
     sides = from_both_sides(proof.posed, proof.values, partial(proof.ties, tol=proof.tol), proof.tol, proof.solver)
     return Certificate(max(sides.above, sides.below), sides.above + sides.below, sides.choice)
-
-
-def _ceiling(problem: Problem, cost: float) -> float:
-    """A K with r + cost <= K * (chance to end) on every row. No policy is worth more."""
-    rows = problem.rows
-    ending = rows.select(np.flatnonzero(rows.reward > -cost))
-    goes_on = np.bincount(ending.per_entry(np.arange(ending.n_states)), ending.probability, ending.n_states)
-    chance_to_end = (1 - goes_on - rounding_of(problem.width)).clip(0)
-    with np.errstate(divide="ignore"):
-        return float(((ending.reward + cost) / chance_to_end).max(initial=0.0))
 
 
 def _longest_run(proof: _Proof, gap: float) -> float:

@@ -27,7 +27,8 @@ class WaysOut(NamedTuple):
 
     def by_row(self, n_rows: int) -> Exits:
         """Of several endings in one row, only the best-paying count."""
-        exits = Exits(pay=np.full(n_rows, -np.inf), chance=np.zeros(n_rows))
+        exits = Exits(pay=np.zeros(n_rows), chance=np.zeros(n_rows))
+        exits.pay[self.row] = -np.inf
         np.maximum.at(exits.pay, self.row, self.pay)
         np.add.at(exits.chance, self.row, np.where(self.pay == exits.pay[self.row], self.chance, 0.0))
         return exits
@@ -87,7 +88,7 @@ def soonest(
 
 def _quickest(rows: Rows, exits: Exits, team: Team, solver: Solver) -> Arriving:
     """Each state's quickest row to the best exit that it can reach."""
-    pays = exits.pay[exits.pay > -np.inf]
+    pays = exits.pay[exits.chance > 0]
     lowest, highest = team.extremes(pays.min(initial=np.inf), pays.max(initial=-np.inf))
     if highest == -np.inf:
         return Arriving(np.zeros(rows.n_states, Index), np.zeros(rows.n_states, bool))
@@ -104,7 +105,7 @@ def _quickest(rows: Rows, exits: Exits, team: Team, solver: Solver) -> Arriving:
 
 def _toward_the_best_exits(rows: Rows, exits: Exits, team: Team) -> tuple[Rows, Array]:
     """Only the moves that keep a state's best exit within reach, and each row's chance of taking that exit."""
-    leaving = np.flatnonzero(exits.pay > -np.inf)
+    leaving = np.flatnonzero(exits.chance > 0)
     own_best = np.full(rows.n_states, -np.inf)
     np.maximum.at(own_best, rows.owners(leaving), exits.pay[leaving])
     graph = reverse(rows, None, rows.n_states + team.n_ghosts)

@@ -82,7 +82,8 @@ class _Ties(NamedTuple):
         team = self.problem.team
         gamma = self.problem.gamma
         visible = tuning.VISIBLE_STEPS * tol
-        least_step, step = team.extremes(*self.problem.step_rewards())
+        steps = self.problem.step_rewards()
+        least_step, step = team.extremes(steps.least, steps.most)
         forever = step / (1 - gamma) if gamma < 1 else -np.inf
         prizes = self.ways_out.pay[self.ways_out.pay > forever + tol]
         least_prize, prize = team.extremes(prizes.min(initial=np.inf), prizes.max(initial=-np.inf))
