@@ -5,11 +5,12 @@ import textwrap
 from pathlib import Path
 
 import matplotlib
-import numba  # noqa: F401  (once it is loaded, even toy models take the compiled path)
 import pytest
 
 import gridworld_env  # noqa: F401
+from planners.runtime.jit import stop_interpreting
 
+stop_interpreting()  # so that even toy models take the compiled path
 matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]
 

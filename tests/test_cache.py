@@ -7,7 +7,8 @@ import pytest
 from tests.conftest import ROOT
 
 PROGRAM = """
-    import numba, gridworld_env, planners
+    import gridworld_env, planners
+    planners.runtime.jit.stop_interpreting()
     {before}
     print(gridworld_env.maze((1, 3)), planners.bellman_backup([[[(1.0, 0, 3.0, False)]]], [4.0], 0.5))
 """

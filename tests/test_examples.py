@@ -14,7 +14,7 @@ from gridworld_env import PRESETS
 from gridworld_env.cli import main
 from tests.worlds import make
 
-ROOT = Path(__file__).parents[1]  # conftest has it too, but loads numba
+ROOT = Path(__file__).parents[1]  # conftest has it too, but turns the interpreter off
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -53,7 +53,7 @@ def test_a_page(page, tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_as_a_new_user_runs_it(page, python):
-    """The tests load numba first, and a user does not."""
+    """The tests compile every kernel, and a user's toy models do not."""
     printed = python(f"""
         import pathlib, sys
         from tests.test_examples import run_page

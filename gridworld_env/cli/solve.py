@@ -15,7 +15,7 @@ from .envs import is_small_grid, model_owner
 from .job import Job
 from .planning import Solved, is_spokesman, solve_here, solve_on_ranks
 
-_LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, whose budget must be spent in one order
+_LEAST_STATES_SHARED = 10_000  # a smaller model may run in the interpreter, where a thread gains nothing
 
 
 def run_solve(options: Namespace) -> int:

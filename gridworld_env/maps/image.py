@@ -92,10 +92,11 @@ def _erased(pixels: _Pixels, spots: Array) -> _Pixels:
 
 def _read_pixels(path: Path) -> _Pixels:
     image = read_rgba(path, upright=True)
-    on_paper = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    red, green, blue, _ = (np.asarray(band) for band in on_paper.split())
-    grey = (red.astype(np.float32) + green + blue) / 3
     lowest_alpha, highest_alpha = image.getchannel("A").getextrema()
+    if lowest_alpha != 255:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    red, green, blue = (np.asarray(image.getchannel(band)) for band in "RGB")
+    grey = (red.astype(np.uint16) + green + blue) / np.float32(3)
     return _Pixels(red, green, blue, grey, has_cutouts=lowest_alpha != highest_alpha)
 
 

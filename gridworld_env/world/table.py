@@ -15,7 +15,7 @@ from .rules import Effects, Rules
 from .space import Block
 from .world import World
 
-_CELLS_AT_ONCE = 2**15  # keeps numpy's temporaries in the cache
+_CELLS_AT_ONCE = 2**16  # keeps numpy's temporaries in the cache
 _LEAST_BLOCKS_A_THREAD = 2
 _CERTAIN = (1.0, 0.0, 0.0, 0.0)
 

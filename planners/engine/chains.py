@@ -24,7 +24,7 @@ _CHANCE_TOLERANCE = 1e-6
 def chain_values(chain: Problem, solver: Solver, tolerance: float = 0.0, start: Array | None = None) -> Array | None:
     """None if its episodes are too long for float64."""
     if chain.rows.n_states <= tuning.DENSE_STATES:  # then they come exactly, at no extra cost
-        attempt = solver.exactly.settle(chain, 0.0, start)
+        attempt = solver.settle(chain, 0.0, start)
     else:
         attempt = solver.settle(chain, tolerance, start)
     roundoff = max(chain.roundoff(attempt.values), attempt.residual)

@@ -91,9 +91,10 @@ def order_states(
     if shape is Shape.ONE_WAY:
         if components is None:
             components = strong_components(rows)
-        if components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
+        largest = (components.cycles[1::2] - components.cycles[::2]).max(initial=0)
+        if largest <= tuning.DENSE_COMPONENT or components.back_edges <= tuning.BACK_EDGE_SHARE * len(rows.successor):
             return Ordering(shape, by_levels(rows, components), rows.n_states, cycles=components.cycles)
-        if not rows.ends.any() and np.diff(components.cycles)[::2].max() == rows.n_states:
+        if not rows.ends.any() and largest == rows.n_states:
             return Ordering(shape, by_levels(rows, components), rows.n_states)  # values circulate, from no source
     _, found = search_from_rewards(rows, gamma, ended, steps(), team, components)
     return from_search(found, ended, shape)

@@ -65,7 +65,7 @@ CHECK_ROUNDS = 8
 """The window's progress is measured over this many rounds."""
 PASS_CONTRACTION = 0.1
 """A pass that shrinks the residual by less shows that values circulate, against the order."""
-BLOCK_STATES, BLOCK_WINDOWS = 2**18, 6
+BLOCK_STATES, BLOCK_WINDOWS = 2**18, 4
 """The least that is laid out at once, in states and in windows. Blocks overlap by one window."""
 MOST_LANES, MOST_PADDING = 8, 2
 """Rows up to this wide are padded to one width if that no more than doubles them: unrolled loops repay it."""
@@ -90,6 +90,8 @@ KRYLOV_ROUNDS = 30
 """Policy iteration may go this many rounds without halving its residual while a threshold moves into place."""
 DENSE_STATES = 99
 """Up to here dense LU is quickest, needs no scipy, and stays on one thread."""
+DENSE_COMPONENT = 48
+"""In a larger model, a component up to this size costs less to eliminate than to sweep."""
 LU_CUTOFFS: tuple[float, ...] = (0.0, 1e-6, 1e-3)
 """Entries up to each of these are left out in turn, until the rest can be factorised."""
 LU_FILL, LU_LEAST_FILL = 40, 300_000

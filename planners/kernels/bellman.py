@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..runtime.arrays import EPSILON, Array, Index
-from ..runtime.jit import helper, kernel, signed, unsigned
+from ..runtime.jit import helper, interpreting, is_interpreted, kernel, signed, unsigned
 from ..runtime.threads import in_parallel
 from .rows import Rows, own_rows
 
@@ -117,6 +117,9 @@ def sweep(
 
 def bellman_operator(rows: Rows, gamma: float, values: Array, temperature: float | None = None) -> Backup:
     """One Jacobi sweep into new arrays, shared among the cores. Values past those of the rows' states are 0."""
+    if temperature is None and _suits_numpy(rows):
+        with interpreting():
+            return _backup_by_numpy(rows, gamma, values)
     new = np.empty(max(len(values), rows.n_states))
     new[rows.n_states :] = 0
     choice = np.empty(rows.n_states, Index)
@@ -138,9 +141,49 @@ def best_choice(rows: Rows, score: Array) -> Array:
     return bellman_operator(rows.without_moves().paying(score), 0.0, np.zeros(rows.n_states)).choice
 
 
-@kernel
+def _suits_numpy(rows: Rows) -> bool:
+    return not rows.lanes and is_interpreted(max(len(rows.successor), rows.n_rows))
+
+
+def _backup_by_numpy(rows: Rows, gamma: float, values: Array) -> Backup:
+    """`sweep` in whole arrays, which is fifty times as fast as interpreting it."""
+    q = q_by_numpy(rows, gamma, values)
+    firsts = rows.first_row[:-1].astype(np.intp)
+    best = np.maximum.reduceat(q, firsts)
+    best_rows = np.flatnonzero(q == rows.per_row(best))
+    choice = best_rows[best_rows.searchsorted(firsts)] - firsts
+    before = values[: rows.n_states]
+    changes = np.where(best == before, 0.0, best - before)
+    new = np.append(best, np.zeros(max(len(values) - rows.n_states, 0)))
+    return Backup(new, choice.astype(Index), changes.min(initial=np.inf), changes.max(initial=-np.inf))
+
+
+def q_by_numpy(rows: Rows, gamma: float, values: Array) -> Array:
+    """`q_value` for all rows at once. It adds in the same order, and so gives the same bits."""
+    first = rows.first_entry[:-1].astype(np.intp)
+    width = rows.first_entry[1:] - first
+    terms = np.append(rows.probability * values[rows.successor], np.full(4, -0.0))
+    nothing = len(rows.successor)  # the place of four terms that change no sum
+    n_fours = width // 4
+    expected = np.full(rows.n_rows, -0.0)
+    for four in range(n_fours.max(initial=0)):
+        at = np.where(four < n_fours, first + 4 * four, nothing)
+        expected += (terms[at] + terms[at + 1]) + (terms[at + 2] + terms[at + 3])
+    for lane in range(3):
+        expected += terms[np.where(lane < width % 4, first + 4 * n_fours + lane, nothing)]
+    return rows.reward + gamma * expected
+
+
 def row_values(rows: Rows, gamma: float, values: Array) -> Array:
     """q for every row."""
+    if _suits_numpy(rows):
+        with interpreting():
+            return q_by_numpy(rows, gamma, values)
+    return _row_values(rows, gamma, values)
+
+
+@kernel
+def _row_values(rows: Rows, gamma: float, values: Array) -> Array:
     q = np.empty(len(rows.reward))
     for row in range(len(q)):
         q[row] = q_value(rows, row, gamma, values)

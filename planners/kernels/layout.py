@@ -27,8 +27,31 @@ def _leaving(gamma: float, stay: float, leave: float, ends: bool) -> float:
     return 1 - gamma * stay if ends | (stay == 0) else 1 - gamma + gamma * leave
 
 
+class Room:
+    """Memory for one block of rows after another, since fresh memory can cost more than filling it does."""
+
+    def __init__(self) -> None:
+        self._whole: Rows | None = None
+
+    def rows(self, first_row: Array, n_entries: int) -> Rows:
+        """As `Rows.empty`. It overwrites the rows that it gave before."""
+        n_rows = int(first_row[-1])
+        whole = self._whole
+        if whole is None or whole.n_rows < n_rows or len(whole.successor) < n_entries:
+            # What is never written takes no memory, so there may as well be some to spare.
+            whole = self._whole = Rows.empty(np.array([0, 3 * n_rows]), 3 * n_entries)
+        return Rows(
+            first_row=first_row,
+            first_entry=whole.first_entry[: n_rows + 1],
+            successor=whole.successor[:n_entries],
+            probability=whole.probability[:n_entries],
+            reward=whole.reward[:n_rows],
+            ends=whole.ends[:n_rows],
+        )
+
+
 def lay_out(
-    rows: Rows, gamma: float, states: Array, rank: Array, n_live: int, width: int, fold: bool
+    rows: Rows, gamma: float, states: Array, rank: Array, n_live: int, width: int, fold: bool, room: Room
 ) -> tuple[Rows, Array]:
     """The rows of `states` in that order, with successors renumbered by `rank` and gamma multiplied in.
 
@@ -38,7 +61,7 @@ def lay_out(
     first_row = np.zeros(len(states) + 1, Index)
     starts = np.zeros(len(states) + 1, Index)
     _measure(rows, states, width, first_row, starts)
-    block = Rows.empty(first_row, int(starts[-1]))
+    block = room.rows(first_row, int(starts[-1]))
     span = np.empty((2, len(states)), Index)
     block = block._replace(lanes=(0,) * width)
     gather = partial(_gather, rows, gamma, states, rank, n_live, fold, starts, block, span)

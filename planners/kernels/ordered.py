@@ -2,10 +2,12 @@
 
 import math
 
-from ..runtime.arrays import EPSILON, Array
+import numpy as np
+
+from ..runtime.arrays import EPSILON, Array, Index
 from ..runtime.jit import helper, kernel, signed, unsigned
 from .bellman import q_value, state_value
-from .layout import chance_to_leave
+from .dense import evaluate_densely
 from .rows import Rows, own_rows
 
 _LARGEST_EXPONENT = 600  # float64 holds its exp, with room for sums
@@ -140,14 +142,18 @@ def sweep_components(
     values: Array,
     chosen: Array,
     policy_sweeps: int,
+    most_dense: int,
     rounds: int,
     tolerance: float,
 ) -> tuple[int, float]:
     """Modified policy iteration on each run of `order` in turn, for `rounds` rounds or down to `tolerance`.
 
-    The states between runs take one backup each. `chosen` receives the best rows. Returns the states
-    that optimality sweeps visited, and the largest residual left.
+    A run of up to `most_dense` states has each policy evaluated exactly, which makes this Howard's method. The states
+    between runs take one backup each. `chosen` receives the best rows. Returns the states that optimality sweeps
+    visited, and the largest residual left.
     """
+    places = np.empty(len(values) if most_dense else 0, Index)
+    system = np.empty((most_dense, most_dense + 1))
     visits = 0
     worst = 0.0
     for piece in range(len(cycles) + 1):
@@ -169,10 +175,8 @@ def sweep_components(
                 break
             if done == rounds:
                 worst = max(worst, residual)
-            elif stop == begin + 1 and temperature is None:  # a self-loop's geometric series, in closed form
-                leaves = chance_to_leave(rows, signed(state), row, gamma)
-                if leaves > 0:
-                    values[state] += change * (1 / leaves - 1)
+            elif stop - begin <= most_dense:
+                evaluate_densely(rows, gamma, order[begin:stop], chosen, values, places, system)
             else:
                 for _ in range(policy_sweeps):
                     for state in order[begin:stop]:

@@ -1,22 +1,35 @@
 """Turns plain Python loops into kernels."""
 
 import functools
-import sys
+import math
 import threading
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from .caching import cached_jit, has_a_cache
 from .threads import interruptible
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_TOY_SIZE = 1000  # array elements
+_MOST_INTERPRETED_ELEMENTS = 1_000_000  # in one call, which then takes a second or two
 _LONG_SIZE = 10_000_000
-# About as long as loading numba takes. It is a count and not a clock, so that every run takes the same path.
-_interpreter_elements_left = 300_000
+
+
+class _Budget(NamedTuple):
+    """What the interpreter may take on."""
+
+    size: float  # of a kernel's input, in array elements
+    seconds: float  # in all: about what the first compiled kernels would cost
+
+
+_WITH_A_CACHE = _Budget(5000, 0.4)
+_WITHOUT_A_CACHE = _Budget(30_000, 3.0)
+_seconds_interpreted = 0.0
 _unregistered: list[Callable[..., Any]] = []
 _loading = threading.Lock()
 
@@ -44,45 +57,60 @@ def unsigned(index: Any) -> Any:
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
     """Compiles `function` on first use; it then runs without the GIL.
 
-    Loading numba takes far longer than solving a classroom example, so until something else has loaded it,
-    toy inputs run through the same code in the interpreter, for about half a second in all.
+    That takes far longer than solving a classroom example. So toy inputs run through the same code in the interpreter,
+    until they have taken as long as compiling would. Both ways give the same bits.
     """
-    compiled = functools.cache(lambda: _compile(function))
+    compiled = None
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        size = _largest_array(args[0])
+        nonlocal compiled
+        first: Any = args[0]
+        size = max(map(len, first)) if isinstance(first, tuple) else first.size
+        if compiled is None:
+            if is_interpreted(size):
+                with interpreting():
+                    return function(*args, **kwargs)
+            compiled = _compile(function)
         if size > _LONG_SIZE:
-            return interruptible(compiled(), *args, **kwargs)
-        if not _is_interpreted(size):
-            return compiled()(*args, **kwargs)
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
+            return interruptible(compiled, *args, **kwargs)
+        return compiled(*args, **kwargs)
 
     return call
 
 
+def is_interpreted(size: int) -> bool:
+    """Whether a kernel that has not been compiled would do without, for so many array elements."""
+    if size <= _WITH_A_CACHE.size and _seconds_interpreted < _WITH_A_CACHE.seconds:
+        return True
+    return size <= _WITHOUT_A_CACHE.size and _seconds_interpreted < _WITHOUT_A_CACHE.seconds and not has_a_cache()
+
+
+@contextmanager
+def interpreting() -> Iterator[None]:
+    """Counts the time against the interpreter's budget. As in compiled code, arithmetic never warns."""
+    global _seconds_interpreted
+    began = time.perf_counter()
+    with np.errstate(all="ignore"):
+        yield
+    _seconds_interpreted += time.perf_counter() - began
+
+
 def expect_work(elements: int) -> None:
     """Says that the next kernel may go over so many array elements, which is more than one pass over its input."""
-    global _interpreter_elements_left
-    _interpreter_elements_left -= elements
+    if elements > _MOST_INTERPRETED_ELEMENTS:
+        stop_interpreting()
 
 
-def _is_interpreted(size: int) -> bool:
-    if size > _TOY_SIZE or size > _interpreter_elements_left or "numba" in sys.modules:
-        return False
-    expect_work(size)
-    return True
+def stop_interpreting() -> None:
+    """From now on every kernel is compiled."""
+    global _seconds_interpreted
+    _seconds_interpreted = math.inf
 
 
-def _largest_array(argument: Any) -> int:
-    return max(map(len, argument)) if isinstance(argument, tuple) else argument.size
-
-
+@functools.cache
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     import numba.extending
-
-    from .caching import cached_jit
 
     with _loading:
         _teach_intrinsics()

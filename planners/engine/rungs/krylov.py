@@ -79,7 +79,7 @@ def improve(problem: Problem, values: Array, n_sweeps: int = 1) -> Attempt:
     one_run = np.array([0, ordering.n_live])
     for order, count in ((ordering.live[::-1].copy(), 1), (ordering.live, n_sweeps)):
         _, residual = sweep_components(
-            rows, problem.gamma, problem.temperature, order, one_run, values, chosen, 0, count, 0.0
+            rows, problem.gamma, problem.temperature, order, one_run, values, chosen, 0, 0, count, 0.0
         )
         problem.team.exchange(values)
     choice = chosen - rows.first_row[:-1]

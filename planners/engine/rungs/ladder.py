@@ -7,10 +7,10 @@ from .direct import direct
 from .krylov import krylov
 from .macqueen import macqueen
 from .sweeps import sweeps
-from .topological import components, search
+from .topological import components, dense, search
 from .window import window
 
-LADDER: tuple[Rung, ...] = (macqueen, components, search, window, krylov, direct)
+LADDER: tuple[Rung, ...] = (dense, macqueen, components, search, window, krylov, direct)
 """From the cheapest method to the surest. Each passes at once on a problem that it does not suit."""
 
 OPTIMALITY_SWEEPS: tuple[Rung, ...] = (

@@ -6,10 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...kernels.ordered import sweep_components
-from ...runtime.arrays import Index
+from ...runtime.arrays import Array, Index
 from .. import tuning
 from ..problem import Problem
 from .attempt import Attempt, Budget, checked
+
+
+def dense(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:
+    """Howard's method with exact evaluations, for a model so small that even looking at it would cost more."""
+    if problem.rows.n_states > tuning.DENSE_STATES or problem.temperature is not None or problem.team.size > 1:
+        return
+    (live,) = (~problem.is_over).nonzero()
+    yield _by_runs(problem, start, budget, live.astype(Index), np.array([0, len(live)]), len(live))
 
 
 def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool = True) -> Iterator[Attempt]:
@@ -17,8 +25,24 @@ def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool
     ordering = problem.ordering()
     if ordering.cycles is None:
         return
+    if problem.temperature is not None:
+        yield _by_runs(problem, start, budget, ordering.live, ordering.cycles, most_dense=0, policy_sweeps=0)
+    elif evaluates:
+        yield _by_runs(problem, start, budget, ordering.live, ordering.cycles, tuning.DENSE_COMPONENT)
+    else:  # a self-loop's geometric series has a closed form, which is no policy's evaluation
+        yield _by_runs(problem, start, budget, ordering.live, ordering.cycles, most_dense=1, policy_sweeps=0)
+
+
+def _by_runs(
+    problem: Problem,
+    start: Attempt,
+    budget: Budget,
+    order: Array,
+    cycles: Array,
+    most_dense: int,
+    policy_sweeps: int = tuning.POLICY_SWEEPS,
+) -> Attempt:
     rows = problem.rows
-    policy_sweeps = tuning.POLICY_SWEEPS if evaluates and problem.temperature is None else 0
     rounds = int(min(tuning.COMPONENT_SWEEPS // (1 + policy_sweeps), budget.iterations))
     values = start.values.copy()
     chosen = np.empty(rows.n_states, Index)
@@ -26,17 +50,18 @@ def components(problem: Problem, start: Attempt, budget: Budget, evaluates: bool
         rows,
         problem.gamma,
         problem.temperature,
-        ordering.live,
-        ordering.cycles,
+        order,
+        cycles,
         values,
         chosen,
         policy_sweeps,
+        most_dense,
         rounds,
         budget.tolerance,
     )
     n_sweeps = visits / rows.n_states
-    backups = n_sweeps * rows.n_rows + policy_sweeps * (visits - rows.n_states)
-    yield checked(problem, values, backups, math.ceil(n_sweeps))
+    backups = n_sweeps * rows.n_rows + policy_sweeps * max(visits - len(order), 0)
+    return checked(problem, values, backups, max(math.ceil(n_sweeps), 1))
 
 
 def search(problem: Problem, start: Attempt, budget: Budget) -> Iterator[Attempt]:

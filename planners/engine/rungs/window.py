@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.layout import lay_out
+from ...kernels.layout import Room, lay_out
 from ...kernels.ordered import hop_ends, slide_window
 from ...kernels.rows import Rows
 from ...runtime.arrays import TINY, Array, Index
@@ -52,14 +52,15 @@ def _first_policy(problem: Problem, start: Attempt, attempt: Attempt, optimistic
     return np.where(is_untouched, problem.backup(optimistic).choice, attempt.backed_up(problem).choice)
 
 
-def laid_out(problem: Problem, states: Array, rank: Array, n_live: int) -> tuple[Rows, Array]:
+def laid_out(problem: Problem, states: Array, rank: Array, n_live: int, room: Room | None = None) -> tuple[Rows, Array]:
     """`lay_out`, with rows of one width where that pays."""
     rows = problem.rows
     n_live_rows = rows.n_rows * n_live / max(rows.n_states, 1)
     pads_little = problem.width * n_live_rows <= tuning.MOST_PADDING * len(rows.successor)
     width = problem.width if problem.width <= tuning.MOST_LANES and pads_little else 0
     # The closed form of a self-loop holds only for a hard maximum.
-    return lay_out(rows, problem.gamma, states, rank, n_live, width, fold=problem.temperature is None)
+    fold = problem.temperature is None
+    return lay_out(rows, problem.gamma, states, rank, n_live, width, fold, room or Room())
 
 
 class _Block(NamedTuple):
@@ -96,6 +97,7 @@ class _Slider:
         roundoff = 0.0 if self._ordering.is_borrowed else problem.roundoff(optimistic)
         self._tolerance = max(tolerance * tuning.RETIREMENT, roundoff / 16, TINY)
         self.n_live = self._team.total(self._ordering.n_live)
+        self._room = Room()
         self._block: _Block | None = None
         self._lo = self._hi = self._visits = self._evaluations = 0
 
@@ -140,7 +142,7 @@ class _Slider:
         ordering = self._ordering
         end = min(end, ordering.n_live)
         if self._block is None or (self._block.begin, self._block.end) != (begin, end):
-            rows, span = laid_out(self._problem, ordering.live[begin:end], self._rank, ordering.n_live)
+            rows, span = laid_out(self._problem, ordering.live[begin:end], self._rank, ordering.n_live, self._room)
             reach = hop_ends(span, begin, tuning.LONGEST_HOP)
             policy = np.empty(end - begin, Index)
             weight = np.empty(rows.n_rows + end - begin)

@@ -200,7 +200,8 @@ def test_the_interpreter_agrees_too(python):
     printed = python("""
         import planners.runtime.jit
         from tests.planners.engine.test_families import TURNS, check_solver
-        planners.runtime.jit._is_interpreted = lambda size: True
+        planners.runtime.jit._WITH_A_CACHE = planners.runtime.jit._Budget(float("inf"), float("inf"))
+        planners.runtime.jit._MOST_INTERPRETED_ELEMENTS = float("inf")
         planners.runtime.jit._compile = None
         print(sum(check_solver(seed, most_states=200) != "unchecked" for seed in range(len(TURNS))))
     """)

@@ -28,7 +28,11 @@ TOYS = """
 @pytest.mark.slow
 def test_toy_models_give_the_same_bits_without_loading_numba(python):
     interpreted = python(TOYS.format(before="pass"))
-    assert interpreted.replace("False", "True") == python(TOYS.format(before="import numba")) != interpreted
+    assert (
+        interpreted.replace("False", "True")
+        == python(TOYS.format(before="import planners; planners.runtime.jit.stop_interpreting()"))
+        != interpreted
+    )
 
 
 def test_threads():
