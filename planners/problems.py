@@ -1,4 +1,4 @@
-"""Classic problems, each written as a short use of `MDP.from_function` that you can copy."""
+"""Classic problems, each written as a short use of an `MDP` constructor that you can copy."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,10 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from .model.mdp import MDP
+from .runtime.arrays import Array
 
 __all__ = ["blackjack", "car_rental", "forest", "gambler"]
 Outcomes = Iterator[tuple[Any, ...]]
@@ -106,28 +109,37 @@ def car_rental(
         (5, 421.4, 637.0)
     """
 
-    @cache
-    def day(lot: int, cars: int) -> tuple[dict[int, float], float]:
-        """The chance of each number of cars in the evening, and the expected income."""
-        evening = defaultdict[int, float](float)
-        income = 0.0
-        for rented, chance in _poisson(requests[lot], most=cars):
-            income += chance * rented * rent
-            for returned, share in _poisson(returns[lot], most=max_cars - cars + rented):
-                evening[cars - rented + returned] += chance * share
+    def day(lot: int) -> tuple[Array, Array]:
+        """For each number of cars in the morning: the chance of each number in the evening, and the expected income."""
+        evening = np.zeros((max_cars + 1, max_cars + 1))
+        income = np.zeros(max_cars + 1)
+        for cars in range(max_cars + 1):
+            for rented, chance in _poisson(requests[lot], most=cars):
+                income[cars] += chance * rented * rent
+                for returned, share in _poisson(returns[lot], most=max_cars - cars + rented):
+                    evening[cars, cars - rented + returned] += chance * share
         return evening, income
 
-    def night_and_day(cars: tuple[int, int], moved: int) -> Outcomes:
-        first, first_income = day(0, min(cars[0] - moved, max_cars))
-        second, second_income = day(1, min(cars[1] + moved, max_cars))
-        reward = first_income + second_income - move_cost * abs(moved)
-        for evening in product(first, second):
-            yield first[evening[0]] * second[evening[1]], evening, reward
-
-    def moves(cars: tuple[int, int]) -> range:
-        return range(-min(cars[1], max_move), min(cars[0], max_move) + 1)
-
-    return MDP.from_function(night_and_day, list(product(range(max_cars + 1), repeat=2)), moves, gamma=gamma)
+    # The afterstate is the pair of the numbers of cars in the morning, as the book suggests in section 6.8.
+    first_evening, first_income = day(0)
+    second_evening, second_income = day(1)
+    states = list(product(range(max_cars + 1), repeat=2))
+    most_moved = min(max_move, max_cars)
+    moved = np.arange(-most_moved, most_moved + 1)
+    first, second = np.transpose(states)[:, :, None]
+    is_possible = (first >= moved) & (second >= -moved)
+    first = (first - moved).clip(0, max_cars)
+    second = (second + moved).clip(0, max_cars)
+    rewards = first_income[first] + second_income[second] - move_cost * abs(moved)
+    return MDP.from_afterstates(
+        T=np.kron(first_evening, second_evening),
+        R=np.where(is_possible, rewards, -np.inf),
+        afterstates=first * (max_cars + 1) + second,
+        states=states,
+        actions=moved.tolist(),
+        gamma=gamma,
+        start=states,
+    )
 
 
 def _poisson(mean: float, most: int) -> list[tuple[int, float]]:

@@ -116,7 +116,8 @@ def evaluate(
     mdp = run.mdp
     table = as_table(mdp, policy)
     posed = run.pose(read_gamma(gamma, mdp.gamma, policy), mdp.dynamics.under(table))
-    posed = replace(posed, problem=replace(posed.problem, mixed=posed.problem.mixed + mdp.n_actions))
+    if table.ndim == 2:
+        posed = replace(posed, problem=replace(posed.problem, mixed=posed.problem.mixed + mdp.n_actions))
     ladder = {"auto": LADDER, "sweeps": OPTIMALITY_SWEEPS, "exact": (direct,)}[method]
 
     if method == "exact" or (sweep == "ordered" and not history):

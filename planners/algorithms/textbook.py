@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from ..engine.pose import Posed
+from ..engine.rungs.climbing import Tally
 from ..engine.rungs.window import laid_out
-from ..engine.solver import Tally
 from ..kernels.bellman import sweep_in_place
 from ..kernels.rows import Rows
 from ..model.dynamics import Dynamics

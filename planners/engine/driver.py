@@ -15,10 +15,11 @@ from .problem import Problem
 from .proof.certificate import Certificate, certify
 from .refinement import refine
 from .rungs.attempt import Attempt, Budget, Rung
+from .rungs.climbing import climb
 from .rungs.direct import lower_bound
 from .rungs.krylov import krylov
 from .rungs.ladder import name_of
-from .solver import Solver, climb
+from .solver import Solver
 from .stopping import DEFAULT_TOL, Stopping
 
 

@@ -43,6 +43,11 @@ class Ordering(NamedTuple):
         return self.order[: self.n_live]
 
 
+def as_numbered(n_states: int, n_ghosts: int = 0) -> Ordering:
+    """For a model where no order is better than another."""
+    return Ordering(Shape.MIXING, np.arange(n_states + n_ghosts, dtype=Index), n_states)
+
+
 def shape_of(rows: Rows, width: int, team: Team) -> Shape:
     """From a few steps around a few states."""
     is_wide = len(rows.successor) > tuning.WIDE_STATE * rows.n_states
@@ -87,7 +92,7 @@ def order_states(
 ) -> Ordering:
     """For a model with no state worth -inf. `steps` gives `rows.step_rewards`, and `components` spares finding them."""
     if shape is Shape.MIXING:
-        return Ordering(shape, np.arange(rows.n_states + team.n_ghosts, dtype=Index), rows.n_states)
+        return as_numbered(rows.n_states, team.n_ghosts)
     if shape is Shape.ONE_WAY:
         if components is None:
             components = strong_components(rows)

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from ..kernels.components import Components, strong_components
 from ..kernels.rows import Rows
-from ..model.afterstates import shared_rows
+from ..model.afterstates import Stages, shared_rows
 from ..model.dynamics import Dynamics
-from ..runtime.arrays import Array, Index, magnitude
+from ..runtime.arrays import NOWHERE, Array, Index, magnitude
+from ..runtime.once import once
 from . import tuning
 from .end_components import Collapse, EndComponents, collapse_end_components, renumber
 from .loops import Loops, find_loops, refuse_paying_loops, search_surely
@@ -66,18 +67,20 @@ class Posed:
         return choice if self.collapse is None else self.collapse.expand_choice(choice)
 
 
-def pose(rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE) -> Problem:
+def pose(
+    rows: Rows, gamma: float, ended: Array | None = None, team: Team = ALONE, finds_shared_rows: bool = True
+) -> Problem:
     """For gamma below 1, or rows on which every policy ends. `ended` may leave out the afterstates."""
     ended = _for_each_state(ended, rows)
     width = int(team.largest(rows.widest()))
-    steps = cache(rows.step_rewards)
+    steps = once(rows.step_rewards)
 
-    @cache
+    @once
     def ordering() -> Ordering:
         return order_states(rows, gamma, ended, shape_of(rows, width, team), steps, team)
 
     stages = None
-    if rows.has_choices and len(rows.successor) > tuning.WIDE_STATE * rows.n_states:
+    if finds_shared_rows and rows.has_choices and len(rows.successor) > tuning.WIDE_STATE * rows.n_states:
         stages = shared_rows(rows, rows.n_states + team.n_ghosts, tuning.DISTINCT_SHARE)
     return Problem(rows, gamma, ended, width, ordering, steps, team, stages=stages)
 
@@ -109,13 +112,31 @@ def _under_the_root(model: Dynamics, gamma: float, team: Team) -> Problem:
     is_state[model.n_states : rows.n_states] = False
     team.exchange(is_state)
     is_action = rows.per_row(is_state)
-    is_direct = rows.per_entry(is_action) & is_state[rows.successor]
-    rows = rows._replace(probability=rows.probability * np.where(is_direct, root, 1.0), ends=rows.ends | is_action)
+    two_stages = _two_stages(model) if team.size == 1 else None
+    if two_stages is None:
+        is_direct = rows.per_entry(is_action) & is_state[rows.successor]
+        probability = rows.probability * np.where(is_direct, root, 1.0)
+        rows = rows._replace(probability=probability, ends=rows.ends | is_action)
 
-    # An afterstate's value depends on states all over the model, so a toll on it sends it to the end of the order.
-    toll = 2 * magnitude(rows.reward) / (1 - root)
-    tolled = pose(rows.paying(np.where(is_action, rows.reward, -toll)), root, model.ended, team)
-    return replace(pose(rows, root, model.ended, team), ordering=tolled.ordering, mixed=_ROOT_ROUNDINGS)
+    @once
+    def ordering() -> Ordering:
+        """An afterstate's value depends on states all over the model, so a toll on it sends it to the end."""
+        toll = 2 * magnitude(rows.reward) / (1 - root)
+        return pose(
+            rows.paying(np.where(is_action, rows.reward, -toll)), root, model.ended, team, finds_shared_rows=False
+        ).ordering()
+
+    problem = pose(rows, root, model.ended, team, finds_shared_rows=False)
+    return replace(problem, ordering=ordering, two_stages=two_stages, mixed=_ROOT_ROUNDINGS)
+
+
+def _two_stages(model: Dynamics) -> Stages | None:
+    """The model's stages, if every action either ends the episode or leads to one afterstate."""
+    decisions = model.stages.decisions
+    entries = slice(decisions.first_entry[-1])
+    is_indirect = decisions.successor[entries].min(initial=NOWHERE) >= model.n_states
+    is_certain = decisions.probability[entries].min(initial=1.0) == 1 and decisions.widest() <= 1
+    return model.stages if is_indirect and is_certain else None
 
 
 def pose_undiscounted(model: Dynamics, totals_of: Callable[[Rows], Array | None]) -> Posed:
@@ -127,12 +148,12 @@ def pose_undiscounted(model: Dynamics, totals_of: Callable[[Rows], Array | None]
     rows = model.rows
     ended = _for_each_state(model.ended, rows)
     width = rows.widest()
-    steps = cache(rows.step_rewards)
+    steps = once(rows.step_rewards)
     shape = shape_of(rows, width, ALONE)
     components = None
     if shape is Shape.ONE_WAY or steps().most > 0:
         components = strong_components(rows)
-    ordering = cache(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
+    ordering = once(partial(order_states, rows, 1.0, ended, shape, steps, ALONE, components))
     problem = Problem(rows, 1.0, ended, width, ordering, steps)
 
     loops = find_loops(rows, shape, steps, components)
@@ -171,7 +192,7 @@ def _in_its_order(problem: Problem, loops: Loops) -> tuple[Problem, Collapse]:
 def _collapsed(problem: Problem, free: EndComponents, shape: Shape) -> tuple[Problem, Collapse]:
     collapse = collapse_end_components(problem.rows, free)
     ended = collapse.collapse(problem.ended)
-    ordering = cache(partial(order_states, collapse.rows, 1.0, ended, shape, problem.step_rewards, ALONE))
+    ordering = once(partial(order_states, collapse.rows, 1.0, ended, shape, problem.step_rewards, ALONE))
     return replace(problem, rows=collapse.rows, ended=ended, ordering=ordering), collapse
 
 

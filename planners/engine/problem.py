@@ -29,6 +29,7 @@ class Problem:
     lost: Array | None = None  # (states,) worth -inf; None if no policy can go on forever, or gamma is below 1
     temperature: float | None = None  # of a soft maximum over actions
     stages: Stages | None = None  # the same rows in a form that is quicker to back up
+    two_stages: Stages | None = None  # views of the rows, if each action leads to one afterstate for certain
     mixed: int = 0  # the most rows that one row or backup is a mixture of, each of which adds a rounding
 
     @property
@@ -38,7 +39,7 @@ class Problem:
 
     def with_rows(self, rows: Rows) -> "Problem":
         """For other rows over the same states."""
-        return replace(self, rows=rows, stages=None)
+        return replace(self, rows=rows, stages=None, two_stages=None)
 
     def paying(self, reward: Array) -> "Problem":
         """A side problem with the same moves. It keeps the order of the states, which affects only its speed."""
@@ -46,7 +47,7 @@ class Problem:
         def ordering() -> Ordering:
             return self.ordering()._replace(is_borrowed=True)
 
-        return replace(self, rows=self.rows.paying(reward), stages=None, ordering=ordering)
+        return replace(self, rows=self.rows.paying(reward), stages=None, two_stages=None, ordering=ordering)
 
     def backup(self, values: Array) -> Backup:
         """The Bellman operator, with the extremes of its changes over the whole team."""

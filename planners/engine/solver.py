@@ -1,4 +1,4 @@
-"""Climbs a ladder of rungs: for the user's problem, and for those that arise beside it."""
+"""Solves the problems that arise beside the user's own."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -7,44 +7,11 @@ from dataclasses import dataclass, field, replace
 from ..runtime.arrays import Array
 from .ordering import Shape
 from .problem import Problem
-from .rungs.attempt import Attempt, Budget, Rung, is_lost_in_rounding
+from .rungs.attempt import Attempt, Budget, Rung
+from .rungs.climbing import Tally, climb
 from .rungs.direct import direct
 from .rungs.krylov import krylov
 from .rungs.ladder import LADDER
-
-
-@dataclass
-class Tally:
-    """What one call has taken so far, side problems included."""
-
-    backups: float = 0  # of single rows
-    rungs: list[str] = field(default_factory=list)  # that have worked on the user's own problem
-
-    def note(self, rung: str) -> None:
-        if rung not in self.rungs:
-            self.rungs.append(rung)
-
-
-def climb(
-    problem: Problem, ladder: Sequence[Rung], attempt: Attempt, budget: Budget, tally: Tally
-) -> Iterator[tuple[Rung, Attempt]]:
-    """Each attempt with its rung, until the residual is within the tolerance or lost in rounding."""
-    if budget.iterations <= 0:
-        return
-    for rung in ladder:
-        previous = attempt.residual
-        attempts = rung(problem, attempt, budget)
-        for attempt in attempts:
-            tally.backups += attempt.backups
-            budget = budget._replace(iterations=budget.iterations - attempt.iterations)
-            yield rung, attempt
-            if attempt.residual <= budget.tolerance or budget.iterations <= 0:
-                return
-            if is_lost_in_rounding(attempt.residual, previous, problem.roundoff(attempt.values)):
-                return
-            previous = attempt.residual
-        if attempt.residual <= problem.roundoff(attempt.values):
-            return
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ MOST_LANES, MOST_PADDING = 8, 2
 
 FORCING = 0.05
 """While the policy changes, an evaluation need only cut its residual to this share."""
+AFTERSTATE_FORCING = 0.5
+"""The same where actions share afterstates, which makes an improvement cheap beside an evaluation."""
 STRICT_FORCING, INEXACT_ROUNDS = 1e-4, 5
 """The share once the residual has not halved in so many rounds, since rough evaluations may be the cause."""
 FINEST_REDUCTION = 1e-9

@@ -147,20 +147,22 @@ class Rows(NamedTuple):
         )
 
     def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> "Rows":
-        """The `chosen` rows, as states that own `counts` of them each (by default one).
-
-        With `renumber`, successor s becomes `renumber[s]`, or an ending where that is NOWHERE.
-        """
+        """The `chosen` rows, as states that own `counts` of them each (by default one), and `renumbered` if asked."""
         chosen = chosen.astype(Index, copy=False)
         first_row = np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts)
         first_entry = _offsets_of(self.first_entry, chosen)
         n_entries = int(first_entry[-1])
         selected = Rows.empty(first_row, n_entries)._replace(first_entry=first_entry)
         in_parallel(partial(_copy_rows, self, chosen, selected), len(chosen), n_entries)
-        if renumber is None:
-            return selected
-        selected = selected._replace(successor=renumber.take(selected.successor))
-        return selected.without_entries(selected.successor == NOWHERE)
+        return selected if renumber is None else selected.renumbered(renumber)
+
+    def renumbered(self, number: Array) -> "Rows":
+        """Successor s becomes `number[s]`, or an ending where that is NOWHERE."""
+        rows = self._replace(successor=np.empty(len(self.successor), Index))
+        renumber = partial(_renumber, self.successor, number, rows.successor)
+        if any(in_parallel(renumber, len(self.successor), len(self.successor) // 4)):
+            return rows.without_entries(rows.successor == NOWHERE)
+        return rows
 
     def following(self, choice: Array) -> "Rows":
         """The chain that has just the row which `choice` names in each state."""
@@ -278,6 +280,16 @@ def _entries_into(successor: Array, marks: Array, out: Array) -> Array:
             out[size] = entry
             size += 1
     return out[:size]
+
+
+@kernel
+def _renumber(successor: Array, number: Array, out: Array, share: tuple[int, int]) -> bool:
+    """Returns whether any has become NOWHERE."""
+    has_lost_some = False
+    for entry in range(unsigned(share[0]), unsigned(share[1])):
+        out[entry] = number[successor[entry]]
+        has_lost_some |= out[entry] == NOWHERE
+    return has_lost_some
 
 
 @kernel

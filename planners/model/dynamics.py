@@ -105,8 +105,10 @@ class Dynamics:
             reward, mixing_error = expected_rewards(weight, rows.reward, rows.first_row, rows.ends)
             chain = rows.mixed(weight, reward)
             error = self.reward_error.after_mixing(mixing_error, self.n_actions)
-        taken = self.endings.only(weight[self.endings.row] > 0)
-        endings = taken._replace(row=rows.owners(taken.row), probability=taken.probability * weight[taken.row])
+        endings = self.endings
+        if len(endings.row):
+            taken = endings.only(weight[endings.row] > 0)
+            endings = taken._replace(row=rows.owners(taken.row), probability=taken.probability * weight[taken.row])
         return Dynamics(chain, endings, self.ended, np.zeros(rows.n_states, np.uint8), 1, error)
 
     # Where episodes can go
@@ -185,7 +187,35 @@ class Dynamics:
 
     def with_afterstates(self, count: int) -> "Dynamics":
         """With the last `count` of its states as afterstates."""
-        return replace(self, ended=self.ended[: self.n_states - count])
+        states = slice(self.n_states - count)
+        inferred = self.inferred
+        if inferred is not None:
+            inferred = inferred._replace(absorbing=inferred.absorbing[states])
+        return replace(self, ended=self.ended[states], inferred=inferred)
+
+    def with_rewards(self, by_pair: Array) -> "Dynamics":
+        """The same moves, where each available pair pays this. A state where the episode is over pays nothing."""
+        decisions = self.stages.decisions
+        pays_on_staying = self.inferred is not None and by_pair[decisions.per_row(self.inferred.absorbing)].any()
+        model = self.as_stated if pays_on_staying else self
+        reward = np.where(decisions.per_row(model.ended), 0.0, by_pair) if model.ended.any() else by_pair.copy()
+        rows = model.rows.paying(self.padded(reward, 0.0))
+        endings = model.endings
+        if len(endings.row):
+            endings = endings._replace(reward=inferred_pays(rows, endings.row, endings.state, endings.probability))
+        stuck = model.stuck
+        if len(stuck):
+            stuck = np.setdiff1d(stuck, decisions.owners(np.flatnonzero(reward)))
+        return Dynamics(
+            rows,
+            endings,
+            model.ended,
+            model.action,
+            model.n_actions,
+            inferred=model.inferred,
+            idle=model.idle,
+            stuck=stuck,
+        )
 
     def within(self, marks: Array, keep: Array | None = None) -> "Dynamics":
         """Just the marked states of `rows`, with all their rows or those to `keep`. Only endings may leave them."""

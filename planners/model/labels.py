@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -88,6 +88,7 @@ class Labels:
     seed: int | None = None  # that the simulator was reset with
 
     @classmethod
+    @lru_cache(16)
     def numbered(cls, n_states: int, n_actions: int) -> "Labels":
         return cls(Names("state", range(n_states)), Names("action", range(n_actions)))
 

@@ -17,10 +17,11 @@ from ..runtime.progress import Progress
 from .discount import checked_gamma
 from .dynamics import Dynamics
 from .export import matrices_of
-from .labels import Labels
+from .labels import Labels, Names
+from .read.afterstates import dynamics_from_afterstates
 from .read.enumerator import explore
 from .read.envs import own_start, read_env
-from .read.matrices import dynamics_from_matrices, dynamics_from_mdptoolbox, dynamics_from_pairs
+from .read.matrices import dynamics_from_matrices, dynamics_from_mdptoolbox, dynamics_from_pairs, read_rewards
 from .read.samples import Log, dynamics_from_samples
 from .read.simulator import explore_simulator
 from .read.tables import dynamics_from_table
@@ -301,6 +302,58 @@ class MDP:
         """
         return cls(*dynamics_from_pairs(T, R, states, actions))._with(gamma, start)
 
+    @classmethod
+    def from_afterstates(
+        cls,
+        T: Any,
+        R: Any,
+        afterstates: ArrayLike,
+        *,
+        states: Iterable[Hashable] | None = None,
+        actions: Iterable[Hashable] | None = None,
+        gamma: float | None = None,
+        start: Any = None,
+    ) -> MDP:
+        """Reads a model in which each action leads to one of K afterstates, and only then does chance act.
+
+        Time and memory follow the three arrays, however many actions share an afterstate.
+
+        Args:
+            T: (K, S), dense or sparse: the chance of each next state, from each afterstate.
+            R: (S,) for each state, or (S, A) for each action. An action is unavailable where it is -inf.
+            afterstates: (S, A): the row of T that each action leads to.
+            states: S labels, in the order of the arrays. By default the states are numbers.
+            actions: A labels, likewise.
+            gamma: The model's own discount.
+            start: Where episodes begin.
+
+        Examples:
+            >>> import planners
+            >>> from planners import MDP
+            >>> left_after_demand = [[1, 0], [0.5, 0.5]]
+            >>> mdp = MDP.from_afterstates(left_after_demand, [[0, 1], [2, 1]], [[0, 1], [1, 1]], gamma=0.9)
+            >>> planners.solve(mdp).policy.tolist()
+            [1, 0]
+        """
+        dynamics = dynamics_from_afterstates(T, R, afterstates)
+        labels = Labels(_names("state", states, dynamics.n_states), _names("action", actions, dynamics.n_actions))
+        return cls(dynamics, labels)._with(gamma, start)
+
+    def with_rewards(self, R: Any) -> MDP:
+        """The same model with other rewards. It shares the transitions, and does not check them again.
+
+        Args:
+            R: (S,) for each state, or (S, A) for each action. It is not read for an unavailable action, nor in a state
+                that the model flags as an ending or lists with no actions.
+
+        Examples:
+            >>> import planners
+            >>> forest = planners.problems.forest()
+            >>> planners.solve(forest.with_rewards([[0, 1], [0, 1], [0, 1]])).action(2)
+            'cut'
+        """
+        return replace(self, dynamics=self.dynamics.with_rewards(read_rewards(R, self.dynamics, self.labels)))
+
     @property
     def n_states(self) -> int:
         """S, the number of states."""
@@ -388,6 +441,8 @@ class MDP:
 
     def _with(self, gamma: float | None, start: Any) -> MDP:
         """The same model with this discount and this start. Where one is None, the model keeps its own."""
+        if gamma is None and start is None:
+            return self
         gamma = self.gamma if gamma is None else checked_gamma(gamma)
         chances = self.initial_state_distrib if start is None else self._starts(start).distribution(self.n_states)
         return replace(self, gamma=gamma, initial_state_distrib=chances)
@@ -422,14 +477,24 @@ def own_or_uniform_starts(mdp: MDP) -> Starts:
     return Starts(states, np.full(len(states), 1 / len(states)))
 
 
-def _distinct(actions: Any) -> tuple[Any, ...]:
+def _names(kind: str, labels: Any, count: int) -> Names:
+    """For the states or the actions of arrays that have so many."""
+    if labels is None:
+        return Names(kind, range(count))
+    listed = _distinct(labels, f"{kind}s")
+    if len(listed) != count:
+        raise ValueError(f"{kind}s must list {count} labels, as the arrays have, not {len(listed)}")
+    return Names(kind, range(count) if listed == tuple(range(count)) else listed)
+
+
+def _distinct(labels: Any, name: str = "actions") -> tuple[Any, ...]:
     try:
-        listed = tuple(actions)
+        listed = tuple(labels)
         if listed and len(set(listed)) == len(listed):
             return listed
     except TypeError:
         pass
-    raise ValueError(f"actions must list distinct, hashable labels, such as range(4), not {actions!r:.200}")
+    raise ValueError(f"{name} must list distinct, hashable labels, such as range(4), not {labels!r:.200}")
 
 
 def _sparse_copy(array: Array) -> Array:

@@ -115,7 +115,7 @@ class _ByNumber(Decisions):
         if is_missing.any():
             raise self._no_action(is_missing.argmax())
         if given.ndim == 1:
-            return given.clip(min=0).astype(np.int64, copy=False)
+            return np.maximum(given, 0).astype(np.int64, copy=False)
         table = given.copy()
         table[is_undecided, 0] = 1
         return table
@@ -220,7 +220,7 @@ def _is_by_step(policy: Any, n_states: int, n_actions: int) -> bool:
 
 def _check_actions(actions: Array, labels: Labels) -> None:
     n_actions = len(labels.actions)
-    is_valid = (actions >= 0) & (actions < n_actions) & (actions == actions.round())
+    is_valid = (actions >= 0) & (actions < n_actions) & (actions == np.rint(actions))
     if not is_valid.all():
         place = np.unravel_index(is_valid.argmin(), actions.shape)
         when = f"at step {place[0]} " if actions.ndim == 2 else ""

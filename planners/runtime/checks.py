@@ -20,4 +20,4 @@ def count(name: str, value: Any, least: int = 0) -> int:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, (float, Real)) and not isinstance(value, bool)  # float first, since Real is slow to ask

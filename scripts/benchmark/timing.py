@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import subprocess
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -55,6 +56,15 @@ def best_time_within(limit: float, prepare: Callable[[], Callable[[], Any]]) -> 
 def in_fresh_process(command: Sequence[str], **options: Any) -> Any:
     """The JSON that a command prints."""
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout)
+
+
+def peak_bytes(work: Callable[[], Any]) -> int:
+    """The most that numpy and Python hold at once for the work, room that is never written included."""
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
 
 
 def check_close(name: str, values: Any, expected: Any, tolerance: float) -> None:

@@ -25,6 +25,8 @@ def break_ties(posed: Posed, values: Array, backup: Backup, margin: float | Arra
     The margin is one number, or one for each of the problem's `values`.
     """
     endings = posed.model.endings
+    if posed.collapse is None and not posed.problem.team.any(len(endings.row)):
+        return backup.choice
     ways_out = WaysOut(endings.row, endings.probability, rounded(endings.reward))
     collapse = posed.collapse
     if collapse is not None and collapse.merges:
@@ -50,7 +52,7 @@ class _Ties(NamedTuple):
     def choose(self, values: Array, backup: Backup, margin: float | Array, tol: float) -> Array:
         problem = self.problem
         team = problem.team
-        if not (team.any(self.rows.has_choices) and team.any(len(self.ways_out.row))):
+        if not team.any(self.rows.has_choices):
             return backup.choice
 
         is_timed = self._values_show_time(values, tol)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from .afterstates import afterstates
 from .attempt import Rung
 from .direct import direct
 from .krylov import krylov
@@ -10,7 +11,7 @@ from .sweeps import sweeps
 from .topological import components, dense, search
 from .window import window
 
-LADDER: tuple[Rung, ...] = (dense, macqueen, components, search, window, krylov, direct)
+LADDER: tuple[Rung, ...] = (dense, afterstates, macqueen, components, search, window, krylov, direct)
 """From the cheapest method to the surest. Each passes at once on a problem that it does not suit."""
 
 OPTIMALITY_SWEEPS: tuple[Rung, ...] = (

@@ -18,6 +18,18 @@ from ..transitions import TERMINATES, UNFLAGGED, Transitions, run_starts
 from .compaction import FaultyRow, Survey, compact
 
 
+class BadRow(ValueError):
+    """It keeps the row and its fault apart, for a reader that has its own name for the row."""
+
+    def __init__(self, place: str, row: int, fault: str) -> None:
+        super().__init__(place, row, fault)
+        self.row = row
+        self.fault = fault
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.fault}"
+
+
 def dynamics_from_transitions(
     given: Transitions, labels: Labels, first_state: int = 0, *, idle_ends: bool = False
 ) -> Dynamics:
@@ -51,17 +63,17 @@ def _build(given: Transitions, labels: Labels, first_state: int) -> Dynamics:
         rows, action, survey = compact(given, first_state, len(labels.states), n_actions)
     except FaultyRow as faulty:
         place = given.name(faulty.row, labels, first_state)
-        raise ValueError(f"{place}: {_fault(given, faulty.row, labels)}") from None
+        raise BadRow(place, faulty.row, _fault(given, faulty.row, labels)) from None
     dynamics = Dynamics(
         rows=rows,
         endings=NO_ENDINGS,
         ended=survey.stays & ~survey.goes_on,
         action=action,
         n_actions=n_actions,
-        idle=np.flatnonzero(survey.is_idle),
-        stuck=np.flatnonzero(survey.goes_on),
+        idle=survey.is_idle.nonzero()[0],
+        stuck=survey.goes_on.nonzero()[0],
     )
-    if not rows.ends.any():
+    if not np.count_nonzero(rows.ends):  # quicker than `any` on a small model
         return dynamics
     return _with_endings(dynamics, given, survey, first_state)
 
@@ -152,7 +164,7 @@ def _check_rewards(given: Transitions, labels: Labels, first_state: int) -> None
     if not is_valid.all():
         entry = is_valid.argmin()
         row = given.first_entry.searchsorted(entry, side="right") - 1
-        raise ValueError(f"{given.name(row, labels, first_state)}: {_bad_reward(given.reward[entry])}")
+        raise ValueError(f"{given.name(row, labels, first_state)}: {bad_reward(given.reward[entry])}")
 
 
 def _refuse_idle(idle: Array, labels: Labels, first_state: int) -> None:
@@ -174,9 +186,9 @@ def _fault(given: Transitions, row: int, labels: Labels) -> str:
     mass = given.probability[entries].sum()
     reward = given.expected[row]
     if abs(mass - 1) <= ROW_SUM_TOLERANCE and not abs(reward) <= MAX_REWARD:
-        return _bad_reward(reward)
+        return bad_reward(reward)
     return f"the probabilities add up to {mass:.10g}, not 1"
 
 
-def _bad_reward(reward: float) -> str:
+def bad_reward(reward: float) -> str:
     return f"the reward is {reward}; it must be a number no larger in size than {MAX_REWARD:g}"

@@ -14,6 +14,7 @@ from ..dynamics import MAX_REWARD
 from ..transitions import TERMINATES, UNFLAGGED, Transitions
 
 _NO_FAULT = -1
+_WIDE_ROW = 8  # entries, from which the processor's vector instructions repay their set-up
 
 
 class Survey(NamedTuple):
@@ -44,13 +45,13 @@ def compact(given: Transitions, first_state: int, n_all_states: int, n_actions: 
     """
     n_states = given.n_states
     n_entries = len(given.successor)
-    survey = Survey(*np.zeros((3, n_states), bool))
+    survey = Survey(np.zeros(n_states, bool), np.zeros(n_states, bool), np.zeros(n_states, bool))
     first_row = np.zeros(n_states + 1, Index)
     _survey(given, first_state, survey, first_row)
 
     rows = Rows.empty(first_row, n_entries)
     action = np.empty(rows.n_rows, np.min_scalar_type(n_actions))
-    any_stays = bool(survey.stays.any())
+    any_stays = bool(np.count_nonzero(survey.stays))
     copy_share = partial(_copy, given, first_state, n_all_states, survey, any_stays, rows, action)
     work = n_entries // 2 + given.n_rows // 2
     shares = in_parallel(copy_share, n_states, work, _entries_before(given, n_actions))
@@ -62,7 +63,8 @@ def compact(given: Transitions, first_state: int, n_all_states: int, n_actions: 
         if begin > size:  # each share writes where its given entries began, which can leave a gap
             _move_entries(rows, states, slice(begin, stop), size)
         size += stop - begin
-    rows = rows._replace(successor=rows.successor[:size], probability=rows.probability[:size])
+    if size < n_entries:
+        rows = rows._replace(successor=rows.successor[:size], probability=rows.probability[:size])
     return Compacted(rows, action, survey)
 
 
@@ -124,6 +126,32 @@ def _survey(given: Transitions, first_state: int, survey: Survey, first_row: Arr
 
 
 @helper
+def _copy_whole(given: Transitions, first: int, stop: int, n_all_states: int, rows: Rows, size: int) -> bool:
+    """Copies a row's entries with no branch, and tells whether each was valid and can happen."""
+    are_all_kept = True
+    for step in range(stop - first):
+        successor = given.successor[unsigned(first + step)]
+        probability = given.probability[unsigned(first + step)]
+        rows.successor[unsigned(size + step)] = successor
+        rows.probability[unsigned(size + step)] = probability
+        are_all_kept &= (probability > 0) & (successor >= 0) & (successor < n_all_states)
+    return are_all_kept
+
+
+@helper
+def _sum(numbers: Array, first: int, stop: int) -> float:
+    """Four at a time, which need not wait for the running sum."""
+    total = 0.0
+    while stop - first > 3:
+        pair = numbers[unsigned(first)] + numbers[unsigned(first + 1)]
+        total += pair + (numbers[unsigned(first + 2)] + numbers[unsigned(first + 3)])
+        first += 4
+    for place in range(first, stop):
+        total += numbers[unsigned(place)]
+    return total
+
+
+@helper
 def _finish_row(rows: Rows, row: int, reward: float, ends: bool, stop: int) -> None:
     rows.reward[unsigned(row)] = reward
     rows.ends[unsigned(row)] = ends
@@ -147,6 +175,7 @@ def _copy(
     """
     stop_state = first_state + len(survey.stays)
     begin = signed(given.first_entry[given.first_row[states[0]]])
+    nothing_ends = not any_stays and len(given.flag) == 0
     size = begin
     row = signed(rows.first_row[states[0]])
     for state in range(states[0], states[1]):
@@ -160,7 +189,14 @@ def _copy(
             mass = 0.0
             is_valid = abs(reward) <= MAX_REWARD
             ends = False
-            for entry in range(given.first_entry[unsigned(given_row)], given.first_entry[unsigned(given_row + 1)]):
+            first_entry = signed(given.first_entry[unsigned(given_row)])
+            stop_entry = signed(given.first_entry[unsigned(given_row + 1)])
+            is_wide = stop_entry - first_entry >= _WIDE_ROW
+            if is_wide and nothing_ends and _copy_whole(given, first_entry, stop_entry, n_all_states, rows, size):
+                mass = _sum(given.probability, first_entry, stop_entry)
+                size += stop_entry - first_entry
+                first_entry = stop_entry
+            for entry in range(first_entry, stop_entry):
                 successor = signed(given.successor[unsigned(entry)])
                 probability = given.probability[unsigned(entry)]
                 can_happen = probability > 0

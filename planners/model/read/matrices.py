@@ -1,15 +1,17 @@
 """Reads transition and reward matrices, in the layouts of other libraries."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...runtime.arrays import Array
-from ..dynamics import Dynamics
+from ...runtime.jit import kernel, unsigned
+from ..dynamics import MAX_INDEX, MAX_REWARD, Dynamics
+from ..labelled import is_pandas
 from ..labels import Labels, Names
 from ..transitions import BY_PLACE, UNFLAGGED, Transitions, rows_for_every_pair, run_starts
-from .build import dynamics_from_expected, dynamics_from_transitions
+from .build import bad_reward, dynamics_from_expected, dynamics_from_transitions
 from .columns import as_column, numbered
 from .pairs import first_rows, order_of_pairs
 
@@ -27,18 +29,18 @@ def dynamics_from_matrices(
     """The rows of the states from `first_state` on, in a model of `n_all_states` (by default, just these)."""
     if _is_list_of_sparse(T):
         raise ValueError(f"T must be one array of shape (S, A, S) or (S*A, S); {_BY_ACTION}")
-    T = _as_array(T, "T")
-    R = _as_array(R, "R")
+    T = as_numbers(T, "T")
+    R = as_numbers(R, "R")
     n_states, n_actions, n_columns = _checked_sizes(T, R, n_all_states)
     is_available = _availability(available, (n_states, n_actions))
 
     flat = (n_states * n_actions, n_columns)
-    matrix = _as_csr(T.reshape(flat))
+    matrix = as_compressed(T.reshape(flat))
     labels = Labels.numbered(n_columns, n_actions)
     first_row = rows_for_every_pair(n_states, n_actions)
     if R.shape not in ((n_states,), (n_states, n_actions)):
         return _paid_by_transition(matrix, R.reshape(flat), is_available, first_row, labels)
-    expected = _for_each_pair(R, n_actions)
+    expected = for_each_pair(R, n_actions)
     if is_available is not None:
         expected = np.where(is_available, expected, -np.inf)
     return dynamics_from_expected(_paid_by_row(matrix, expected, first_row), labels, first_state)
@@ -95,9 +97,9 @@ def dynamics_from_mdptoolbox(P: Any, R: Any) -> Dynamics:
         if rewards.shape == T.shape:
             return _paid_by_transition(T, rewards, None, first_row, labels)
     else:
-        rewards = _dense(_as_array(R, "R"))
+        rewards = _dense(as_numbers(R, "R"))
         if rewards.shape in ((n_states,), (n_states, n_actions)):
-            return dynamics_from_expected(_paid_by_row(T, _for_each_pair(rewards, n_actions), first_row), labels)
+            return dynamics_from_expected(_paid_by_row(T, for_each_pair(rewards, n_actions), first_row), labels)
     raise ValueError(
         f"P has {n_actions} actions and {n_states} states, so R must have shape ({n_states},), "
         f"({n_states}, {n_actions}) or ({n_actions}, {n_states}, {n_states})"
@@ -114,7 +116,7 @@ def _stacked_by_state(matrices: Any, name: str) -> Any:
         raise ValueError(
             f"{name} must have shape (A, S, S) or be A square matrices, not {shape}; {_BY_STATE}, and {_BY_PAIR}"
         )
-    by_action = sparse.vstack([_as_csr(_as_array(matrix, name)) for matrix in matrices], format="csr")
+    by_action = sparse.vstack([_as_csr(as_numbers(matrix, name)) for matrix in matrices], format="csr")
     row_numbers = np.arange(by_action.shape[0]).reshape(len(shapes), -1)
     return by_action[row_numbers.T.ravel()]
 
@@ -123,8 +125,8 @@ def _stacked_by_state(matrices: Any, name: str) -> Any:
 
 
 def dynamics_from_pairs(T: Any, R: Any, states: Any, actions: Any) -> tuple[Dynamics, Labels]:
-    T = np.empty((0, 0, 0)) if _is_list_of_sparse(T) else _as_array(T, "T")
-    expected = _dense(_as_array(R, "R"))
+    T = np.empty((0, 0, 0)) if _is_list_of_sparse(T) else as_numbers(T, "T")
+    expected = _dense(as_numbers(R, "R"))
     state = np.asarray(states)
     if T.ndim != 2 or not T.shape[0] or not expected.shape == state.shape == T.shape[:1]:
         raise ValueError(
@@ -172,7 +174,7 @@ def _places_within_states(state: Array) -> Array:
 # What the layouts share
 
 
-def _for_each_pair(rewards: Any, n_actions: int) -> Array:
+def for_each_pair(rewards: Any, n_actions: int) -> Array:
     """From rewards of shape (S,) or (S, A), to (S*A,)."""
     return rewards.repeat(n_actions) if rewards.ndim == 1 else _dense(rewards).ravel()
 
@@ -224,7 +226,7 @@ def _is_list_of_sparse(matrices: Any) -> bool:
     return is_list and any(hasattr(matrix, "tocsr") for matrix in matrices)
 
 
-def _as_array(array: Any, name: str) -> Any:
+def as_numbers(array: Any, name: str) -> Any:
     try:
         return array if hasattr(array, "tocsr") else np.asarray(array, np.float64)
     except (TypeError, ValueError) as error:
@@ -235,6 +237,38 @@ def _dense(array: Any) -> Array:
     return array if isinstance(array, np.ndarray) else array.toarray().astype(np.float64)
 
 
+class _Compressed(NamedTuple):
+    """What is read of a CSR matrix, under scipy's names."""
+
+    shape: tuple[int, ...]
+    indptr: Array
+    indices: Array
+    data: Array
+
+
+def as_compressed(matrix: Any) -> Any:
+    """A dense matrix does without scipy, which takes far longer to load and to convert it than a small solve takes."""
+    if not isinstance(matrix, np.ndarray) or matrix.size > MAX_INDEX:
+        return _as_csr(matrix)
+    indptr = np.zeros(len(matrix) + 1, np.int32)
+    indices = np.empty(matrix.size, np.int32)  # what is never written takes no memory
+    data = np.empty(matrix.size)
+    size = _compress(np.ascontiguousarray(matrix), indptr, indices, data)
+    return _Compressed(matrix.shape, indptr, indices[:size], data[:size])
+
+
+@kernel
+def _compress(matrix: Array, indptr: Array, indices: Array, data: Array) -> int:
+    size = 0
+    for row in range(matrix.shape[0]):
+        for column in range(matrix.shape[1]):  # each is written, and the next overwrites it if it was 0
+            indices[unsigned(size)] = column
+            data[unsigned(size)] = matrix[unsigned(row), unsigned(column)]
+            size += 1 if matrix[unsigned(row), unsigned(column)] != 0 else 0
+        indptr[row + 1] = size
+    return size
+
+
 def _as_csr(matrix: Any) -> Any:
     from scipy import sparse
 
@@ -243,3 +277,23 @@ def _as_csr(matrix: Any) -> Any:
     if (matrix.indptr[1:] < matrix.indptr[:-1]).any() or matrix.indptr[-1] > len(matrix.indices):
         raise ValueError("T is not a valid CSR matrix: its indptr must rise and stay within its indices")
     return matrix
+
+
+def read_rewards(R: Any, model: Dynamics, labels: Labels) -> Array:
+    """From (S,) or (S, A) rewards, to one for each pair that is available in the model."""
+    if is_pandas(R):
+        raise ValueError("R goes by position, so pass R.to_numpy(), in the order of the model's states and actions")
+    R = as_numbers(R, "R")
+    shape = model.n_states, model.n_actions
+    if R.shape not in (shape, shape[:1]):
+        raise ValueError(f"R must have shape {shape[:1]} or {shape}, not {R.shape}")
+    rewards = model.by_pair(for_each_pair(R, model.n_actions))
+    is_valid = abs(rewards) <= MAX_REWARD
+    if not is_valid.all():
+        row = is_valid.argmin()
+        state, action = divmod(model.pairs()[row], model.n_actions)
+        advice = ", and new rewards cannot make an action unavailable" if rewards[row] == -np.inf else ""
+        raise ValueError(
+            f"{labels.states.name(state)}, {labels.actions.name(action)}: {bad_reward(rewards[row])}{advice}"
+        )
+    return rewards

@@ -10,6 +10,7 @@ import scipy.sparse.linalg
 
 import planners
 from gridworld_env import scatter
+from planners.kernels import bellman
 from planners.runtime import threads
 from tests.conftest import ROOT
 from tests.worlds import make
@@ -152,3 +153,46 @@ def test_the_main_thread_stays_free_for_ctrl_c_while_features_are_factorised(mon
     planners.fitted_value_iteration(make(), features, 0.5)
     assert len(callers) == 1
     assert callers[0] is not threading.main_thread()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_backup_in_numpy_gives_the_kernels_bits(seed):
+    rng = np.random.default_rng(seed)
+    T = rng.random((30, 3, 30)) * (rng.random((30, 3, 30)) < rng.random((30, 3, 1)) ** 2) + np.eye(30)[0]
+    T[0] = np.eye(30)[0]
+    R = np.where(
+        rng.random((30, 3)) < [0, 0.3, 0.3], -np.inf, rng.integers(2, size=(30, 3)) * (np.arange(30) > 0)[:, None]
+    )
+    rows = planners.MDP.from_arrays(T / T.sum(axis=2, keepdims=True), R).dynamics.rows
+    values = np.where(rng.random(30) < 0.05 * (seed % 2), -np.inf, rng.normal(size=30) * (seed % 5))
+    assert bellman.q_by_numpy(rows, 0.9, values).tolist() == bellman.row_values(rows, 0.9, values).tolist()
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_equal(
+            bellman._backup_by_numpy(rows, 0.9, values), bellman.bellman_operator(rows, 0.9, values)
+        )
+
+
+@pytest.mark.slow
+def test_a_first_run_of_a_lesson_compiles_nothing(python, tmp_path):
+    program = """
+        import sys, gymnasium as gym, planners
+        from gridworld_env.cli import main
+        main(["solve", "--preset", "four-rooms"])
+        env = gym.make(max(name for name in gym.registry if name.startswith("Taxi")))
+        planners.rollout(env, planners.solve(env))
+        print("numba" in sys.modules)
+    """
+    assert python(program, NUMBA_CACHE_DIR=str(tmp_path / "empty")).endswith("False\n")
+
+
+@pytest.mark.slow
+def test_a_terminal_is_told_once_that_it_compiles(python, tmp_path):
+    program = """
+        import sys, numpy as np, planners
+        sys.stderr = sys.stdout
+        sys.stdout.isatty = lambda: True
+        planners.runtime.jit.stop_interpreting()
+        planners.MDP.from_arrays(np.ones((1, 1, 1)), [1])
+    """
+    said = [python(program, NUMBA_CACHE_DIR=str(tmp_path / "cache")).count("compiling") for _ in range(2)]
+    assert said == [1, 0]
