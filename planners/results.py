@@ -72,7 +72,7 @@ class Stats:
     Examples:
         >>> import gymnasium as gym, planners
         >>> planners.solve(gym.make("FrozenLake-v1")).stats.rungs
-        ('window',)
+        ('dense',)
     """
 
     method: str

@@ -116,5 +116,5 @@ def search_surely(rows: Rows, ended: Array, steps: StepRewards, components: Comp
             break
         lost |= unreached
     safe = rows.paying(np.where(keep, rows.reward, -np.inf))
-    _, found = search_from_rewards(safe, 1.0, ended, steps, ALONE, components)
+    _, found = search_from_rewards(safe, 1.0, ended, steps._replace(rules_some_out=True), ALONE, components)
     return found

@@ -92,6 +92,16 @@ def queue(seed: int, n_states: int = 20_000) -> Workload:
     return Workload(from_outcomes(np.tile(chances, (n_states, 1)), successors, n_states), R, 0.9999)
 
 
+def slow_queue(seed: int, n_states: int = 12_000) -> Workload:
+    """A queue whose best rate changes at two far thresholds. Speed costs by its square."""
+    (waiting_cost, speed_cost), jobs = _varied(seed, 10, 20), np.arange(n_states)
+    arrival, rates = 0.34, np.array([0.2, 0.35, 0.5])
+    chances = np.column_stack([np.full(3, arrival), rates, 1 - arrival - rates])
+    successors = (jobs[:, None] + [1, -1, 0]).clip(0, n_states - 1).repeat(3, axis=0)
+    R = -waiting_cost * jobs[:, None] / n_states - speed_cost * rates**2
+    return Workload(from_outcomes(np.tile(chances, (n_states, 1)), successors, n_states), R, 0.9999)
+
+
 def mountain_car(seed: int, side: int = 300) -> Workload:
     """Example 10.1 of Sutton and Barto, interpolated bilinearly on a grid of positions and speeds."""
     (power,), state = _varied(seed, 0.001), np.arange(side**2)[:, None]
@@ -114,5 +124,6 @@ CONTROL: dict[str, Callable[[int], Workload]] = {
     "forest": forest,
     "engine replacement": engine_replacement,
     "one queue": queue,
+    "slow queue": slow_queue,
     "mountain car": mountain_car,
 }

@@ -19,6 +19,9 @@ VERIFICATION = {
     "wlan-time": ("Rmin", -1325),
     "zeroconf-clash": ("Pmax", 0.00106079694),
     "firewire-deadline": ("Pmin", -0.97549438),
+    "wlan-cost": ("Rmin", -7625),
+    "crowds": ("Pmax", 0.1047867889),
+    "consensus-heads": ("Pmin", -0.3173828125),
 }
 
 

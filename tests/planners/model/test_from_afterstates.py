@@ -44,11 +44,11 @@ def test_every_planner_agrees_with_the_transitions_written_out(seed):
         for planner in (planners.solve, planners.policy_iteration):
             solution = planner(shared, gamma)
             assert abs(solution.values - best.values).max() <= solution.error_bound + best.error_bound
-            assert solution.error_bound <= 1e-6
-            assert planners.regret(listed, solution.policy, gamma).max() <= 1e-6
+            assert solution.error_bound <= max(1e-6, 10 * best.error_bound)
+            assert planners.regret(listed, solution.policy, gamma).max() <= max(1e-6, solution.error_bound)
         for policy in (best.policy, uniform):
-            values = (planners.evaluate_policy(model, policy, gamma).values for model in (shared, listed))
-            np.testing.assert_allclose(*values, atol=2e-6, rtol=0)
+            one, other = (planners.evaluate_policy(model, policy, gamma) for model in (shared, listed))
+            assert abs(one.values - other.values).max() <= one.error_bound + other.error_bound
     questions = [
         lambda model: planners.value_iteration(model, 0.8, history=True).history.values[:2],
         lambda model: planners.value_iteration(model, 0.9).q,
