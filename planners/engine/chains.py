@@ -71,7 +71,9 @@ def visits_of(chain: Dynamics, gamma: float, begins: Array) -> Visits:
         gamma = problem.gamma
     begins = chain.padded(begins, 0.0)
     is_reached = reachable(rows, begins > 0)
-    is_endless = end_components(rows, is_reached).internal if gamma == 1 else np.zeros(rows.n_states, bool)
+    is_endless = np.zeros(rows.n_states, bool)
+    if gamma == 1:
+        is_endless[is_reached] = end_components(rows.restricted(is_reached, is_reached)).internal
     is_passed = is_reached & ~is_endless
 
     counts = np.zeros(rows.n_states)

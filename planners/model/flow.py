@@ -31,6 +31,8 @@ class Flow:
         """The chance that the step from each state ends the episode."""
         chain = self._chain
         by_row = np.bincount(chain.endings.row, chain.endings.probability, chain.rows.n_states).astype(float)
+        if not chain.n_afterstates:
+            return by_row
         # As a reward, that chance is added up over both stages by a backup.
         stages = Stages.split(chain.rows._replace(reward=by_row), chain.n_states)
         return stages.q(1.0, np.zeros(chain.n_states))

@@ -3,15 +3,23 @@
 import argparse
 from pathlib import Path
 
+import afterstates
 import environments
 import layers
 import learners
 import others
 import readers
+import routes
 import scaling
+import small
 import solving
 
 SECTIONS = {
+    "routes": routes.routes,
+    "route-command": routes.route_command,
+    "first-runs": small.first_runs,
+    "small": small.small,
+    "afterstates": afterstates.afterstates,
     "solve": solving.solve,
     "control": solving.control,
     "verification": solving.verification,
