@@ -72,7 +72,9 @@ class _Ties(NamedTuple):
             choice = soonest_by_sweeps(problem, is_tied, self.ways_out, backup.choice)
             if choice is not None:
                 return choice
-        ways_out = joined(self.ways_out, self._into_timed_states(is_tied, is_timed))
+        ways_out = self.ways_out
+        if team.any(is_timed.any()):
+            ways_out = joined(ways_out, self._into_timed_states(is_tied, is_timed))
         return soonest(self.rows, is_unsure, is_tied, ways_out, backup.choice, team, self.solver)
 
     def _values_show_time(self, values: Array, tol: float) -> Array:
