@@ -32,7 +32,10 @@ class Stopping:
 
     def at_the_cap(self, error: float) -> str:
         """The message for a run that has used them up."""
-        return f"stopped at max_iterations={self.cap} with an error bound of {error:.3g}; raise max_iterations or tol"
+        return (
+            f"stopped at max_iterations={self.cap} with an error bound of {error:.3g}; raise max_iterations or tol, "
+            "or read the unfinished result from this error's .partial"
+        )
 
     def too_fine(self, finest: float) -> str:
         """The message for a `tol` that rounding puts out of reach."""
