@@ -1,8 +1,8 @@
 """Planners for any finite MDP. Every answer carries a proven error bound.
 
 Start with `solve(env)` and `rollout(env, solution)`. `MDP` makes a model from a function, a table, a simulator, a log
-or arrays. `regret` grades any policy exactly, and `q_learning`, `sarsa` and `dyna_q` learn one. In these docstrings,
-S is the number of states and A the number of actions.
+or arrays. `regret` grades any policy exactly, and `q_learning` and the other learners learn one. In these
+docstrings, S is the number of states and A the number of actions.
 """
 
 from . import distributed, problems
@@ -12,14 +12,25 @@ from .algorithms.operators import bellman_backup, greedy_policy, q_values
 from .algorithms.policy_evaluation import evaluate_policy
 from .algorithms.policy_iteration import policy_iteration
 from .algorithms.relative_value_iteration import AverageSolution, relative_value_iteration
+from .algorithms.soft_backward_induction import SoftPlan
 from .algorithms.soft_value_iteration import SoftSolution, soft_value_iteration
 from .algorithms.solve import solve
 from .algorithms.value_iteration import value_iteration
-from .analysis import Outcomes, can_reach, occupancy, outcomes, regret
+from .analysis import LongRun, Outcomes, can_reach, long_run, markov_chain, occupancy, outcomes, regret
 from .approximate.aggregation import Aggregation, aggregate
 from .approximate.fitted import FittedSolution, fitted_value_iteration
 from .episode import Episode
-from .learning.learners import Learning, dyna_q, q_learning, sarsa
+from .learning.learners import (
+    Learning,
+    double_q_learning,
+    dyna_q,
+    expected_sarsa,
+    monte_carlo,
+    prioritized_sweeping,
+    q_learning,
+    sarsa,
+)
+from .learning.prediction import Prediction, td_prediction
 from .model.mdp import MDP, Model
 from .model.policy import Policy
 from .play.rollout import rollout
@@ -35,10 +46,13 @@ __all__ = [
     "FittedSolution",
     "History",
     "Learning",
+    "LongRun",
     "Model",
     "Outcomes",
     "Plan",
     "Policy",
+    "Prediction",
+    "SoftPlan",
     "SoftSolution",
     "Solution",
     "Stats",
@@ -47,14 +61,20 @@ __all__ = [
     "bellman_backup",
     "can_reach",
     "distributed",
+    "double_q_learning",
     "dyna_q",
     "evaluate_policy",
+    "expected_sarsa",
     "fitted_value_iteration",
     "greedy_policy",
+    "long_run",
+    "markov_chain",
     "modified_policy_iteration",
+    "monte_carlo",
     "occupancy",
     "outcomes",
     "policy_iteration",
+    "prioritized_sweeping",
     "problems",
     "q_learning",
     "q_values",
@@ -64,5 +84,6 @@ __all__ = [
     "sarsa",
     "soft_value_iteration",
     "solve",
+    "td_prediction",
     "value_iteration",
 ]

@@ -11,11 +11,12 @@ import numpy as np
 from .algorithms.finite_horizon import Totals, totals
 from .algorithms.policy_evaluation import evaluate, evaluate_within
 from .algorithms.run import Run
-from .engine.chains import Visits, visits_of
+from .engine.chains import Visits, long_run_shares, visits_of
 from .engine.rungs.ladder import LADDER
 from .engine.stopping import Stopping
 from .model.chains import chain_of, periods_of
 from .model.discount import read_gamma
+from .model.export import matrices_of
 from .model.flow import Flow
 from .model.mdp import MDP, Model, as_mdp
 from .model.policy import Policy
@@ -227,6 +228,81 @@ def can_reach(model: Model, targets: Any, policy: Policy | None = None) -> Array
     mdp = as_mdp(model)
     dynamics = mdp.dynamics if policy is None else chain_of(mdp, policy)
     return dynamics.can_reach(read_targets(mdp.labels.states, targets))
+
+
+def markov_chain(model: Model, policy: Policy) -> tuple[Any, Array]:
+    """The Markov chain that a policy makes of a model. Its values solve v = r + gamma P v.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: In any form that `evaluate_policy` takes.
+
+    Returns:
+        P, sparse (S, S), and the expected rewards r (S,). A move that ends the episode in a state that is not
+            absorbing has no entry, so its row adds up to less than 1.
+
+    Examples:
+        >>> import planners
+        >>> from planners import markov_chain
+        >>> P, r = markov_chain(planners.problems.forest(), lambda age: "cut")
+        >>> P.toarray()[:, 0].tolist(), r.tolist()
+        ([1.0, 1.0, 1.0], [0.0, 1.0, 2.0])
+    """
+    mdp = as_mdp(model)
+    T, R = matrices_of(chain_of(mdp, policy))
+    states = slice(mdp.n_states)
+    return T[states, states], R[states, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class LongRun(ReadOnly):
+    """What a policy does on average over ever more steps.
+
+    Examples:
+        >>> import planners
+        >>> planners.long_run(planners.problems.forest(), lambda age: "wait").distribution.round(6).tolist()
+        [0.1, 0.09, 0.81]
+    """
+
+    gain: float
+    """The reward per step. Once an episode has ended, every step pays 0."""
+    distribution: Array
+    """(S,): the share of the steps that are spent in each state. An episode that has ended stays where it arrived."""
+    states: Sequence[Any] = field(default=(), repr=False)
+    """The label of each state, in the order of the array."""
+
+
+def long_run(model: Model, policy: Policy, *, start: Any = None) -> LongRun:
+    """A policy's reward per step, and where it spends its time. The chain may be periodic, or have many classes.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`.
+        policy: In any form that `evaluate_policy` takes.
+        start: As for `regret`; by default the model's own.
+
+    Returns:
+        The `LongRun`.
+
+    Examples:
+        >>> import planners
+        >>> from planners import long_run
+        >>> round(long_run(planners.problems.forest(), lambda age: "wait").gain, 6)
+        3.24
+    """
+    mdp = as_mdp(model)
+    chain = chain_of(mdp, policy)
+    begins = mdp._starts(start).distribution(mdp.n_states)
+    already_over = np.where(chain.ended, begins, 0.0)
+    begins = begins - already_over
+    visits = _trusted(visits_of(chain, 1.0, begins)).counts
+    is_recurrent = visits == np.inf
+    passing = np.where(is_recurrent, 0.0, visits)
+    flow = Flow(chain)
+    settled = long_run_shares(chain, np.where(is_recurrent, begins + flow.onward(passing), 0.0))
+    if settled.failure:
+        raise ConvergenceError(settled.failure)
+    gain = float(settled.shares @ chain.stages.decisions.reward)
+    return LongRun(gain, settled.shares + already_over + flow.endings(passing), mdp.states)
 
 
 class _Stretch(NamedTuple):

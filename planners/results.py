@@ -132,6 +132,22 @@ class Result(ReadOnly):
         """
         return self._action_among(self._likeliest_actions, state)
 
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The columns `state`, `value` and `action`, by label, ready for `pandas.DataFrame`.
+
+        A plan gives those of its first step.
+
+        Examples:
+            >>> import planners
+            >>> planners.solve(planners.problems.forest()).to_dict()["action"]
+            ['wait', 'wait', 'wait']
+        """
+        labels = self.actions
+        actions = [labels[number] for number in self._likeliest_actions.tolist()]
+        for state in self._idle.tolist():
+            actions[state] = None
+        return {"state": list(self.states), "value": self._values.tolist(), "action": actions}
+
     @property
     def _values(self) -> Array:
         """(S,): what `value` and `start_value` read."""

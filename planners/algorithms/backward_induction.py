@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from ..engine.induction import StepBack, step_error
+from ..engine.induction import StepBack, error_by_steps
 from ..model.discount import read_gamma
-from ..model.dynamics import Dynamics
 from ..model.mdp import MDP, Model, as_mdp
 from ..model.values import Values, read_values
 from ..results import Result
@@ -44,6 +42,12 @@ class Plan(Result):
     @property
     def _values(self) -> Array:
         return self.values[0]
+
+    @property
+    def _likeliest_actions(self) -> Array:
+        if not len(self.policy):
+            raise ValueError("a plan for a horizon of 0 has no actions")
+        return self.policy[0]
 
     def value(self, state: Any, step: int = 0) -> float:
         """The best total from the state with this label, from `step` on."""
@@ -99,7 +103,8 @@ def backward_induction(
         for t in reversed(range(horizon)):
             values[t], policy[t] = step_back(values[t + 1])  # V_t(s) <- max over a of r + gamma E[V_(t+1)(s')]
             report(horizon - t, "")
-    return Plan(values, policy, _error_bound(dynamics, gamma, values), gamma, _mdp=mdp)
+    error = error_by_steps(dynamics, gamma, values, dynamics.rounding())
+    return Plan(values, policy, error, gamma, _mdp=mdp)
 
 
 def _read_final_values(mdp: MDP, given: Values) -> Array:
@@ -107,14 +112,3 @@ def _read_final_values(mdp: MDP, given: Values) -> Array:
     if values.min() == -np.inf:
         raise ValueError(f"final_values is -inf in {mdp.labels.states.name(values.argmin())}; use a finite penalty")
     return values
-
-
-def _error_bound(model: Dynamics, gamma: float, values: Array) -> float:
-    """Each step adds its own rounding to the discounted error of the next."""
-    rounding = model.rounding()
-    sizes = np.maximum(values.max(axis=1), -values.min(axis=1)).tolist()
-    error = worst = 0.0
-    for later_size, size in pairwise(reversed(sizes)):
-        error = gamma * error + step_error(model, rounding, size, later_size)
-        worst = max(worst, error)
-    return worst

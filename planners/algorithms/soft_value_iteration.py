@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from ..runtime import checks
 from ..runtime.arrays import Array, read_only
 from ..runtime.progress import Progress
 from .run import Run
+from .soft_backward_induction import soft_backward_induction
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,24 +49,27 @@ def soft_value_iteration(
     gamma: float | None = None,
     temperature: float = 1.0,
     *,
+    horizon: int | None = None,
     tol: float | None = None,
     max_iterations: int | None = None,
     progress: Progress = False,
-) -> SoftSolution:
+) -> Any:
     """Maximises reward plus `temperature` times the policy's entropy.
 
     The entropy stops where the model says that the episode ends. A state that merely stays put keeps earning it.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`.
-        gamma: Below 1. By default the model's own, or else 0.99.
+        gamma: Below 1, unless there is a horizon. By default the model's own, or else 0.99.
         temperature: Above 0. The higher it is, the more even are the probabilities.
+        horizon: Plan for so many steps. The policy then depends on the step.
         tol: Bounds the error of the values. By default 1e-6.
         max_iterations: Raise `ConvergenceError` after so many iterations.
         progress: Show a progress bar on stderr. "auto" shows one only for long work on a terminal.
 
     Returns:
-        A `SoftSolution`, with `values` (S,), `q` (S, A) and `probabilities` (S, A).
+        A `SoftSolution`, with `values` (S,), `q` (S, A) and `probabilities` (S, A). With a horizon it is a `SoftPlan`,
+            with `values` (horizon + 1, S) and `probabilities` (horizon, S, A).
 
     Examples:
         >>> import gymnasium as gym, gridworld_env
@@ -76,6 +81,8 @@ def soft_value_iteration(
     run.mdp = replace(run.mdp, dynamics=run.mdp.dynamics.as_stated)
     dynamics = run.mdp.dynamics
     temperature = checks.positive("temperature", temperature)
+    if horizon is not None:
+        return soft_backward_induction(run, read_gamma(gamma, run.mdp.gamma), temperature, horizon)
     hard = run.pose(read_gamma(gamma, run.mdp.gamma, below_one="soft_value_iteration"))
     soft = replace(hard.problem, temperature=temperature, mixed=hard.problem.mixed + dynamics.n_actions)
     posed = replace(hard, problem=_without_entropy_after_the_end(soft))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.bellman import row_values
+from ..kernels.components import strong_components
 from ..kernels.rows import Rows
 from ..kernels.search import reachable
 from ..model.dynamics import Dynamics
@@ -88,6 +89,41 @@ def visits_of(chain: Dynamics, gamma: float, begins: Array) -> Visits:
         never = min(float(arrivals[is_endless].sum()), 1.0)
         counts[is_endless] = np.inf
     return Visits(counts[: chain.n_states], never, failure)
+
+
+class Settled(NamedTuple):
+    shares: Array  # (S,) of the steps in the long run; they add up to the chance that the episode never ends
+    failure: str
+
+
+def long_run_shares(chain: Dynamics, entering: Array) -> Settled:
+    """From the (S,) chances that each state is the first of a recurrent class that the chain comes to.
+
+    Within a class, the shares are in proportion to the visits between two returns to any one state, whatever its
+    period. That is the busiest state, since its returns come soonest.
+    """
+    entering = chain.padded(entering, 0.0)
+    is_recurrent = reachable(chain.rows, entering > 0)
+    if not is_recurrent.any():
+        return Settled(np.zeros(chain.n_states), "")
+    rows = chain.rows.restricted(is_recurrent, is_recurrent)
+    _, number = np.unique(strong_components(rows).label, return_inverse=True)
+
+    solver = Solver()
+    busyness = expected_visits(rows, tuning.PROXIMAL_DISCOUNTS[0], np.ones(rows.n_states), solver, tuning.FORCING)
+    by_busyness = np.argsort(-busyness, kind="stable")
+    _, first_of_each = np.unique(number[by_busyness], return_index=True)
+    is_home = np.zeros(rows.n_states, bool)
+    is_home[by_busyness[first_of_each]] = True
+    away = rows.without_entries(is_home[rows.successor])
+    visits = expected_visits(away, 1.0, is_home.astype(float), solver)
+    failure = _imbalance(away, 1.0, is_home.astype(float), visits)
+
+    visits[np.flatnonzero(is_recurrent) >= chain.n_states] = 0  # afterstates take no time
+    chance_of_class = np.bincount(number, entering[is_recurrent])
+    shares = np.zeros(len(entering))
+    shares[is_recurrent] = visits * (chance_of_class / np.bincount(number, visits))[number]
+    return Settled(shares[: chain.n_states], failure)
 
 
 def _imbalance(chain: Rows, gamma: float, begins: Array, visits: Array) -> str:

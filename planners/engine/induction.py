@@ -1,6 +1,7 @@
 """One step of backward induction, with the tie rule and a bound on its rounding."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -52,3 +53,13 @@ class StepBack:
 def step_error(model: Dynamics, rounding: float, size: float, later_size: float) -> float:
     """Bounds the rounding of one backup, from the sizes of the values before and after it."""
     return rounding * max(size, later_size) + model.reward_error.beside(size + later_size)
+
+
+def error_by_steps(model: Dynamics, gamma: float, values: Array, rounding: float, added_size: float = 0.0) -> float:
+    """Bounds the error of (steps, S) values. Each step adds its own rounding to the discounted error of the next."""
+    sizes = np.maximum(values.max(axis=1), -values.min(axis=1)) + added_size
+    error = worst = 0.0
+    for later_size, size in pairwise(reversed(sizes.tolist())):
+        error = gamma * error + step_error(model, rounding, size, later_size)
+        worst = max(worst, error)
+    return worst

@@ -14,7 +14,7 @@ from .ordering import Ordering
 from .reachability import make_arrive
 from .team import ALONE, Team
 
-_SOFT_ROUNDINGS = 4  # a soft maximum adds the rounding of this many temperatures
+SOFT_ROUNDINGS = 4  # a soft maximum adds the rounding of this many temperatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Problem:
 
     @property
     def _soft_size(self) -> float:
-        return 0.0 if self.temperature is None else _SOFT_ROUNDINGS * self.temperature
+        return 0.0 if self.temperature is None else SOFT_ROUNDINGS * self.temperature
 
     # Values
 

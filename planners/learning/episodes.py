@@ -1,18 +1,24 @@
-"""The one episode loop of all learners. Q has an entry for each of the model's rows, which are its available pairs.
+"""The one episode loop of all learners: sampling, exploring and the limit on the steps.
+
+Q has an entry for each of the model's rows, which are its available pairs of a state and an action.
 
 The random numbers are drawn in this order: one for the start; two for each choice of action, to decide whether to
-explore and then which action; one for each transition, and another if it passes an afterstate; and two for each
-planning step.
+explore and then which action; one for each transition, and another if it passes an afterstate; and then those of the
+learner's own update.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..model.dynamics import Dynamics
 from ..model.export import transitions_of
 from ..runtime.arrays import Array
-from ..runtime.jit import helper, kernel, signed, unsigned
+from ..runtime.jit import helper, long_kernel, signed, unsigned
+
+NOT_CHOSEN = -1
+"""In place of the pair to take next, from a learner that leaves the choice until after its update."""
 
 
 class Simulator(NamedTuple):
@@ -45,26 +51,6 @@ class Simulator(NamedTuple):
         )
 
 
-class Memory(NamedTuple):
-    """Dyna's model: the last transition of each pair that has been tried."""
-
-    successor: Array  # (rows,) -1 until the pair is tried, and past the states for an ending
-    reward: Array  # (rows,)
-    tried: Array  # (rows,) each state's tried rows, at the front of its own
-    n_tried: Array  # (states + 1,) and last, the number of states in `visited`
-    visited: Array  # (states,)
-
-    @classmethod
-    def empty(cls, n_states: int, n_rows: int) -> "Memory":
-        return cls(
-            successor=np.full(n_rows, -1, np.int32),
-            reward=np.empty(n_rows),
-            tried=np.empty(n_rows, np.int32),
-            n_tried=np.zeros(n_states + 1, np.int32),
-            visited=np.empty(n_states, np.int32),
-        )
-
-
 class Lessons(NamedTuple):
     """An entry for each episode: two settings, and three records."""
 
@@ -80,11 +66,33 @@ class Place(NamedTuple):
 
     episode: int = 0
     state: int = -1
-    pair: int = -1  # that SARSA has chosen to take next
+    pair: int = NOT_CHOSEN
+
+
+class Agent(NamedTuple):
+    """What every update needs, with this episode's settings."""
+
+    world: Simulator
+    Q: Array
+    gamma: float
+    alpha: float
+    epsilon: float
+
+
+class Step(NamedTuple):
+    """The book's S, A, R, S'."""
+
+    time: int  # from 0 in each episode
+    state: int
+    pair: int
+    reward: float
+    next_state: int
+    is_over: bool  # whether S' is terminal, and so worth 0
+    is_last: bool  # whether it is, or else the time limit has come
 
 
 @helper
-def _pick(threshold: Array, first: int, stop: int, draw: float) -> int:
+def pick(threshold: Array, first: int, stop: int, draw: float) -> int:
     """The first entry whose threshold is above the draw."""
     stop -= 1
     while first < stop:
@@ -97,116 +105,110 @@ def _pick(threshold: Array, first: int, stop: int, draw: float) -> int:
 
 
 @helper
-def _best(world: Simulator, Q: Array, state: int) -> float:
-    """max over a of Q(S, a)"""
-    best = -np.inf
-    for row in range(world.first_row[unsigned(state)], world.first_row[unsigned(state + 1)]):
-        best = max(best, Q[row])
-    return best
+def pairs_of(world: Simulator, state: int) -> tuple[int, int]:
+    """The first of a state's pairs, and where they stop."""
+    return signed(world.first_row[unsigned(state)]), signed(world.first_row[unsigned(state + 1)])
 
 
 @helper
-def _choose(world: Simulator, Q: Array, state: int, explores: bool, draw: float) -> int:
-    """Any row of the state if it explores, and otherwise any of the best."""
-    first = signed(world.first_row[unsigned(state)])
-    stop = signed(world.first_row[unsigned(state + 1)])
-    if explores:
-        return first + int(draw * (stop - first))
-    best = _best(world, Q, state)
+def best(world: Simulator, Q: Array, state: int) -> float:
+    """max over a of Q(S, a)"""
+    highest = -np.inf
+    for row in range(world.first_row[unsigned(state)], world.first_row[unsigned(state + 1)]):
+        highest = max(highest, Q[row])
+    return highest
+
+
+@helper
+def any_best(world: Simulator, Q: Array, state: int, draw: float) -> int:
+    """argmax over a of Q(S, a), where the draw breaks ties."""
+    first, stop = pairs_of(world, state)
+    highest = best(world, Q, state)
     n_best = 0
     for row in range(first, stop):
-        n_best += Q[unsigned(row)] == best
+        n_best += Q[unsigned(row)] == highest
     chosen = first
     skip = int(draw * n_best)
     for row in range(first, stop):  # with no early exit, so that there is no branch to mispredict
         chosen = row if skip >= 0 else chosen
-        skip -= Q[unsigned(row)] == best
+        skip -= Q[unsigned(row)] == highest
     return chosen
 
 
 @helper
-def _remember(world: Simulator, model: Memory, state: int, row: int, successor: int, reward: float) -> None:
-    if model.successor[row] < 0:
-        if model.n_tried[state] == 0:
-            model.visited[model.n_tried[-1]] = state
-            model.n_tried[-1] += 1
-        model.tried[signed(world.first_row[state]) + model.n_tried[state]] = row
-        model.n_tried[state] += 1
-    model.successor[row] = successor
-    model.reward[row] = reward
+def epsilon_greedy(agent: Agent, memory: Any, state: int, rng: np.random.Generator) -> int:
+    """Any pair of the state if the agent explores, and otherwise any of the best."""
+    explores = rng.random() < agent.epsilon
+    draw = rng.random()
+    if not explores:
+        return any_best(agent.world, agent.Q, state, draw)
+    first, stop = pairs_of(agent.world, state)
+    return first + int(draw * (stop - first))
 
 
-@kernel
-def run_episodes(
-    world: Simulator,
-    Q: Array,
-    model: Memory,
-    lessons: Lessons,
-    place: Place,
-    stop: int,
-    gamma: float,
-    is_on_policy: bool,
-    planning_steps: int,
-    max_steps: int,
-    limit: int,
-    rng: np.random.Generator,
-) -> Place:
-    """Sutton and Barto's boxes of sections 6.4, 6.5 and 8.2, up to episode `stop`, or until `limit` updates are made.
+@helper
+def _sample(world: Simulator, pair: int, rng: np.random.Generator) -> tuple[float, int, bool]:
+    """The reward, the next state, and whether the episode is over."""
+    entry = pick(world.threshold, world.first_entry[pair], world.first_entry[pair + 1], rng.random())
+    reward = world.reward[entry]
+    if world.successor[entry] >= len(world.start_threshold):  # an afterstate, which leads on at once
+        row = signed(world.first_row[world.successor[entry]])
+        entry = pick(world.threshold, world.first_entry[row], world.first_entry[row + 1], rng.random())
+    return reward, signed(world.successor[entry]), world.terminated[entry]
 
-    `pair` is their (S, A). An ending is worth 0, and a time limit is no ending.
+
+Episodes = Callable[..., Place]
+
+
+def episodes_with(update: Callable[..., int], choose: Callable[..., int] = epsilon_greedy) -> Episodes:
+    """The compiled loop of one learner.
+
+    `update(agent, memory, step, rng)` learns from a step. It returns the pair that it has chosen to take next, or
+    NOT_CHOSEN. `memory` is whatever else it keeps.
     """
-    n_states = len(world.start_threshold)
-    state = place.state
-    pair = place.pair
-    for episode in range(place.episode, stop):
-        alpha = lessons.alpha[episode]
-        epsilon = lessons.epsilon[episode]
-        total = lessons.returns[episode]
-        steps = lessons.steps[episode]
-        if steps == 0:
-            state = _pick(world.start_threshold, 0, n_states, rng.random())
-            pair = -1
-        is_over = False
-        while not is_over and steps < max_steps:
-            if pair < 0:
-                pair = _choose(world, Q, state, rng.random() < epsilon, rng.random())
-            entry = _pick(world.threshold, world.first_entry[pair], world.first_entry[pair + 1], rng.random())
-            reward = world.reward[entry]
-            if world.successor[entry] >= n_states:  # an afterstate, which leads on at once
-                row = signed(world.first_row[world.successor[entry]])
-                entry = _pick(world.threshold, world.first_entry[row], world.first_entry[row + 1], rng.random())
-            next_state = signed(world.successor[entry])
-            is_over = world.terminated[entry]
 
-            next_pair = -1
-            if is_over:
-                Q[pair] += alpha * (reward - Q[pair])
-            elif is_on_policy:  # SARSA
-                next_pair = _choose(world, Q, next_state, rng.random() < epsilon, rng.random())
-                Q[pair] += alpha * (reward + gamma * Q[next_pair] - Q[pair])
-            else:  # Q-learning
-                Q[pair] += alpha * (reward + gamma * _best(world, Q, next_state) - Q[pair])
+    def run_episodes(
+        world: Simulator,
+        Q: Array,
+        memory: Any,
+        lessons: Lessons,
+        place: Place,
+        stop: int,
+        gamma: float,
+        max_steps: int,
+        steps_left: int,
+        rng: np.random.Generator,
+    ) -> Place:
+        """Up to episode `stop`, or until it has no `steps_left`."""
+        state = place.state
+        pair = place.pair
+        for episode in range(place.episode, stop):
+            if steps_left == 0:  # before a start is drawn, which the next call would draw again
+                return Place(episode, state, pair)
+            agent = Agent(world, Q, gamma, lessons.alpha[episode], lessons.epsilon[episode])
+            total = lessons.returns[episode]
+            time = lessons.steps[episode]
+            if time == 0:
+                state = pick(world.start_threshold, 0, len(world.start_threshold), rng.random())
+                pair = NOT_CHOSEN
+            is_over = is_last = False
+            while steps_left and not is_last:
+                if pair == NOT_CHOSEN:
+                    pair = choose(agent, memory, state, rng)
+                reward, next_state, is_over = _sample(world, pair, rng)
+                is_last = is_over or time + 1 == max_steps
+                pair = update(agent, memory, Step(time, state, pair, reward, next_state, is_over, is_last), rng)
+                state = next_state
+                total += reward
+                time += 1
+                steps_left -= 1
 
-            if planning_steps:  # Dyna-Q
-                _remember(world, model, state, pair, n_states if is_over else next_state, reward)
-            for _ in range(planning_steps):
-                past = model.visited[int(rng.random() * model.n_tried[-1])]
-                pair = signed(model.tried[signed(world.first_row[past]) + int(rng.random() * model.n_tried[past])])
-                later = 0.0 if model.successor[pair] == n_states else _best(world, Q, model.successor[pair])
-                Q[pair] += alpha * (model.reward[pair] + gamma * later - Q[pair])
+            lessons.returns[episode] = total
+            lessons.steps[episode] = time
+            lessons.truncated[episode] = not is_over
+            if not is_last:
+                return Place(episode, state, pair)
+        return Place(stop, -1, NOT_CHOSEN)
 
-            state = next_state
-            pair = next_pair
-            total += reward
-            steps += 1
-            limit -= 1 + planning_steps
-            if limit <= 0:
-                break
-
-        lessons.returns[episode] = total
-        lessons.steps[episode] = steps
-        lessons.truncated[episode] = not is_over
-        if limit <= 0:
-            is_finished = is_over or steps == max_steps
-            return Place(episode + 1 if is_finished else episode, state, pair)
-    return Place(stop, -1, -1)
+    run_episodes.__name__ = f"episodes_with_{update.__name__}"  # which names its files in the cache
+    return long_kernel(run_episodes)

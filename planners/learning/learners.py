@@ -1,14 +1,10 @@
-"""Q-learning, SARSA and Dyna-Q on any model, graded by their exact regret."""
+"""Sutton and Barto's tabular control methods on any model, graded by their exact regret."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from numbers import Integral
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,17 +12,27 @@ from numpy.typing import ArrayLike
 from ..analysis import Grader
 from ..kernels.bellman import best_choice
 from ..model.discount import read_gamma
-from ..model.limits import long_limit, short_limit, time_limit
-from ..model.mdp import MDP, Model, as_mdp, own_or_uniform_starts
-from ..model.starts import Starts
+from ..model.mdp import Model
+from ..model.values import read_q
 from ..results import ConvergenceError, Result
 from ..runtime import checks
 from ..runtime.arrays import Array, read_only
-from ..runtime.progress import Progress, progress_bar
-from .episodes import Lessons, Memory, Place, Simulator, run_episodes
+from ..runtime.once import once
+from ..runtime.progress import Progress
+from .course import Checkpoints, Course, MaxSteps
+from .episodes import Episodes, episodes_with
+from .one_step import double_q_update, expected_sarsa_update, q_learning_update, sarsa_update
+from .planning import Dyna, Sweeping, dyna_q_update, prioritized_sweeping_update
+from .returns import Returns, Trail, monte_carlo_update, n_step_sarsa_update
 
-_UPDATES_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
-_NEVER = 2**62  # steps
+_Q_LEARNING = episodes_with(q_learning_update)
+_SARSA = episodes_with(sarsa_update)
+_N_STEP_SARSA = episodes_with(n_step_sarsa_update)
+_EXPECTED_SARSA = episodes_with(expected_sarsa_update)
+_DOUBLE_Q_LEARNING = episodes_with(double_q_update)
+_MONTE_CARLO = episodes_with(monte_carlo_update)
+_DYNA_Q = episodes_with(dyna_q_update)
+_PRIORITIZED_SWEEPING = episodes_with(prioritized_sweeping_update)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -80,21 +86,23 @@ def q_learning(
     episodes: int = 1000,
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
     seed: int | None = None,
-    max_steps: int | Literal["auto"] | None = "auto",
-    checkpoints: int | Sequence[int] = 20,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
     progress: Progress = False,
 ) -> Learning:
     """Q-learning, as in section 6.5 of Sutton and Barto: Q(S, A) moves toward R + gamma * max over a of Q(S', a).
 
-    Q starts at 0. The agent acts at random with the chance `epsilon`, and otherwise takes any one of the best actions.
+    The agent acts at random with the chance `epsilon`, and otherwise takes any one of the best actions.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
         gamma: From 0 to 1. By default the model's own, or else 0.99.
         episodes: How many to play.
         alpha: The step size: one number, or (episodes,) numbers.
-        epsilon: The chance of exploring, likewise.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
             10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
@@ -111,31 +119,37 @@ def q_learning(
         >>> float(learned.regret[-1])
         0.0
     """
-    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    return _learn(course, gamma, _Q_LEARNING, Q)
 
 
 def sarsa(
     model: Model,
     gamma: float | None = None,
     *,
+    n_steps: int = 1,
     episodes: int = 1000,
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
     seed: int | None = None,
-    max_steps: int | Literal["auto"] | None = "auto",
-    checkpoints: int | Sequence[int] = 20,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
     progress: Progress = False,
 ) -> Learning:
-    """SARSA, as in section 6.4 of Sutton and Barto: Q(S, A) moves toward R + gamma * Q(S', A').
+    """SARSA, as in sections 6.4 and 7.2 of Sutton and Barto: Q(S, A) moves toward R + gamma * Q(S', A').
 
     A' is the action that the agent goes on to take, so Q counts the cost of exploring.
 
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
         gamma: From 0 to 1. By default the model's own, or else 0.99.
+        n_steps: How many rewards an update sees before it takes Q's word for the rest.
         episodes: How many to play.
         alpha: The step size: one number, or (episodes,) numbers.
-        epsilon: The chance of exploring, likewise.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
             10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
@@ -148,10 +162,156 @@ def sarsa(
     Examples:
         >>> import gymnasium as gym, gridworld_env
         >>> from planners import sarsa
-        >>> sarsa(gym.make("GridWorld-v0", preset="cliff"), episodes=300, seed=0).q.shape
+        >>> sarsa(gym.make("GridWorld-v0", preset="cliff"), n_steps=4, episodes=300, seed=0).q.shape
         (48, 4)
     """
-    return _learn(model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, is_on_policy=True)
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    if checks.count("n_steps", n_steps, least=1) == 1:
+        return _learn(course, gamma, _SARSA, Q)
+    trail = Trail.empty(int(n_steps), course.max_steps)
+    return _learn(course, gamma, _N_STEP_SARSA, Q, trail, replays=len(trail.reward))
+
+
+def expected_sarsa(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
+    seed: int | None = None,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
+    progress: Progress = False,
+) -> Learning:
+    """Expected SARSA, as in section 6.6 of Sutton and Barto: it takes the mean of Q(S', A') in place of a sample.
+
+    The mean is under the agent's own epsilon-greedy policy.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import expected_sarsa
+        >>> learned = expected_sarsa(gym.make("GridWorld-v0"), episodes=500, alpha=0.5, seed=0)
+        >>> float(learned.regret[-1])
+        0.0
+    """
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    return _learn(course, gamma, _EXPECTED_SARSA, Q)
+
+
+def double_q_learning(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
+    seed: int | None = None,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
+    progress: Progress = False,
+) -> Learning:
+    """Double Q-learning, as in section 6.7 of Sutton and Barto: one table picks an action, and another values it.
+
+    Both start at `initial_q`, and the result's `q` is their mean.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import double_q_learning
+        >>> learned = double_q_learning(gym.make("GridWorld-v0"), episodes=500, alpha=0.5, seed=0)
+        >>> float(learned.regret[-1])
+        0.0
+    """
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    return _learn(course, gamma, _DOUBLE_Q_LEARNING, Q, np.stack([Q, Q]))
+
+
+def monte_carlo(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    episodes: int = 1000,
+    alpha: ArrayLike | None = None,
+    epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
+    seed: int | None = None,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
+    progress: Progress = False,
+) -> Learning:
+    """On-policy first-visit Monte Carlo control, as in section 5.4 of Sutton and Barto.
+
+    It learns only at the end of an episode. One that is cut off takes Q's word for the rest.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers. By default Q is the average of this call's returns.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import monte_carlo
+        >>> monte_carlo(gym.make("GridWorld-v0"), episodes=200, seed=0).returns.shape
+        (200,)
+    """
+    step_size = 1.0 if alpha is None else alpha
+    course = Course(model, episodes, step_size, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    returns = Returns(
+        trail=Trail.empty(None, course.max_steps),
+        counts=np.zeros(len(Q), np.int64),
+        has_appeared=np.zeros(len(Q), bool),
+        takes_averages=alpha is None,
+    )
+    return _learn(course, gamma, _MONTE_CARLO, Q, returns)
 
 
 def dyna_q(
@@ -162,9 +322,10 @@ def dyna_q(
     episodes: int = 1000,
     alpha: ArrayLike = 0.1,
     epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
     seed: int | None = None,
-    max_steps: int | Literal["auto"] | None = "auto",
-    checkpoints: int | Sequence[int] = 20,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
     progress: Progress = False,
 ) -> Learning:
     """Dyna-Q, as in section 8.2 of Sutton and Barto: Q-learning that also replays what it has seen.
@@ -174,15 +335,16 @@ def dyna_q(
     Args:
         model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
         gamma: From 0 to 1. By default the model's own, or else 0.99.
+        planning_steps: The replays after each real step. With 0 it is `q_learning`.
         episodes: How many to play.
         alpha: The step size: one number, or (episodes,) numbers.
-        epsilon: The chance of exploring, likewise.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
         seed: The same seed gives the same run.
         max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
             10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
         checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
         progress: Show a progress bar on stderr.
-        planning_steps: The replays after each real step. With 0 it is `q_learning`.
 
     Returns:
         A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
@@ -195,140 +357,92 @@ def dyna_q(
         True
     """
     planning_steps = checks.count("planning_steps", planning_steps)
-    return _learn(
-        model, gamma, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress, planning_steps=planning_steps
-    )
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    dyna = Dyna.empty(course.mdp.n_states, len(Q), planning_steps)
+    return _learn(course, gamma, _DYNA_Q, Q, dyna, replays=planning_steps)
+
+
+def prioritized_sweeping(
+    model: Model,
+    gamma: float | None = None,
+    *,
+    planning_steps: int = 5,
+    theta: float = 1e-4,
+    episodes: int = 1000,
+    alpha: ArrayLike = 0.1,
+    epsilon: ArrayLike = 0.1,
+    initial_q: Any = 0.0,
+    seed: int | None = None,
+    max_steps: MaxSteps = "auto",
+    checkpoints: Checkpoints = 20,
+    progress: Progress = False,
+) -> Learning:
+    """Prioritized sweeping, as in section 8.4 of Sutton and Barto: it replays first what would change Q most.
+
+    As in the book, it remembers only the last outcome of each state and action, which suits deterministic worlds.
+
+    Args:
+        model: An env with a `P`, a `P` table, or an `MDP`. With no start distribution, episodes start anywhere.
+        gamma: From 0 to 1. By default the model's own, or else 0.99.
+        planning_steps: The most updates after each real step. It makes no others.
+        theta: A pair joins the queue only if its error is above this.
+        episodes: How many to play.
+        alpha: The step size: one number, or (episodes,) numbers.
+        epsilon: The chance of exploring: one number, or (episodes,) numbers.
+        initial_q: What Q starts at: a number, (S, A) numbers, or an earlier result to go on from.
+        seed: The same seed gives the same run.
+        max_steps: Where each episode is cut off, or None for never. "auto" is a limit that was set on the env; or else
+            10 for each state, and at least 100,000, or at least 1000 where episodes may be unable to end.
+        checkpoints: When to grade the greedy policy: a count of evenly spaced times, or a list of episode numbers.
+        progress: Show a progress bar on stderr.
+
+    Returns:
+        A `Learning`, with `q` (S, A), `policy` (S,), `returns` (episodes,), and `regret` at the `checkpoints`.
+
+    Examples:
+        >>> import gymnasium as gym, gridworld_env
+        >>> from planners import prioritized_sweeping
+        >>> env = gym.make("GridWorld-v0", preset="dyna-maze")
+        >>> bool(prioritized_sweeping(env, episodes=20, alpha=0.5, seed=0).steps[-1] < 30)
+        True
+    """
+    planning_steps = checks.count("planning_steps", planning_steps, least=1)
+    course = Course(model, episodes, alpha, epsilon, seed, max_steps, checkpoints, progress)
+    Q = read_q(course.mdp, initial_q)
+    sweeping = Sweeping.empty(course.mdp.n_states, len(Q), planning_steps, checks.positive("theta", theta))
+    return _learn(course, gamma, _PRIORITIZED_SWEEPING, Q, sweeping, replays=planning_steps)
 
 
 def _learn(
-    model: Model,
-    gamma: float | None,
-    episodes: int,
-    alpha: ArrayLike,
-    epsilon: ArrayLike,
-    seed: int | None,
-    max_steps: int | Literal["auto"] | None,
-    checkpoints: int | Sequence[int],
-    progress: Progress,
-    *,
-    is_on_policy: bool = False,
-    planning_steps: int = 0,
+    course: Course, gamma: float | None, episodes: Episodes, Q: Array, memory: Any = None, replays: int = 0
 ) -> Learning:
-    mdp = as_mdp(model)
+    mdp = course.mdp
     dynamics = mdp.dynamics
-    episodes = checks.count("episodes", episodes, least=1)
     gamma = read_gamma(gamma, mdp.gamma)
-    starts = own_or_uniform_starts(mdp)
-    step_limit = _step_limit(model, mdp, starts, max_steps)
-    lessons = Lessons(
-        alpha=_schedule("alpha", alpha, episodes),
-        epsilon=_schedule("epsilon", epsilon, episodes),
-        returns=np.zeros(episodes),
-        steps=np.zeros(episodes, np.int64),
-        truncated=np.zeros(episodes, bool),
-    )
-    marks = _marks(checkpoints, episodes)
-    rng = np.random.default_rng(None if seed is None else checks.count("seed", seed))
-    grader = Grader(mdp, gamma) if len(marks) else None
-    world = Simulator.of(dynamics, starts.distribution(mdp.n_states))
-    Q = np.zeros(dynamics.rows.n_rows)
-    memory = Memory.empty(mdp.n_states, len(Q) if planning_steps else 0)
+    grader = once(partial(Grader, mdp, gamma))
+    if len(course.checkpoints):
+        grader()  # so that a model with no optimum is refused before any learning
 
     def greedy() -> Array:
-        return dynamics.actions(best_choice(dynamics.rows, Q))
+        return dynamics.actions(best_choice(dynamics.stages.decisions, Q))
 
-    place = Place()
-    seconds = 0.0
-    regrets: list[float] = []
-    with progress_bar(progress, episodes, "learning") as report:
-        for mark in [*marks.tolist(), episodes]:
-            while place.episode < mark:
-                began = time.perf_counter()
-                place = run_episodes(
-                    world,
-                    Q,
-                    memory,
-                    lessons,
-                    place,
-                    mark,
-                    gamma,
-                    is_on_policy,
-                    planning_steps,
-                    step_limit,
-                    _UPDATES_AT_ONCE,
-                    rng,
-                )
-                seconds += time.perf_counter() - began
-                report(place.episode, "")
-            if grader is not None and len(regrets) < len(marks):
-                regrets.append(_regret(grader, greedy(), starts))
+    def regret() -> float:
+        try:
+            return grader().at_start(greedy(), course.starts)
+        except ConvergenceError:  # its episodes last too long for float64 to count
+            return np.inf
+
+    regrets = course.run(episodes, Q, memory, gamma, regret, replays)
     return Learning(
         q=dynamics.by_action(Q, -np.inf),
         policy=greedy(),
-        returns=lessons.returns,
-        steps=lessons.steps,
-        truncated=lessons.truncated,
-        checkpoints=marks,
-        regret=np.array(regrets),
+        returns=course.lessons.returns,
+        steps=course.lessons.steps,
+        truncated=course.lessons.truncated,
+        checkpoints=course.checkpoints,
+        regret=regrets,
         gamma=gamma,
-        seconds=seconds,
+        seconds=course.seconds,
         _mdp=mdp,
     )
-
-
-def _regret(grader: Grader, policy: Array, starts: Starts) -> float:
-    try:
-        return grader.at_start(policy, starts)
-    except ConvergenceError:  # its episodes last too long for float64 to count
-        return np.inf
-
-
-def _step_limit(model: Model, mdp: MDP, starts: Starts, max_steps: int | Literal["auto"] | None) -> int:
-    if max_steps == "auto":
-        limit = time_limit(model)
-    else:
-        limit = math.inf if max_steps is None else checks.count("max_steps", max_steps, least=1)
-    if limit is not None and limit < math.inf:
-        return int(min(limit, _NEVER))
-    trap = _trap(mdp, starts)
-    if limit is None:
-        return long_limit(mdp.n_states) if trap is None else short_limit(mdp.n_states)
-    if trap is not None:
-        raise ValueError(
-            f"max_steps is None, but no episode that gets to {mdp.labels.states.name(trap)} can end; pass a number"
-        )
-    return _NEVER
-
-
-def _trap(mdp: MDP, starts: Starts) -> int | None:
-    """A state that episodes can get to, and from which no actions lead to an ending."""
-    can_start = starts.distribution(mdp.n_states) > 0
-    traps = np.flatnonzero(mdp.dynamics.reachable(can_start) & ~mdp.dynamics.can_end())
-    return int(traps[0]) if len(traps) else None
-
-
-def _schedule(name: str, given: Any, episodes: int) -> Array:
-    """A setting for each episode, from 0 to 1."""
-    numbers = np.asarray(given)
-    if numbers.shape not in ((), (episodes,)) or numbers.dtype.kind not in "iuf":
-        raise ValueError(f"{name} must be a number, or one for each of the {episodes:,} episodes, not {given!r:.80}")
-    numbers = np.full(episodes, numbers, np.float64)
-    is_valid = (numbers >= 0) & (numbers <= 1)
-    if not is_valid.all():
-        episode = is_valid.argmin()
-        raise ValueError(f"{name} must be from 0 to 1, but in episode {episode} it is {numbers[episode]}")
-    return numbers
-
-
-def _marks(checkpoints: Any, episodes: int) -> Array:
-    """The numbers of episodes after which the policy is graded, in rising order."""
-    if isinstance(checkpoints, Integral):
-        n_marks = min(checks.count("checkpoints", checkpoints), episodes)
-        spread = np.linspace(0, episodes, n_marks + 1)
-        return np.unique(spread[1:].round().astype(np.int64))
-    if not np.iterable(checkpoints):
-        raise ValueError(f"checkpoints must be a count or a list of episode numbers, not {checkpoints!r}")
-    marks = np.unique([checks.count("a checkpoint", mark) for mark in checkpoints]).astype(np.int64)
-    if len(marks) and marks[-1] > episodes:
-        raise ValueError(f"a checkpoint is at episode {marks[-1]:,}, but there are only {episodes:,}")
-    return marks

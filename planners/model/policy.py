@@ -149,7 +149,7 @@ def _from_result(result: Any, labels: Labels, ended: Array) -> Decisions:
 
 
 def _renumbered_actions(tables: Array, own: Names, labels: Labels, ended: Array) -> Array:
-    number = _action_numbers(own, labels.actions)
+    number = action_numbers(own, labels.actions)
     is_taken = (tables != _UNDECIDED) & ~ended
     renumbered = np.where(is_taken, number[tables], _UNDECIDED)
     lacking = np.argwhere(is_taken & (renumbered < 0))
@@ -160,7 +160,7 @@ def _renumbered_actions(tables: Array, own: Names, labels: Labels, ended: Array)
 
 
 def _renumbered_chances(tables: Array, own: Names, labels: Labels, ended: Array) -> Array:
-    number = _action_numbers(own, labels.actions)
+    number = action_numbers(own, labels.actions)
     tables = np.where(ended[:, None], 0.0, tables)
     lacking = np.argwhere((tables > 0) & (number < 0))
     if len(lacking):
@@ -171,7 +171,7 @@ def _renumbered_chances(tables: Array, own: Names, labels: Labels, ended: Array)
     return renumbered
 
 
-def _action_numbers(own: Names, wanted: Names) -> Array:
+def action_numbers(own: Names, wanted: Names) -> Array:
     """The number of each of a result's actions, or -1.
 
     They go by an env's names where both sides know them. Other names stand for as many numbers, in the user's order.
@@ -203,9 +203,12 @@ def _from_array(policy: Any, labels: Labels, ended: Array) -> Decisions:
     if numbers.shape == (n_states,):
         _check_actions(numbers, labels)
         return _ByNumber(numbers.astype(np.int64), labels.states, ended)
+    advice = "; its probabilities there must add up to 1"
+    if numbers.ndim == 3 and len(numbers) and numbers.shape[1:] == (n_states, n_actions):
+        tables = np.stack([_checked_chances(table, labels.states) for table in numbers])
+        return _ByNumber(tables, labels.states, ended, advice, is_by_step=True)
     if numbers.shape != (n_states, n_actions):
         raise ValueError(f"{expected}, not of shape {numbers.shape}")
-    advice = "; its probabilities there must add up to 1"
     return _ByNumber(_checked_chances(numbers, labels.states), labels.states, ended, advice)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.arrays import Array
+from ..runtime.checks import is_number
 from .dynamics import MAX_REWARD
-from .labelled import ABSENT, is_result, labels_of, look_up, state_places, why_missing
+from .labelled import ABSENT, is_pandas, is_result, labels_of, look_up, state_places, why_missing
 from .mdp import MDP
+from .policy import action_numbers
 
 Values = ArrayLike | Mapping[Any, float] | Callable[[Any], float] | Any
 """(S,) numbers, or by label: a result, a dict, a pandas Series or a function."""
@@ -58,3 +60,50 @@ def _from_look_up(mdp: MDP, value_of: Callable[[Any], Any], name: str) -> list[A
             )
         values.append(0.0 if value is ABSENT else value)
     return values
+
+
+def read_q(mdp: MDP, given: Any, name: str = "initial_q") -> Array:
+    """A fresh array with a number for each available pair, from one number, (S, A) numbers, or a result by label.
+
+    It is 0 where the episode is over.
+    """
+    dynamics = mdp.dynamics
+    if is_number(given):
+        q = np.full(dynamics.n_pairs, float(given))
+    else:
+        q = dynamics.by_pair(_q_of_result(mdp, given, name) if is_result(given) else _q_table(mdp, given, name)).copy()
+    q[dynamics.stages.decisions.per_row(dynamics.ended)] = 0
+    is_valid = abs(q) <= MAX_REWARD**2
+    if not is_valid.all():
+        state, action = divmod(dynamics.pairs()[is_valid.argmin()], mdp.n_actions)
+        place = f"{mdp.labels.states.name(state)}, {mdp.labels.actions.name(action)}"
+        raise ValueError(f"{name} has no finite number for {place}")
+    return q
+
+
+def _q_table(mdp: MDP, given: Any, name: str) -> Array:
+    shape = mdp.n_states, mdp.n_actions
+    expected = f"{name} must be a number, an array of shape {shape}, or a result that has q"
+    if is_pandas(given):
+        raise ValueError(f"{expected}; pass the frame's to_numpy(), in the order of the model's states and actions")
+    try:
+        table = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{expected}, not {given!r:.80}") from None
+    if table.shape != shape:
+        raise ValueError(f"{expected}, not of shape {table.shape}")
+    return table
+
+
+def _q_of_result(mdp: MDP, result: Any, name: str) -> Array:
+    """(S, A), with NaN where the result lacks the state or the action."""
+    if not hasattr(result, "q"):
+        raise ValueError(f"{name} must be a result that has q, which a {type(result).__name__} has not")
+    own = labels_of(result)
+    if own is None:
+        return _q_table(mdp, result.q, name)
+    place = state_places(own, mdp.labels.states)
+    number = action_numbers(own.actions, mdp.labels.actions)
+    table = np.full((mdp.n_states, mdp.n_actions), np.nan)
+    table[np.ix_(place >= 0, number[number >= 0])] = result.q[np.ix_(place[place >= 0], number >= 0)]
+    return table

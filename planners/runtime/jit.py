@@ -79,6 +79,16 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
+def long_kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """A kernel whose work has nothing to do with the size of its input, so that it is always compiled."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return _compile(function)(*args, **kwargs)
+
+    return call
+
+
 def is_interpreted(size: int) -> bool:
     """Whether a kernel that has not been compiled would do without, for so many array elements."""
     if size <= _WITH_A_CACHE.size and _seconds_interpreted < _WITH_A_CACHE.seconds:

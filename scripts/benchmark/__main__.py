@@ -28,6 +28,7 @@ SECTIONS = {
     "special": solving.special,
     "readers": readers.readers,
     "learners": learners.learners,
+    "plain-learners": learners.plain_learners,
     "envs": environments.envs,
     "layers": layers.layers,
     "processes": environments.processes,

@@ -2,10 +2,13 @@
 
 import contextlib
 import io
+import sys
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 from timing import best_time, duration, header, row, times
 
 import planners
@@ -48,3 +51,33 @@ def learners(options: Namespace) -> None:
             timed = best_time(partial(learn, model, 0.99, episodes=episodes, max_steps=1000, seed=0, checkpoints=0))
             cells.append(f"{updates * timed.result.steps.sum() / timed.seconds / 1e6:.0f} million")
         row(name, f"{len(timed.result.q):,}", *cells)
+
+
+def plain_learners(options: Namespace) -> None:
+    """Against the tests' learners in plain Python, which make the very same updates."""
+    sys.path.append(str(Path(__file__).parents[2]))
+    from tests.plain_learners import Plain
+
+    lake = gym.make("GridWorld-v0", preset="frozen-lake-8x8")
+    mdp, uniform, episodes = planners.MDP.from_env(lake), np.full((64, 4), 0.25), 3000
+    header("the slippery 8x8 lake, 3,000 episodes", "plain Python", "ours", "lead")
+    for name, own in [
+        ("q_learning", {}),
+        ("sarsa", {}),
+        ("sarsa", {"n_steps": 4}),
+        ("expected_sarsa", {}),
+        ("double_q_learning", {}),
+        ("monte_carlo", {}),
+        ("dyna_q", {}),
+        ("prioritized_sweeping", {}),
+        ("td_prediction", {"policy": uniform}),
+    ]:
+        settings = own if "policy" in own else {"epsilon": 0.1, **own}
+        play = getattr(Plain(lake.P, lake.initial_state_distrib, 0.99, options.seed, 1000), name)
+        plain = best_time(lambda play=play, each=settings: [play(0.1, **each) for _ in range(episodes)], most=1)
+        limits = {"episodes": episodes, "max_steps": 1000, "checkpoints": 0}
+        ours = partial(getattr(planners, name), mdp, alpha=0.1, seed=options.seed, **limits, **settings)
+        ours()  # compiles
+        mine = best_time(ours, budget=0.5)
+        label = f"`{name}`, 4 steps" if "n_steps" in own else f"`{name}`"
+        row(label, duration(plain.seconds), duration(mine.seconds), times(plain.seconds / mine.seconds))

@@ -9,43 +9,10 @@ import pytest
 import planners
 from planners import MDP, dyna_q, problems, q_learning, sarsa
 from tests import oracles
+from tests.plain_learners import Plain
 from tests.worlds import make
 
 LEARNERS = [q_learning, sarsa, dyna_q]
-
-
-def plain_learner(P, start, gamma, alphas, epsilons, seed, max_steps, is_sarsa, planning_steps):
-    """The boxes of sections 6.4, 6.5 and 8.2, drawing random numbers in the order that the learners do."""
-    draw, Q, seen, returns = np.random.default_rng(seed).random, {s: [0.0] * len(P[s]) for s in P}, {}, []
-
-    def any_of(choices):
-        return choices[int(draw() * len(choices))]
-
-    def by_chance(chances):
-        return int(np.searchsorted(np.cumsum(chances), draw(), side="right"))
-
-    def epsilon_greedy(s, epsilon):
-        explores = draw() < epsilon
-        return any_of([a for a in P[s] if explores or Q[s][a] == max(Q[s])])
-
-    for alpha, epsilon in zip(alphas, epsilons, strict=True):
-        s, a, total = by_chance(start), None, 0
-        for _ in range(max_steps):
-            a = epsilon_greedy(s, epsilon) if a is None else a
-            _, next_s, reward, ends = P[s][a][by_chance([outcome[0] for outcome in P[s][a]])]
-            next_a = epsilon_greedy(next_s, epsilon) if is_sarsa and not ends else None
-            later = 0 if ends else Q[next_s][next_a] if is_sarsa else max(Q[next_s])
-            Q[s][a] += alpha * (reward + gamma * later - Q[s][a])
-            seen.setdefault(s, {})[a] = reward, next_s, ends
-            for _ in range(planning_steps):
-                past_a = any_of(list(seen[past_s := any_of(list(seen))]))
-                paid, led_to, ended = seen[past_s][past_a]
-                Q[past_s][past_a] += alpha * (paid + gamma * (0 if ended else max(Q[led_to])) - Q[past_s][past_a])
-            s, a, total = next_s, next_a, total + reward
-            if ends:
-                break
-        returns.append(total)
-    return list(Q.values()), returns
 
 
 def random_table(seed, n_states=12):
@@ -59,17 +26,132 @@ def random_table(seed, n_states=12):
     return {state: {action: outcomes() for action in range(3)} for state in range(n_states)}
 
 
+VARIANTS = [
+    ("q_learning", {}),
+    ("sarsa", {}),
+    ("sarsa", {"n_steps": 3}),
+    ("sarsa", {"n_steps": 1000}),
+    ("expected_sarsa", {}),
+    ("double_q_learning", {}),
+    ("monte_carlo", {}),
+    ("dyna_q", {}),
+    ("prioritized_sweeping", {}),
+    ("prioritized_sweeping", {"planning_steps": 40, "theta": 0.3}),
+]
+
+
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("learn", LEARNERS)
-def test_a_plain_learner_agrees_given_the_same_random_numbers(learn, seed):
+@pytest.mark.parametrize(("name", "own"), VARIANTS)
+def test_a_plain_learner_agrees_given_the_same_random_numbers(name, own, seed):
     P, start = random_table(seed), np.arange(12) / 66
     alphas, epsilons = np.linspace(0.5, 0.1, 150), np.linspace(1, 0, 150)
     settings = {"episodes": 150, "alpha": alphas, "epsilon": epsilons, "seed": seed, "max_steps": 15}
-    learned = learn(MDP.from_P(P, start=start), 0.9, **settings)
-    q, returns = plain_learner(P, start, 0.9, alphas, epsilons, seed, 15, learn is sarsa, 5 * (learn is dyna_q))
-    np.testing.assert_allclose(learned.q, q, atol=1e-12)
+    learned = getattr(planners, name)(MDP.from_P(P, start=start), 0.9, initial_q=seed, **settings, **own)
+    plain = Plain(P, start, 0.9, seed, 15, initial=float(seed))
+    returns = [getattr(plain, name)(alpha, epsilon, **own) for alpha, epsilon in zip(alphas, epsilons, strict=True)]
+    np.testing.assert_allclose(learned.q, list(plain.Q.values()), atol=1e-12)
     np.testing.assert_allclose(learned.returns, returns, atol=1e-12)
     assert learned.steps.max() == 15
+
+
+def test_monte_carlo_averages_its_returns_by_default():
+    P, start = random_table(0), np.arange(12) / 66
+    learned = planners.monte_carlo(MDP.from_P(P, start=start), 0.9, episodes=200, seed=0, max_steps=15)
+    plain = Plain(P, start, 0.9, 0, 15)
+    for _ in range(200):
+        plain.monte_carlo(None, 0.1)
+    np.testing.assert_allclose(learned.q, list(plain.Q.values()), atol=1e-12)
+
+
+@pytest.mark.parametrize("n_steps", [1, 4, None])
+@pytest.mark.parametrize("is_certain", [False, True])
+def test_a_plain_predictor_agrees(n_steps, is_certain):
+    P, start = random_table(1), np.arange(12) / 66
+    chances = np.random.default_rng(0).dirichlet(np.ones(3), 12)
+    policy = chances.argmax(axis=1) if is_certain else chances
+    settings = {"n_steps": n_steps, "initial_values": 0.5, "episodes": 150, "seed": 0, "max_steps": 15}
+    guess = planners.td_prediction(MDP.from_P(P, start=start), policy, 0.9, **settings)
+    plain = Plain(P, start, 0.9, 0, 15, initial=0.5)
+    returns = [plain.td_prediction(0.1, np.eye(3)[policy] if is_certain else chances, n_steps) for _ in range(150)]
+    np.testing.assert_allclose(guess.values, list(plain.V.values()), atol=1e-12)
+    np.testing.assert_allclose(guess.returns, returns, atol=1e-12)
+    exact = planners.evaluate_policy(P, policy, 0.9).values
+    assert guess.error[-1] == pytest.approx(np.sqrt(np.mean((guess.values - exact) ** 2)))
+
+
+def test_td_beats_monte_carlo_on_the_random_walk():
+    """Sutton and Barto, Example 6.2, where the true values are 1/6 to 5/6."""
+    walk = problems.gambler(0.5, goal=6)
+    settings = {"initial_values": 0.5, "episodes": 100, "checkpoints": [0, 100]}
+
+    def errors(**method):
+        runs = [planners.td_prediction(walk, lambda _: 1, seed=seed, **settings, **method) for seed in range(50)]
+        return np.mean([run.error for run in runs], axis=0)
+
+    td, monte_carlo = errors(alpha=0.05), errors(alpha=0.02, n_steps=None)
+    assert td[0] == monte_carlo[0] == pytest.approx(np.sqrt(np.mean((np.arange(1, 6) / 6 - 0.5) ** 2)))
+    assert td[1] < monte_carlo[1] * 0.7
+
+
+def test_double_q_learning_is_not_fooled_by_a_noisy_loss():
+    """Sutton and Barto, Example 6.7. An episode that goes left takes two steps."""
+    bets = {bet: [(0.5, "end", 0.9), (0.5, "end", -1.1)] for bet in range(10)}
+    P = {"A": {"left": [(1, "B", 0)], "right": [(1, "end", 0)]}, "B": bets, "end": {}}
+    mdp = MDP.from_P(P, gamma=1, start="A")
+    single, double = (
+        np.mean([learn(mdp, episodes=100, seed=seed, checkpoints=0).steps == 2 for seed in range(100)])
+        for learn in (q_learning, planners.double_q_learning)
+    )
+    assert double < 0.3 < 0.5 < single
+
+
+def test_prioritized_sweeping_needs_fewer_steps_than_dyna():
+    maze = make(preset="dyna-maze")
+    sweeping, dyna = (
+        np.mean([learn(maze, episodes=10, alpha=0.5, seed=seed, checkpoints=0).steps[1:].sum() for seed in range(30)])
+        for learn in (planners.prioritized_sweeping, dyna_q)
+    )
+    assert sweeping < dyna
+
+
+@pytest.mark.parametrize(("name", "own"), VARIANTS)
+def test_every_learner_resumes_within_an_episode_and_passes_afterstates(name, own, monkeypatch):
+    rental, settings = problems.car_rental(max_cars=3), {"episodes": 5, "max_steps": 40, "seed": 0, **own}
+    whole = getattr(planners, name)(rental, **settings)
+    monkeypatch.setattr("planners.learning.course._UPDATES_AT_ONCE", 7)
+    assert (getattr(planners, name)(rental, **settings).q == whole.q).all()
+    assert np.isfinite(whole.q).tolist() == rental.available.tolist()
+
+
+def test_an_earlier_result_is_gone_on_from_by_label():
+    P = {"a": {"x": [(1, "b", 1)], "y": [(1, "end", 0)]}, "b": {"y": [(1, "end", 5)]}, "end": {}}
+    solution = planners.solve(MDP.from_P(P, gamma=0.5))
+    turned = MDP.from_P({state: dict(reversed(P[state].items())) for state in reversed(P)}, gamma=0.5)
+    learned = q_learning(turned, initial_q=solution, alpha=0, episodes=1)
+    assert (learned.value("a"), learned.action("a"), learned.regret[-1]) == (3.5, "x", 0)
+
+
+def test_an_optimistic_start_leaves_the_endings_at_nothing():
+    learned = q_learning(make(layout=["S.G"]), initial_q=np.full((3, 4), 500), alpha=0, episodes=1, seed=0)
+    assert learned.values.tolist() == [500, 500, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("q_learning", {"initial_q": np.zeros(3)}, r"an array of shape \(3, 2\)"),
+        ("q_learning", {"initial_q": np.nan}, "no finite number for state 0, action 'wait'"),
+        ("q_learning", {"initial_q": "high"}, "initial_q must be a number"),
+        ("q_learning", {"initial_q": planners.Episode([0], [], [], False, False, [])}, "initial_q must be"),
+        ("sarsa", {"n_steps": 0}, "n_steps must be a whole number of at least 1"),
+        ("monte_carlo", {"max_steps": 10**12}, "keeps an episode's steps"),
+        ("prioritized_sweeping", {"theta": 0}, "theta must be a number above 0"),
+        ("prioritized_sweeping", {"planning_steps": 0}, "at least 1"),
+    ],
+)
+def test_bad_settings_of_the_further_learners(name, settings, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(planners, name)(problems.forest(), **settings)
 
 
 def test_sarsa_takes_the_safe_path_and_earns_more_while_exploring():

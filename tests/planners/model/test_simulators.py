@@ -1,5 +1,6 @@
 """Other people's envs: those that do not copy, are not Gymnasium's, move the start, or limit the time."""
 
+import contextlib
 import threading
 
 import gymnasium as gym
@@ -9,7 +10,7 @@ import pytest
 import planners
 from gridworld_env import GridWorldEnv, Metres, maze
 from planners import MDP, q_learning
-from planners.learning import learners
+from planners.learning import course
 from planners.model.limits import time_limit
 from planners.runtime.threads import thread_limit
 from tests.worlds import make
@@ -152,13 +153,19 @@ def test_the_default_limit_cuts_no_episode_of_the_books_maze():
     assert not any(run.truncated.any() for run in runs)
 
 
-@pytest.mark.parametrize("learn", [q_learning, planners.sarsa, planners.dyna_q])
+@pytest.mark.parametrize("learn", [q_learning, planners.sarsa, planners.dyna_q, planners.monte_carlo])
 def test_a_long_episode_comes_back_to_python_and_goes_on_unchanged(learn, monkeypatch):
     """Only there can Ctrl-C be heard."""
     settings = {"episodes": 3, "max_steps": 500, "seed": 0, "checkpoints": 0}
-    whole, calls, kernel = learn(planners.problems.forest(), **settings), [], learners.run_episodes
-    monkeypatch.setattr(learners, "_UPDATES_AT_ONCE", 50)
-    monkeypatch.setattr(learners, "run_episodes", lambda *arguments: calls.append(1) or kernel(*arguments))
+    whole = learn(planners.problems.forest(), **settings)
+    calls = []
+
+    @contextlib.contextmanager
+    def counting(*_):
+        yield lambda *report: calls.append(report)
+
+    monkeypatch.setattr(course, "_UPDATES_AT_ONCE", 50)
+    monkeypatch.setattr(course, "progress_bar", counting)
     in_pieces = learn(planners.problems.forest(), **settings)
     assert len(calls) >= 30
     assert (in_pieces.q.tolist(), in_pieces.returns.tolist()) == (whole.q.tolist(), whole.returns.tolist())
