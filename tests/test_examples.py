@@ -80,6 +80,11 @@ def test_a_script(tmp_path, name, expected):
     assert expected in run_script(tmp_path, name)
 
 
+def test_inverse_rl_does_better_than_its_expert(tmp_path):
+    expert, recovered = (float(line.split()[-1]) for line in run_script(tmp_path, "inverse_rl").splitlines())
+    assert 0 <= recovered < expert / 5
+
+
 @pytest.mark.slow
 def test_the_assignment(tmp_path):
     lines = [line.split() for line in run_script(tmp_path, "assignment").splitlines()]
