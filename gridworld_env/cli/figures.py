@@ -31,7 +31,7 @@ def figure_of(job: Job) -> Figure:
     for ax, answer in zip(axes, job.answers, strict=True):
         _draw_panel(ax, job, answer.solution)
         if n_panels > 1:
-            ax.set_title(answer.method.replace("_", " "), size=10)
+            ax.set_title(answer.method.replace("_", " "), size="medium")
     return figure
 
 
@@ -56,7 +56,7 @@ def animation_of(job: Job) -> Animation:
 def _draw_panel(ax: Axes, job: Job, solution: Any) -> None:
     """A small map shows every tie and the rollout. A large one shows one policy, and the route if there is one."""
     is_small = is_small_grid(as_grid(job.env))
-    plot_values(job.env, solution.values, ax)
+    plot_values(job.env, solution, ax)
     shows_ties = is_small and hasattr(solution, "q")
     plot_policy(job.env, solution.optimal_actions if shows_ties else job.policy, ax)
     if job.episode.actions:

@@ -61,7 +61,7 @@ def _check(grid: Array, n_actions: int, choosing: Array) -> None:
         is_valid = bool(np.isin(grid, [NO_ACTION, *range(n_actions)]).all())
     elif grid.shape[2:] == (n_actions,):
         is_left_out = np.isnan(grid).all(axis=2)
-        is_valid = _are_ties_or_chances(grid[choosing & ~is_left_out])
+        is_valid = are_ties_or_chances(grid[choosing & ~is_left_out])
     if not is_valid:
         raise ValueError(
             f"a policy must be an action from 0 to {n_actions - 1} for each state, "
@@ -69,7 +69,7 @@ def _check(grid: Array, n_actions: int, choosing: Array) -> None:
         )
 
 
-def _are_ties_or_chances(rows: Array) -> bool:
+def are_ties_or_chances(rows: Array) -> bool:
     are_ties = np.isin(rows, (0, 1)).all() and (rows.dtype.kind != "f" or rows.any(axis=1).all())
     are_chances = (rows >= -1e-6).all() and (abs(rows.sum(axis=1) - 1) <= 1e-3).all()
     return bool(are_ties or are_chances)

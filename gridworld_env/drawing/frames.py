@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ..base.arrays import Array
 from ..world.layer_map import LayerMap
 from ..world.table import LazyTable
-from . import glyphs, palette
+from . import costs, glyphs, palette
+from .amounts import amounts_in_pictures
 from .arrows import policy_marks
 from .paths import path_of
 
@@ -18,7 +19,9 @@ _LARGEST_SIDE = 1024
 _SMALLEST_SIDE = 16
 _SMALLEST_AGENT = 20
 _SMALLEST_CELL_WITH_NUMBERS = 40
+_SMALLEST_CELL_WITH_AMOUNTS = 16
 _SMALLEST_CELL_WITH_LINES = 8
+_STRIPE_PERIOD = 10
 _OVERSAMPLING = 4
 
 
@@ -67,6 +70,7 @@ class Painter:
         layer_map = self._layer_map
         values = None if overlay.values is None else layer_map.grid(overlay.values)
         image = self._draw_cells(values)
+        self._draw_costs(image)
         arrows: list[glyphs.Mark] = []
         if overlay.policy is not None:
             no_route = None if values is None else values == -np.inf
@@ -79,7 +83,7 @@ class Painter:
         if self._cell >= _SMALLEST_CELL_WITH_LINES:
             self._darken_edges(picture)
         self._draw_marks(picture, [*arrows, *glyphs.marks(layer_map)])
-        return picture
+        return self._with_amounts(picture)
 
     def _draw_cells(self, values: Array | None) -> Image.Image:
         colours = palette.cell_colours(self._layer_map)
@@ -94,6 +98,34 @@ class Painter:
             walls = walls.resize((width, height), Image.Resampling.NEAREST)
             image.paste(walls, mask=walls)
         return image
+
+    def _draw_costs(self, image: Image.Image) -> None:
+        span = costs.cost_range(self._layer_map)
+        if span is None:
+            return
+        whole_map = np.array([(0, 0), np.subtract(self._layer_map.shape, 1)])
+        ink = costs.stripes(self._layer_map, span, whole_map, (image.height, image.width), _STRIPE_PERIOD)
+        image.paste(palette.COSTLY, mask=Image.fromarray((255 * ink).astype(np.uint8)))
+
+    def _with_amounts(self, picture: Array) -> Array:
+        """Writes what the exits pay, in the cells that show no value."""
+        layer_map = self._layer_map
+        amounts = amounts_in_pictures(layer_map.tileset)
+        if not amounts or self._cell < _SMALLEST_CELL_WITH_AMOUNTS:
+            return picture
+        image = Image.fromarray(picture)
+        pen = ImageDraw.Draw(image)
+        for letter, amount in amounts.items():
+            is_solid = palette.is_solid(layer_map.tileset.tiles[letter])
+            if self._has_numbers and not is_solid:
+                continue
+            size = max(9, self._cell / 3) * min(1, 4 / len(amount))
+            font = ImageFont.load_default(size)
+            lowered = 0.3 if is_solid else 0.08  # beneath the mark, which is in the middle or in a corner
+            cells = np.argwhere(layer_map.cells == layer_map.tileset.codes[letter])
+            for y, x in self._pixels(cells + np.array([lowered, 0])):
+                pen.text((x, y), amount, palette.INK, font, anchor="mm", stroke_width=1, stroke_fill=palette.PAPER)
+        return np.array(image)
 
     def _draw_lines(self, image: Image.Image, lines: list[Array]) -> None:
         pen = ImageDraw.Draw(image)

@@ -1,6 +1,7 @@
 """Colours, from Okabe and Ito's colour-blind-safe set, and what each cell is drawn as."""
 
 import math
+import re
 
 import numpy as np
 
@@ -20,6 +21,7 @@ TRAIL: Colour = (150, 20, 130)
 STREAM: Colour = (45, 65, 95)
 START: Colour = (86, 180, 233)
 HOPELESS: Colour = (185, 175, 195)
+COSTLY: Colour = (125, 70, 20)
 KINDS: dict[str, Colour] = {
     "floor": (247, 247, 244),
     "wall": (64, 64, 70),
@@ -154,26 +156,55 @@ def value_range(values: Array) -> tuple[float, float]:
     return lowest - 0.5, highest + 0.5
 
 
-def number_labels(values: Array, is_log: bool = False) -> list[str]:
-    """Short labels, all with the same number of decimals, or on a log scale of digits. NaN has none."""
-    if is_log:
-        return [_log_label(value) for value in values.tolist()]
-    form = _shared_format(values)
+def number_labels(values: Array) -> list[str]:
+    """Short labels, all with the same number of decimals. NaN has none."""
+    return _labels(values, _shared_format(values))
+
+
+def ever_shorter_labels(values: Array) -> list[list[str]]:
+    """The `number_labels`, and then shorter ones. The largest value keeps two digits, unless all are whole."""
+    choices = [number_labels(values)]
+    finite = values[np.isfinite(values)]
+    size = abs(finite).max(initial=0)
+    if size >= 1e6 or 0 < size < 0.01:
+        return choices
+    if size <= 1:
+        choices.append([re.sub(r"^(-?)0\.", r"\1.", label) for label in choices[0]])
+    if 1 <= size < 2:
+        choices.append(_labels(values, "z.1f"))
+    if size >= 10 or _are_whole(finite):
+        choices.append(_labels(values, "z.0f"))
+    return choices
+
+
+def log_labels(values: Array) -> list[str]:
+    """Labels of a digit or two, for positive values that vary widely."""
+    return [_log_label(value) for value in values.tolist()]
+
+
+def _labels(values: Array, form: str) -> list[str]:
     return ["" if math.isnan(value) else format(value, form) for value in values.tolist()]
 
 
 def _shared_format(values: Array) -> str:
-    size = abs(values[np.isfinite(values)]).max(initial=0)
+    finite = values[np.isfinite(values)]
+    size = abs(finite).max(initial=0)
     if size >= 1e6 or 0 < size < 0.01:
         return ".2g"
     if size < 2:
         return "z.2f"
-    are_whole = np.array_equal(values, values.round(), equal_nan=True)
-    return "z.0f" if are_whole or size >= 200 else "z.1f"
+    return "z.0f" if _are_whole(finite) or size >= 200 else "z.1f"
+
+
+def _are_whole(finite: Array) -> bool:
+    """Whether they are, but for a planner's tolerance."""
+    return bool((abs(finite - finite.round()) < 1e-5).all())
 
 
 def _log_label(value: float) -> str:
     if value >= 10:
         return f"{value:.0f}"
+    if value < 0.00095:
+        return f"{value:.0e}".replace("e-0", "e-")
     label = f"{value:.2g}" if value >= 0.1 else f"{value:.1g}"
-    return label.removeprefix("0") or "0"
+    return label.removeprefix("0")

@@ -6,6 +6,7 @@ from ..base.arrays import Array
 from ..world.layer_map import LayerMap
 from ..world.table import LazyTable
 from ..world.world import World
+from .amounts import cell_texts
 from .frames import Overlay, Painter
 
 if TYPE_CHECKING:
@@ -78,8 +79,12 @@ class Renderer:
 
     def _text(self, cell: int | None) -> str:
         layer_map = LayerMap(self._world, self._layer)
+        texts = cell_texts(layer_map.tileset)
+        width = max(map(len, texts))  # the same in every frame, wherever the agent is
         cells = layer_map.cells.copy()
         if cell is not None:
             cells.flat[cell] = ord(_POINTERS[layer_map.facing])
+        if width > 1:
+            return "".join(" ".join(texts[code].rjust(width) for code in row) + "\n" for row in cells.tolist())
         codes = "".join(row.tobytes().decode("latin-1") + "\n" for row in cells)
-        return codes.translate([letter[0] for letter in layer_map.tileset.letters])
+        return codes.translate(texts)

@@ -19,6 +19,8 @@ from ..drawing import palette
 from ..mixins.coordinates import Layer
 from . import canvas, heat
 from .envs import layer_map_of
+from .look import read_look
+from .numbers import Room, draw_numbers
 from .plots import per_cell, plot_policy
 
 MAX_FRAMES = 60
@@ -37,7 +39,10 @@ _ICONS = {
 
 
 def animate(
-    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration", layer: Layer = None
+    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration", layer: Layer = None,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
 ) -> "Animation":
     """Animates values, and optionally policies, such as those of a history.
 
@@ -49,6 +54,9 @@ def animate(
         policies: K policies, in any form that `plot_policy` takes.
         titles: A word to number, or a title for each iteration.
         layer: In a world with layers, the one to draw.
+        numbers: True, False, or a format such as ".1f". By default the cells have numbers while those fit.
+        cmap: A matplotlib colour map, or its name.
+        colorbar: False for none, or its label.
 
     Returns:
         An `Animation`, which plays in a notebook and has `save`.
@@ -60,7 +68,7 @@ def animate(
         >>> history = planners.value_iteration(env, history=True).history
         >>> animate(env, history.values, history.policies, titles="sweep").save("sweeps.gif")
     """
-    return Animation(env, values, policies, titles, layer)
+    return Animation(env, values, policies, titles, layer, numbers=numbers, cmap=cmap, colorbar=colorbar)
 
 
 def shown_iterations(count: int) -> list[int]:
@@ -89,7 +97,13 @@ class Animation:
         True
     """
 
-    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer) -> None:
+    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer, *,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
+) -> None:
+        self._look = read_look(numbers, cmap, colorbar, "value")
+        self._has_own_label = isinstance(colorbar, str)
         self._env = env
         self._layer_map = layer_map_of(env, layer)
         if not hasattr(values, "__len__"):
@@ -148,14 +162,17 @@ class Animation:
         stride = 1 + shown.size // 10**5
         sample = np.concatenate([frame.values[shown][::stride] for frame in self._frames])
         norm = Normalize(*palette.value_range(sample))
-        heat.draw_colour_bar(ax, norm, sample, "value")
+        look = self._look
+        if not self._has_own_label:
+            look = heat.as_cost_to_go(look, layer_map.world, sample, layer_map.world.gamma)
+        heat.draw_colour_bar(ax, norm, sample, look)
 
         lasting = set(ax.get_children())
         with writer.saving(figure, path, dpi=90):
             for frame in self._frames:
                 ax.set_title(frame.title, parse_math=False)
-                heat.draw_heat(ax, frame.values, shown, norm)
-                heat.draw_numbers(ax, np.argwhere(shown), frame.values[shown])
+                heat.draw_heat(ax, frame.values, shown, norm, look)
+                draw_numbers(Room(ax, canvas.cells(ax)), np.argwhere(shown), frame.values[shown], norm, look)
                 if frame.policy is not None:
                     plot_policy(self._env, frame.policy, ax, layer=layer_map.layer)
                 writer.grab_frame()

@@ -7,18 +7,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.image import AxesImage
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, Transform
 
 from ..base.arrays import Array
-from ..drawing import glyphs, palette
+from ..drawing import costs, glyphs, palette
 from ..drawing.palette import rgb
 from ..world.layer_map import LayerMap
+from . import fonts
 from .legends import draw_key
 
 FLOOR, HEAT, SOLID, LINES, PATH, MARKS, NUMBERS = np.linspace(0, 1.4, 7).tolist()
 """Drawing order, all below the axes' own ticks and frame."""
 _MAP_ID = "map"
+_STRIPES_DPI = 150
+_STRIPES_AN_INCH = 11
 _THINNEST = 30  # a map that is more times as long as it is wide gets stretched
 
 
@@ -26,10 +30,10 @@ def panel_size(layer_map: LayerMap) -> tuple[float, float]:
     """The width and height in inches for a map with its ticks, colour bar and key."""
     rows, cols = np.ptp(layer_map.known_box, axis=0) + 1
     cell = min(1.0, 8.5 / cols, 6.5 / rows)
-    width = max(cols * cell, 1.5) + 2.0
-    height = max(rows * cell, 0.8) + 0.8
-    if _shades(layer_map):
-        height += 0.4
+    width = max(cols * cell, 1.5) + 2.0 * fonts.scale()
+    height = max(rows * cell, 0.8) + 0.8 * fonts.scale()
+    if _key(layer_map, costs.cost_range(layer_map)):
+        height += 0.4 * fonts.scale()
     return width, height
 
 
@@ -48,9 +52,12 @@ def map_axes(layer_map: LayerMap, ax: Axes | None) -> Axes:
     if glyphs.is_detailed(layer_map):
         _draw_cell_edges(ax, layer_map.shape)
     draw_marks(ax, glyphs.marks(layer_map), MARKS + 0.1)
-    shades = _shades(layer_map)
-    if shades:
-        draw_key(ax, {"wall": palette.KINDS["wall"]} | shades)
+    span = costs.cost_range(layer_map)
+    if span is not None:
+        _draw_costs(ax, layer_map, span)
+    key = _key(layer_map, span)
+    if key:
+        draw_key(ax, key)
     return ax
 
 
@@ -62,6 +69,11 @@ def cells(ax: Axes) -> Transform:
 def cell_pixels(ax: Axes, to_pixels: Transform) -> Array:
     """A cell's width and height."""
     ax.apply_aspect()
+    return cell_size(to_pixels)
+
+
+def cell_size(to_pixels: Transform) -> Array:
+    """`cell_pixels`, on axes that have their aspect already."""
     origin, *neighbours = to_pixels.transform([[0, 0], [1, 0], [0, 1]])
     return np.linalg.norm(np.subtract(neighbours, origin), axis=1)
 
@@ -88,7 +100,7 @@ def show(ax: Axes, picture: Array, factor: int, zorder: float, to_pixels: Transf
     )
 
 
-def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS) -> None:
+def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS, on_dark: bool = False) -> None:
     polygons = []
     colours = []
     for mark in marks:
@@ -101,15 +113,19 @@ def draw_marks(ax: Axes, marks: Iterable[glyphs.Mark], zorder: float = MARKS) ->
         polygons, facecolors=colours, linewidths=0, zorder=zorder, clip_on=False, transform=cells(ax)
     )
     collection.set_in_layout(False)
+    if on_dark:
+        collection.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
     ax.add_collection(collection, autolim=False)
 
 
-def draw_lines(ax: Axes, lines: Iterable[Array]) -> None:
+def draw_lines(ax: Axes, lines: Iterable[Array], on_dark: bool = False) -> None:
     """Draws streamlines, which are given as positions."""
     xy = [line[:, ::-1] for line in lines]
     collection = LineCollection(
         xy, colors=[rgb(palette.STREAM)], linewidths=0.6, alpha=0.75, zorder=LINES, transform=cells(ax)
     )
+    if on_dark:
+        collection.set_path_effects([withStroke(linewidth=1.5, foreground="white")])
     ax.add_collection(collection, autolim=False)
 
 
@@ -140,7 +156,7 @@ def _style_axes(ax: Axes, layer_map: LayerMap) -> None:
     counts_cells = layer_map.world.frame.placement is None
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=counts_cells, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.tick_params(length=0, labelsize=8, colors="0.35")
+    ax.tick_params(length=0, labelsize=fonts.small(), colors="0.35")
 
 
 def _draw_cells(ax: Axes, layer_map: LayerMap, to_pixels: Transform) -> None:
@@ -171,12 +187,39 @@ def _draw_cell_edges(ax: Axes, shape: tuple[int, int]) -> None:
     ax.add_collection(edges)
 
 
-def _shades(layer_map: LayerMap) -> dict[str, palette.Colour]:
-    """The name and the colour of each shade that the map has."""
+def _draw_costs(ax: Axes, layer_map: LayerMap, span: costs.CostRange) -> None:
+    """The stripes lie above any heat map, and beneath the solid cells."""
+    box = layer_map.known_box
+    inches = (np.ptp(box, axis=0) + 1) * cell_pixels(ax, cells(ax))[::-1] / ax.figure.dpi
+    height, width = np.ceil(inches * _STRIPES_DPI).astype(int).tolist()
+    ink = costs.stripes(layer_map, span, box, (height, width), _STRIPES_DPI / _STRIPES_AN_INCH)
+    picture = np.empty((height, width, 4), np.uint8)
+    picture[..., :3] = palette.COSTLY
+    picture[..., 3] = 255 * ink
+    top, left = box[0] - 0.5
+    bottom, right = box[1] + 0.5
+    ax.imshow(
+        picture,
+        extent=(left, right, bottom, top),
+        origin="upper",
+        aspect=ax.get_aspect(),
+        transform=cells(ax),
+        zorder=(HEAT + SOLID) / 2,
+        interpolation="hanning",
+    )
+
+
+def _key(layer_map: LayerMap, span: costs.CostRange | None) -> dict[str, palette.Colour]:
+    """The name and the colour of each shade that the map has, beside a plain wall, and of its costs."""
+    key = {}
     shading = layer_map.board.map.shading
-    if shading is None:
-        return {}
-    return {name: colour for shade, (name, colour) in palette.SHADES.items() if shade in shading}
+    if shading is not None:
+        key = {name: colour for shade, (name, colour) in palette.SHADES.items() if shade in shading}
+    if key:
+        key = {"wall": palette.KINDS["wall"]} | key
+    if span is not None:
+        key[f"dearer steps, up to {span.most:.3g}"] = palette.COSTLY
+    return key
 
 
 def _with_colours_bled(picture: Array) -> Array:

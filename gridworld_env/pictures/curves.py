@@ -11,6 +11,7 @@ from ..base import checks
 from ..base.arrays import Array
 from ..drawing import palette
 from ..world.labelled import is_a_saved_plan, is_labelled, is_result
+from . import fonts
 from .legends import below, draw_legend
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
@@ -71,13 +72,13 @@ def plot_convergence(runs: Mapping[str, Any], gamma: float, exact: Any = None, a
     ax.set_ylabel("largest distance from the last values" if exact is None else "largest error")
     if (every < floor).any():
         ax.axhspan(floor / 3, floor * 3, color="0.92", zorder=0)
-        ax.text(1.01, floor, "exact", size=8, color="0.35", va="center", transform=ax.get_yaxis_transform())
+        ax.text(1.01, floor, "exact", size=fonts.small(), color="0.35", va="center", transform=ax.get_yaxis_transform())
     _legend(ax, lines, [*runs, f"the bound, {gamma:g}\N{MODIFIER LETTER SMALL K} times the first error"])
     return ax
 
 
 def plot_learning(
-    runs: Mapping[str, Any],
+    runs: Any,
     ax: Axes | None = None,
     *,
     show: Literal["returns", "steps", "regret"] = "returns",
@@ -88,7 +89,9 @@ def plot_learning(
     An infinite regret is marked at the top. Very low returns in the first tenth of the episodes are cut off.
 
     Args:
-        runs: From each label to a learner's result, or to a list of them with one for each seed.
+        runs: From each label to a learner's result, or to a list of them with one for each seed. Your own numbers
+            serve too, as (episodes,) or (seeds, episodes), and `show` then says what they are. A lone run needs no
+            label.
         ax: The axes to draw on; by default new ones.
         show: "returns" is what each episode earned while exploring, and "steps" its length. "regret" is the greedy
             policy's exact regret.
@@ -103,9 +106,13 @@ def plot_learning(
         >>> env = gym.make("GridWorld-v0", preset="cliff")
         >>> runs = {"SARSA": [planners.sarsa(env, episodes=200, seed=seed) for seed in range(5)]}
         >>> plot_learning(runs, show="regret").figure.savefig("learning.png")
+        >>> plot_learning({"my agent": [-90, -41, -17, -13]}).figure.savefig("mine.png")
     """
-    if not isinstance(runs, Mapping) or not runs:
-        raise ValueError("runs must map labels to learners' results, such as {'SARSA': [result, ...]}")
+    has_labels = isinstance(runs, Mapping)
+    if not has_labels:
+        runs = {"runs": runs}
+    if not runs:
+        raise ValueError("runs must map labels to learners' results or to arrays, such as {'SARSA': [result, ...]}")
     if show not in _SHOWN or (show == "regret" and smooth is not None):
         raise ValueError(f'show must be "returns", "steps", or "regret" with no smooth=; not {show!r}')
     all_curves = [_learning_curves(label, results, show, smooth) for label, results in runs.items()]
@@ -130,7 +137,8 @@ def plot_learning(
         _start_at_zero(ax, rows_of_infinities=len(runs) if ax.texts else 0)
     last = max(curves.episodes.max(initial=1) for curves in all_curves)
     ax.set(xlim=(-last / 50, last * 1.02), xlabel="episode", ylabel=_SHOWN[show])
-    _legend(ax, lines, runs)
+    if has_labels:
+        _legend(ax, lines, runs)
     return ax
 
 
@@ -193,9 +201,15 @@ def _in_the_order_of(run: Any, exact: Any, n_states: int) -> Any:
 
 
 def _learning_curves(label: str, results: Any, show: str, smooth: int | None) -> _Curves:
-    results = list(results) if isinstance(results, Iterable) else [results]
+    if hasattr(results, "columns"):
+        raise ValueError(
+            f"run {label!r} is a table, whose rows could be seeds or episodes; pass one column, or an array of "
+            "(seeds, episodes)"
+        )
+    is_a_list = isinstance(results, Iterable) and not isinstance(results, Mapping) and getattr(results, "ndim", 1) > 0
+    results = list(results) if is_a_list else [results]
     if not results or not all(hasattr(result, "returns") for result in results):
-        raise ValueError(f"run {label!r} must be a learner's result, such as q_learning's, or a list of them")
+        return _own_curves(label, results if is_a_list else None, show, smooth)
     if len({(len(result.returns), tuple(result.checkpoints)) for result in results}) > 1:
         raise ValueError(f"the seeds of run {label!r} must have the same episodes and checkpoints")
     if show == "regret":
@@ -203,6 +217,29 @@ def _learning_curves(label: str, results: Any, show: str, smooth: int | None) ->
             raise ValueError(f"run {label!r} has no regret to show; learn it with checkpoints above 0")
         return _Curves(results[0].checkpoints, np.array([result.regret for result in results]))
     by_seed = np.array([getattr(result, show) for result in results])
+    return _smoothed(by_seed, smooth)
+
+
+def _own_curves(label: str, numbers: Any, show: str, smooth: int | None) -> _Curves:
+    """The curves of plain numbers, with one for each episode."""
+    try:
+        by_seed = np.array(numbers, float)
+    except (TypeError, ValueError):
+        by_seed = np.empty(0)
+    if by_seed.ndim not in (1, 2) or not by_seed.size:
+        raise ValueError(
+            f"run {label!r} must be a learner's result, such as q_learning's, or a list of them; or numbers as "
+            "(episodes,) or (seeds, episodes), with as many episodes for each seed"
+        )
+    by_seed = np.atleast_2d(by_seed)
+    is_valid = np.isfinite(by_seed)
+    if show == "regret":
+        is_valid |= by_seed == np.inf
+    if not is_valid.all():
+        seed, episode = np.argwhere(~is_valid)[0]
+        raise ValueError(f"run {label!r} has {by_seed[seed, episode]} in episode {episode + 1}; it must be finite")
+    if show == "regret":
+        return _Curves(np.arange(by_seed.shape[1]) + 1, by_seed)
     return _smoothed(by_seed, smooth)
 
 
@@ -226,11 +263,11 @@ def _axes(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=(6.4, 4.4), layout="constrained")
+        _, ax = pyplot.subplots(figsize=fonts.chart_size(), layout="constrained")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.grid(alpha=0.25)
     return ax
 
 
 def _legend(ax: Axes, lines: list[Any], labels: Iterable[Any]) -> None:
-    draw_legend(ax, lines, labels, loc="upper center", ncols=2, **below(ax, 0.5, 0.45))
+    draw_legend(ax, lines, labels, most_columns=3, loc="upper center", **below(ax, 0.5, 0.45))

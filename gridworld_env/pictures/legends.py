@@ -3,21 +3,32 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from ..drawing.palette import Colour, rgb
+from ..drawing.palette import COSTLY, Colour, rgb
+from . import fonts
 
 
 class _Key(Legend):
     """It remembers its colours, so that a later plot on the same axes can add one."""
 
     def __init__(self, ax: Axes, colours: dict[str, Colour]) -> None:
-        patches = [Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5) for colour in colours.values()]
-        placing = below(ax, 1, 0.35)
-        super().__init__(ax, patches, list(colours), loc="upper right", ncols=5, fontsize=8, borderpad=0, **placing)
+        names = list(colours)
+        super().__init__(
+            ax,
+            [_patch(colour) for colour in colours.values()],
+            names,
+            loc="upper right",
+            ncols=_columns(ax, names, fonts.small(), most=6),
+            fontsize=fonts.small(),
+            borderpad=0,
+            columnspacing=1.2,
+            **below(ax, 1, 0.35),
+        )
         self.colours = colours
 
 
@@ -34,14 +45,32 @@ def add_to_key(ax: Axes, name: str, colour: Colour) -> None:
             draw_key(ax, artist.colours | {name: colour})
 
 
-def draw_legend(ax: Axes, lines: Sequence[Any], labels: Iterable[Any], **placing: Any) -> None:
+def draw_legend(ax: Axes, lines: Sequence[Any], labels: Iterable[Any], most_columns: int, **placing: Any) -> None:
     """Gives the axes a legend in which the user's labels stay text, even with a $ or a leading _."""
-    legend = ax.legend(lines, ["label"] * len(lines), **placing)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=str(label), parse_math=False)
+    names = [str(label) for label in labels]
+    n_columns = _columns(ax, names, fonts.label(), most_columns)
+    legend = ax.legend(lines, ["label"] * len(lines), ncols=n_columns, **placing)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
 
 
 def below(ax: Axes, x: float, inches: float) -> dict[str, Any]:
-    """The arguments that hang a legend beneath the axes, where it covers nothing."""
-    lowered = ax.transAxes + ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
+    """The arguments that hang a legend beneath the axes, where it covers nothing. Larger text lowers it further."""
+    lowered = ax.transAxes + ScaledTranslation(0, -inches * fonts.scale(), ax.figure.dpi_scale_trans)
     return {"bbox_to_anchor": (x, 0), "bbox_transform": lowered, "frameon": False}
+
+
+def _patch(colour: Colour) -> Patch:
+    if colour == COSTLY:
+        return Patch(facecolor="none", edgecolor=rgb(colour), hatch="/////", linewidth=0.5)
+    return Patch(facecolor=rgb(colour), edgecolor="0.5", linewidth=0.5)
+
+
+def _columns(ax: Axes, names: list[str], font_size: float, most: int) -> int:
+    """The most columns with which a legend is about as wide as the axes, or less."""
+    room = 1.1 * ax.bbox.width * 72 / ax.figure.dpi
+    widths = [font_size * (0.55 * len(name) + 4) for name in names]  # with the handle and the spaces around it
+    for n_columns in range(min(most, len(names)), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, n_columns)) <= room:
+            return n_columns
+    return 1

@@ -1,4 +1,4 @@
-"""Plots over the map. Each takes arrays or a planner's result, and an optional `ax`, which it returns."""
+"""Plots over the map, or over a model's states. Each takes arrays or a planner's result, and an optional `ax`, which it returns."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from ..base import checks
 from ..base.arrays import Array, divide_up
 from ..drawing import glyphs, palette
 from ..drawing.arrows import policy_marks
@@ -18,11 +17,13 @@ from ..drawing.paths import Path, path_of
 from ..mixins.coordinates import Layer
 from ..world.labelled import is_result, read_path, read_policy, read_q, read_values
 from ..world.layer_map import LayerMap
-from . import canvas, heat, legends
+from . import canvas, heat, legends, models
 from .envs import grid_of, layer_map_of
+from .look import Look, read_look, value_scale
+from .numbers import Room, draw_numbers, has_numbers
 
 _MOST_Q_CELLS_A_SIDE = 100
-_LEAST_VISITS = 1e-4  # as a share of the most
+_LEAST_VISITS = 1e-6  # as a share of the most: the colour scale goes no lower
 _PATH_ID = "labelled path"
 
 
@@ -34,17 +35,27 @@ def plot_values(
     layer: Layer = None,
     vmin: float | None = None,
     vmax: float | None = None,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
 ) -> Axes:
     """A heat map of values, with numbers in the cells while they fit. Cells worth -inf are grey, and NaN is blank.
 
+    An `MDP` whose states are numbers gets a line. On a map in metres, the values of a route are shown as the cost to
+    go in metres, unless `colorbar` gives a label.
+
     Args:
-        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        env: A GridWorld, Gymnasium's FrozenLake or CliffWalking, or an `MDP` whose states are numbers or pairs.
         values: (S,) values; or by label, a result, a dict, a pandas Series or a function. A state's label is its
             number, or its (row, col).
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
-        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in. Where an MDP's
+            states are longer than pairs, the rest of those to draw.
         vmin: The low end of the colour scale, to share it between plots; by default it fits the values.
         vmax: The high end, likewise.
+        numbers: True, False, or a format such as ".1f". By default the cells have numbers while those fit.
+        cmap: A matplotlib colour map, or its name.
+        colorbar: False for none, or its label.
 
     Returns:
         The axes.
@@ -55,21 +66,36 @@ def plot_values(
         >>> env = gym.make("GridWorld-v0", slip=0.2)
         >>> solution = planners.solve(env)
         >>> plot_values(env, solution, vmin=0, vmax=100).figure.savefig("plot.png")
+        >>> gambler = planners.problems.gambler()
+        >>> plot_values(gambler, planners.solve(gambler)).figure.savefig("line.png")
     """
+    look = read_look(numbers, cmap, colorbar, "value")
+    if models.is_model(env):
+        return models.plot_values(env, values, ax, layer, look, vmin, vmax)
     layer_map = layer_map_of(env, layer)
     grid = per_cell(layer_map, values, "values")
     shown = acting_cells(layer_map)
-    return _heat_map(layer_map, grid, shown, _value_scale(grid[shown], vmin, vmax), "value", ax)
+    if not isinstance(colorbar, str):
+        gamma = getattr(values, "gamma", layer_map.world.gamma)
+        look = heat.as_cost_to_go(look, layer_map.world, grid[shown], gamma)
+    return _heat_map(layer_map, grid, shown, value_scale(grid[shown], vmin, vmax), look, ax)
 
 
-def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
-    """A heat map of expected visits, on a log scale where they vary widely. Unvisited cells stay blank.
+def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: Layer = None,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
+) -> Axes:
+    """A heat map of expected visits, on a log scale where they vary widely. Only unvisited cells stay blank.
 
     Args:
         env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
         occupancy: (S,) visits, as `planners.occupancy` gives them.
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
         layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        numbers: True, False, or a format such as ".1f". By default the cells have numbers while those fit.
+        cmap: A matplotlib colour map, or its name.
+        colorbar: False for none, or its label.
 
     Returns:
         The axes.
@@ -81,24 +107,36 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: L
         >>> solution = planners.solve(env)
         >>> plot_occupancy(env, planners.occupancy(env, solution)).figure.savefig("plot.png")
     """
+    look = read_look(numbers, cmap, colorbar, "visits")
     layer_map = layer_map_of(env, layer)
     grid = per_cell(layer_map, occupancy, "occupancy")
     most = grid.max(initial=0, where=np.isfinite(grid)) or 1.0
-    shown = acting_cells(layer_map) & (grid > _LEAST_VISITS * most)
-    varies_widely = grid.min(initial=most, where=shown) < most / 100
-    norm = LogNorm(_LEAST_VISITS * most, most) if varies_widely else Normalize(0, most)
-    return _heat_map(layer_map, grid, shown, norm, "visits", ax)
+    shown = acting_cells(layer_map) & (grid > 0)
+    least = grid.min(initial=most, where=shown)
+    varies_widely = least < most / 100
+    norm = LogNorm(max(least, _LEAST_VISITS * most), most) if varies_widely else Normalize(0, most)
+    return _heat_map(layer_map, grid, shown, norm, look, ax)
 
 
-def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
+def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer = None,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
+) -> Axes:
     """Arrows for a policy, where a dot means stay. A map longer than 48 cells gets lines along which it leads.
 
+    An `MDP` gets a line of its actions if its states are numbers, and a heat map of them if they are pairs.
+
     Args:
-        env: A GridWorld, or Gymnasium's FrozenLake or CliffWalking.
+        env: A GridWorld, Gymnasium's FrozenLake or CliffWalking, or an `MDP` whose states are numbers or pairs.
         policy: (S,) actions, where -1 draws nothing; an (S, A) mask of ties; (S, A) probabilities; or by
             label, a result, a dict, a pandas object or a function.
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
-        layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        layer: In a world with layers, the one to draw; by default the one that the episode starts in. Where an MDP's
+            states are longer than pairs, the rest of those to draw.
+        numbers: For an `MDP`: True, False, or a format. By default a heat map has the actions' labels while they fit.
+        cmap: For an `MDP`'s heat map, a matplotlib colour map or its name.
+        colorbar: For an `MDP`: False for none, or its label.
 
     Returns:
         The axes.
@@ -109,21 +147,33 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
         >>> env = gym.make("GridWorld-v0", slip=0.2)
         >>> solution = planners.solve(env)
         >>> plot_policy(env, solution.optimal_actions).figure.savefig("plot.png")
+        >>> cars = planners.problems.car_rental(max_cars=8)
+        >>> plot_policy(cars, planners.solve(cars), colorbar="cars moved").figure.savefig("cars.png")
     """
+    look = read_look(numbers, cmap, colorbar, "action")
+    if models.is_model(env):
+        return models.plot_policy(env, policy, ax, layer, look)
     env = grid_of(env)
+    if look.numbers or look.has_own_colours or isinstance(colorbar, str):
+        raise ValueError("on a map a policy is drawn as arrows, so pass numbers=, cmap= and colorbar= to plot_values")
     layer_map = layer_map_of(env, layer)
     no_route = _cells_with_no_route(layer_map, policy, ax)
     acting_states = env.world.space.state_at(layer_map.layer, np.flatnonzero(acting_cells(layer_map)))
     decisions = read_policy(env.world, policy, acting_states.tolist())
-    around_numbers = ax is not None and heat.has_numbers(ax)
+    around_numbers = ax is not None and has_numbers(ax)
     marks, lines = policy_marks(layer_map, env._table, decisions, around_numbers, no_route)
     ax = canvas.map_axes(layer_map, ax)
-    canvas.draw_lines(ax, lines)
-    canvas.draw_marks(ax, marks)
+    on_dark = heat.has_dark_colours(ax)
+    canvas.draw_lines(ax, lines, on_dark)
+    canvas.draw_marks(ax, marks, on_dark=on_dark)
     return ax
 
 
-def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> Axes:
+def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None,
+    numbers: bool | str | None = None,
+    cmap: Any = None,
+    colorbar: bool | str = True,
+) -> Axes:
     """Action values, as a triangle for each move and a square for staying. Large maps are sampled.
 
     Args:
@@ -131,6 +181,9 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
         q: (S, A) values, or a result that has them.
         ax: The axes to draw on, which may show another plot of the same map; by default new ones.
         layer: In a world with layers, the one to draw; by default the one that the episode starts in.
+        numbers: True, False, or a format such as ".1f". By default the cells have numbers while those fit.
+        cmap: A matplotlib colour map, or its name.
+        colorbar: False for none, or its label.
 
     Returns:
         The axes.
@@ -142,6 +195,7 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
         >>> solution = planners.solve(env)
         >>> plot_q(env, solution).figure.savefig("plot.png")
     """
+    look = read_look(numbers, cmap, colorbar, "action value")
     layer_map = layer_map_of(env, layer)
     grid = layer_map.grid(read_q(layer_map.world, q))
     is_acting = acting_cells(layer_map)
@@ -153,12 +207,12 @@ def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None) -> 
 
     ax = canvas.map_axes(layer_map, ax)
     if stride > 1:  # fills the gaps where the sampled cell is a wall
-        heat.draw_heat(ax, grid.max(axis=2), is_acting, norm)
-    heat.draw_colour_bar(ax, norm, shown, "action value")
-    _draw_wedges(ax, layer_map, centres, stride, shown, norm)
+        heat.draw_heat(ax, grid.max(axis=2), is_acting, norm, look)
+    heat.draw_colour_bar(ax, norm, shown, look)
+    _draw_wedges(ax, layer_map, centres, stride, shown, norm, look)
     places = centres[:, None] + 0.32 * layer_map.offsets
-    room = 0.26 if layer_map.has_diagonal_moves else 0.33
-    heat.draw_numbers(ax, places.reshape(-1, 2), shown.reshape(-1), room)
+    room = Room(ax, canvas.cells(ax), share=0.24 if layer_map.has_diagonal_moves else 0.3)
+    draw_numbers(room, places.reshape(-1, 2), shown.reshape(-1), norm, look)
     return ax
 
 
@@ -199,30 +253,13 @@ def plot_trajectory(
         line.set(label=label, gid=_PATH_ID)
         labelled = [each for each in ax.lines if each.get_gid() == _PATH_ID]
         labels = [each.get_label() for each in labelled]
-        legends.draw_legend(ax, labelled, labels, loc="upper left", ncols=4, **legends.below(ax, 0, 0.2))
+        legends.draw_legend(ax, labelled, labels, most_columns=4, loc="upper left", **legends.below(ax, 0, 0.2))
     return ax
 
 
 def per_cell(layer_map: LayerMap, numbers: Any, name: str) -> Array:
     """(rows, columns): this layer's share of a number for each state, given in any form."""
     return layer_map.grid(read_values(layer_map.world, numbers, name))
-
-
-def _value_scale(values: Array, vmin: float | None, vmax: float | None) -> Normalize:
-    """A scale that fits the values, but for the ends that are given. An end that is not given makes way."""
-    low, high = palette.value_range(values)
-    span = high - low
-    if vmin is not None:
-        low = checks.number("vmin", vmin)
-    if vmax is not None:
-        high = checks.number("vmax", vmax)
-    if low < high:
-        return Normalize(low, high)
-    if vmin is None:
-        return Normalize(high - span, high)
-    if vmax is None:
-        return Normalize(low, low + span)
-    raise ValueError(f"vmin must be below vmax, not {vmin} and {vmax}")
 
 
 def _q_scale(q: Array) -> Normalize:
@@ -232,11 +269,11 @@ def _q_scale(q: Array) -> Normalize:
     return Normalize(*palette.value_range(q[q >= ruinous]))
 
 
-def _heat_map(layer_map: LayerMap, grid: Array, shown: Array, norm: Normalize, label: str, ax: Axes | None) -> Axes:
+def _heat_map(layer_map: LayerMap, grid: Array, shown: Array, norm: Normalize, look: Look, ax: Axes | None) -> Axes:
     ax = canvas.map_axes(layer_map, ax)
-    heat.draw_heat(ax, grid, shown, norm)
-    heat.draw_colour_bar(ax, norm, grid[shown], label)
-    heat.draw_numbers(ax, np.argwhere(shown), grid[shown], is_log=isinstance(norm, LogNorm))
+    heat.draw_heat(ax, grid, shown, norm, look)
+    heat.draw_colour_bar(ax, norm, grid[shown], look)
+    draw_numbers(Room(ax, canvas.cells(ax)), np.argwhere(shown), grid[shown], norm, look)
     return ax
 
 
@@ -247,7 +284,7 @@ def _cells_with_no_route(layer_map: LayerMap, policy: Any, ax: Axes | None) -> A
     return None if ax is None else heat.cells_with_no_route(ax)
 
 
-def _draw_wedges(ax: Axes, layer_map: LayerMap, centres: Array, size: int, q: Array, norm: Normalize) -> None:
+def _draw_wedges(ax: Axes, layer_map: LayerMap, centres: Array, size: int, q: Array, norm: Normalize, look: Look) -> None:
     """Colours each action's part of the square of this `size` about each of the `centres`."""
     stays = ~layer_map.offsets.any(axis=1)
     for action in np.argsort(stays):  # the square for staying goes on top
@@ -255,7 +292,7 @@ def _draw_wedges(ax: Axes, layer_map: LayerMap, centres: Array, size: int, q: Ar
         wedges = PolyCollection(
             list(centres[:, None, ::-1] + wedge * size),
             array=q[:, action],
-            cmap=heat.COLOURS.with_extremes(bad=rgb(palette.HOPELESS)),
+            cmap=look.colours.with_extremes(bad=rgb(palette.HOPELESS)),
             norm=norm,
             edgecolors="white" if glyphs.is_detailed(layer_map) else "face",
             linewidths=0.4,
@@ -280,7 +317,7 @@ def _wedge(offset: Array, in_eighths: bool) -> Array:
 def _draw_path(ax: Axes, path: Path, colour: Any, is_detailed: bool) -> Line2D:
     """Draws the steps as a solid line, which it returns, each jump as a dotted one, and a dot at the end."""
     xy = path.points[:, ::-1].astype(float)
-    if heat.has_numbers(ax):
+    if has_numbers(ax):
         xy += glyphs.PATH_SHIFT
     style: dict[str, Any] = {
         "color": colour,

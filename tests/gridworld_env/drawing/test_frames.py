@@ -107,3 +107,17 @@ def test_each_kind_of_tile_has_a_mark_and_a_teleport_a_link():
 def test_the_last_frame_shows_the_agent_on_the_exit_that_it_took():
     env = make(preset="aima-4x3", slip=0, render_mode="rgb_array")
     assert tuple(planners.rollout(env, planners.solve(env)).frames[-1][32, 3 * 64 + 32]) == palette.AGENT
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ({"layout": [[1, "S", 10]]}, " 1  @ 10\n"),
+        ({"layout": ["aSb"], "tiles": {"a": gw.Tile(exit_reward=1), "b": gw.Tile(exit_reward=10)}}, " +1   @ +10\n"),
+        ({"layout": ["aSb"], "tiles": {n: gw.Tile(terminal=True, reward=ord(n)) for n in "ab"}}, "a@b\n"),
+    ],
+)
+def test_exits_show_their_amounts(arguments, text):
+    assert make(render_mode="ansi", **arguments).render() == text
+    frame = make(render_mode="rgb_array", **arguments).render()
+    assert not np.array_equal(frame[:, :64], frame[:, 128:])

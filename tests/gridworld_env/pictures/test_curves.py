@@ -50,3 +50,31 @@ def test_learning_curves():
         gw.plot_learning({"Q": [*runs, planners.sarsa(env, episodes=5)]})
     with pytest.raises(ValueError, match="must be a learner's result"):
         gw.plot_learning({"VI": planners.solve(env)})
+
+
+@pytest.mark.parametrize("show", ["returns", "steps"])
+def test_plain_arrays_are_drawn_as_results_are(show):
+    runs = [planners.sarsa(make(), episodes=60, seed=seed) for seed in range(3)]
+    own = [getattr(run, show) for run in runs]
+    for results, numbers in ((runs, own), (runs, np.array(own)), (runs[0], own[0].tolist())):
+        expected = gw.plot_learning({"a": results}, show=show, smooth=5).lines[0].get_xydata()
+        assert np.array_equal(gw.plot_learning({"a": numbers}, show=show, smooth=5).lines[0].get_xydata(), expected)
+
+
+def test_a_lone_array_needs_no_label():
+    ax = gw.plot_learning([np.inf, 2, 0], show="regret")
+    assert (ax.lines[0].get_xydata().tolist(), ax.get_legend()) == ([[1, np.inf], [2, 2], [3, 0]], None)
+
+
+@pytest.mark.parametrize("numbers", [[], 3, "text", [[1, 2], [1]], np.zeros((2, 2, 2)), {1: 2}, [1, np.nan]])
+def test_arrays_that_are_no_curves(numbers):
+    with pytest.raises(ValueError, match=r"\(seeds, episodes\)|nan in episode 2"):
+        gw.plot_learning({"mine": numbers})
+
+
+def test_a_table_could_lie_either_way():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"seed 0": [1, 2, 3], "seed 1": [2, 3, 4]})
+    assert gw.plot_learning(table["seed 0"]).lines[0].get_ydata().tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="seeds or episodes"):
+        gw.plot_learning(table)
