@@ -1,13 +1,17 @@
 """Regenerates the pictures in docs/images, but for the benchmark's chart. DQN's needs stable-baselines3."""
 
 import argparse
+import os
+import re
 import subprocess
 import sys
+import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 import gymnasium as gym
 from matplotlib.figure import Figure
+from PIL import Image
 
 import gridworld_env as gw
 import planners
@@ -17,6 +21,7 @@ SCRIPTS = Path(__file__).parent
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--depot", help="depot.yaml from ROS navigation2, for the picture of a real map")
 parser.add_argument("--out", type=Path, default=SCRIPTS.parent / "docs/images")
+parser.add_argument("--gallery", action="store_true", help="draw only the pictures of docs/gallery.md")
 options = parser.parse_args()
 options.out.mkdir(exist_ok=True)
 
@@ -24,6 +29,21 @@ options.out.mkdir(exist_ok=True)
 def run_example(name: str) -> None:
     out = options.out / f"{name}.png"
     subprocess.run([sys.executable, SCRIPTS / f"{name}.py", "--out", out], check=True)
+
+
+def draw_gallery() -> None:
+    """Runs the page's code, and keeps each picture that it saves, in few colours so that the file is small."""
+    page = (SCRIPTS.parent / "docs/gallery.md").read_text(encoding="utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    gallery = options.out / "gallery"
+    gallery.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "page.py").write_text(code, encoding="utf-8")
+        subprocess.run([sys.executable, "page.py"], cwd=folder, env=os.environ | {"MPLBACKEND": "agg"}, check=True)
+        for picture in Path(folder).glob("*.png"):
+            with Image.open(picture) as image:
+                few_colours = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+            few_colours.save(gallery / picture.name, optimize=True)
 
 
 def solved(**world):
@@ -36,6 +56,10 @@ def draw_all(env, solution, ax) -> None:
     gw.plot_policy(env, solution.optimal_actions, ax)
     gw.plot_trajectory(env, planners.rollout(env, solution.policy, seed=0).states, ax)
 
+
+draw_gallery()
+if options.gallery:
+    sys.exit()
 
 figure = Figure((11, 4.4), layout="constrained")
 small, large = figure.subplots(1, 2)

@@ -41,6 +41,6 @@ nav:
   - Worlds: [environment.md, layers.md, maps.md, routes.md]
   - Planning and learning:
       [planning.md, your-own-model.md, analysis.md, learning.md, approximation.md, distributed.md]
-  - Showing results: [pictures.md, command-line.md]
+  - Showing results: [pictures.md, gallery.md, command-line.md]
   - API reference: [reference/gridworld_env.md, reference/planners.md]
   - About: [mathematics.md, internals.md, benchmarks.md, changelog.md]
