@@ -39,7 +39,12 @@ _ICONS = {
 
 
 def animate(
-    env: Any, values: Any, policies: Any = None, *, titles: str | Sequence[str] = "iteration", layer: Layer = None,
+    env: Any,
+    values: Any,
+    policies: Any = None,
+    *,
+    titles: str | Sequence[str] = "iteration",
+    layer: Layer = None,
     numbers: bool | str | None = None,
     cmap: Any = None,
     colorbar: bool | str = True,
@@ -97,11 +102,18 @@ class Animation:
         True
     """
 
-    def __init__(self, env: Any, values: Any, policies: Any, titles: str | Sequence[str], layer: Layer, *,
-    numbers: bool | str | None = None,
-    cmap: Any = None,
-    colorbar: bool | str = True,
-) -> None:
+    def __init__(
+        self,
+        env: Any,
+        values: Any,
+        policies: Any,
+        titles: str | Sequence[str],
+        layer: Layer,
+        *,
+        numbers: bool | str | None = None,
+        cmap: Any = None,
+        colorbar: bool | str = True,
+    ) -> None:
         self._look = read_look(numbers, cmap, colorbar, "value")
         self._has_own_label = isinstance(colorbar, str)
         self._env = env

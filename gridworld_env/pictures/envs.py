@@ -26,8 +26,10 @@ def grid_of(env: Any) -> GridWorldEnv:
     grid = as_grid(env)
     if grid is None:
         name = type(getattr(env, "unwrapped", env)).__name__
-        raise ValueError(f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {name}; "
-            "plot_values and plot_policy also take an MDP whose states are numbers or pairs")
+        raise ValueError(
+            f"plots take a GridWorld, FrozenLake or CliffWalking env first, not {name}; "
+            "plot_values and plot_policy also take an MDP whose states are numbers or pairs"
+        )
     return grid
 
 

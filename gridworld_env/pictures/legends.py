@@ -9,6 +9,7 @@ from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
+from ..base.arrays import divide_up
 from ..drawing.palette import COSTLY, Colour, rgb
 from . import fonts
 
@@ -18,18 +19,20 @@ class _Key(Legend):
 
     def __init__(self, ax: Axes, colours: dict[str, Colour]) -> None:
         names = list(colours)
+        n_columns = _columns(ax, names, fonts.small(), most=6)
         super().__init__(
             ax,
             [_patch(colour) for colour in colours.values()],
             names,
             loc="upper right",
-            ncols=_columns(ax, names, fonts.small(), most=6),
+            ncols=n_columns,
             fontsize=fonts.small(),
             borderpad=0,
             columnspacing=1.2,
             **below(ax, 1, 0.35),
         )
         self.colours = colours
+        self.n_rows = divide_up(len(names), n_columns)
 
 
 def draw_key(ax: Axes, colours: dict[str, Colour]) -> None:
@@ -58,6 +61,14 @@ def below(ax: Axes, x: float, inches: float) -> dict[str, Any]:
     """The arguments that hang a legend beneath the axes, where it covers nothing. Larger text lowers it further."""
     lowered = ax.transAxes + ScaledTranslation(0, -inches * fonts.scale(), ax.figure.dpi_scale_trans)
     return {"bbox_to_anchor": (x, 0), "bbox_transform": lowered, "frameon": False}
+
+
+def inches_to_clear_the_key(ax: Axes) -> float:
+    """How far `below` the axes a legend must hang, so that it covers neither the ticks nor a key."""
+    for artist in ax.artists:
+        if isinstance(artist, _Key):
+            return 0.4 + 0.17 * artist.n_rows
+    return 0.2
 
 
 def _patch(colour: Colour) -> Patch:

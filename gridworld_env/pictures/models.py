@@ -199,6 +199,7 @@ def _draw_actions_on_a_line(ax: Axes, line: _Line, choices: Choices, actions: Se
     else:
         heights = np.arange(len(actions), dtype=float)
         _label_ticks(ax.yaxis, _action_texts(actions))
+        ax.set_ylim(-0.5, len(actions) - 0.5)
     is_shown = choices.weights >= _LEAST_CHANCE * choices.weights.max(initial=0)
     states, taken, weights = (column[is_shown] for column in choices)
     if len(np.unique(states)) == len(states):
@@ -279,7 +280,7 @@ def _draw_cells(ax: Axes, pairs: _Pairs, values: Array, norm: Normalize, look: L
         else:
             _label_ticks(axis, [_text(label) for label in side.labels])
     ax.set(ylabel="state[0]", xlabel="state[1]")
-    return numbers.Room(ax, Affine2D().translate(cols.first, rows.first) + ax.transData, share=0.8)
+    return numbers.Room(ax, Affine2D().translate(cols.first, rows.first) + ax.transData, share=0.7)
 
 
 def _number_ticks(axis: Axis, are_whole: bool) -> None:

@@ -1,4 +1,4 @@
-"""Plots over the map, or over a model's states. Each takes arrays or a planner's result, and an optional `ax`, which it returns."""
+"""Plots over a map or a model. Each takes arrays or a planner's result, and an `ax`, which it returns."""
 
 from typing import Any
 
@@ -81,7 +81,12 @@ def plot_values(
     return _heat_map(layer_map, grid, shown, value_scale(grid[shown], vmin, vmax), look, ax)
 
 
-def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: Layer = None,
+def plot_occupancy(
+    env: Any,
+    occupancy: Any,
+    ax: Axes | None = None,
+    *,
+    layer: Layer = None,
     numbers: bool | str | None = None,
     cmap: Any = None,
     colorbar: bool | str = True,
@@ -118,7 +123,12 @@ def plot_occupancy(env: Any, occupancy: Any, ax: Axes | None = None, *, layer: L
     return _heat_map(layer_map, grid, shown, norm, look, ax)
 
 
-def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer = None,
+def plot_policy(
+    env: Any,
+    policy: Any,
+    ax: Axes | None = None,
+    *,
+    layer: Layer = None,
     numbers: bool | str | None = None,
     cmap: Any = None,
     colorbar: bool | str = True,
@@ -169,7 +179,12 @@ def plot_policy(env: Any, policy: Any, ax: Axes | None = None, *, layer: Layer =
     return ax
 
 
-def plot_q(env: Any, q: Any, ax: Axes | None = None, *, layer: Layer = None,
+def plot_q(
+    env: Any,
+    q: Any,
+    ax: Axes | None = None,
+    *,
+    layer: Layer = None,
     numbers: bool | str | None = None,
     cmap: Any = None,
     colorbar: bool | str = True,
@@ -253,7 +268,8 @@ def plot_trajectory(
         line.set(label=label, gid=_PATH_ID)
         labelled = [each for each in ax.lines if each.get_gid() == _PATH_ID]
         labels = [each.get_label() for each in labelled]
-        legends.draw_legend(ax, labelled, labels, most_columns=4, loc="upper left", **legends.below(ax, 0, 0.2))
+        placing = legends.below(ax, 0, legends.inches_to_clear_the_key(ax))
+        legends.draw_legend(ax, labelled, labels, most_columns=4, loc="upper left", **placing)
     return ax
 
 
@@ -284,7 +300,9 @@ def _cells_with_no_route(layer_map: LayerMap, policy: Any, ax: Axes | None) -> A
     return None if ax is None else heat.cells_with_no_route(ax)
 
 
-def _draw_wedges(ax: Axes, layer_map: LayerMap, centres: Array, size: int, q: Array, norm: Normalize, look: Look) -> None:
+def _draw_wedges(
+    ax: Axes, layer_map: LayerMap, centres: Array, size: int, q: Array, norm: Normalize, look: Look
+) -> None:
     """Colours each action's part of the square of this `size` about each of the `centres`."""
     stays = ~layer_map.offsets.any(axis=1)
     for action in np.argsort(stays):  # the square for staying goes on top

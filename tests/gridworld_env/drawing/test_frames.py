@@ -112,7 +112,7 @@ def test_the_last_frame_shows_the_agent_on_the_exit_that_it_took():
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
-        ({"layout": [[1, "S", 10]]}, " 1  @ 10\n"),
+        ({"layout": [[1, "S", 10]], "tiles": {1: "exit", 10: "exit"}}, " 1  @ 10\n"),
         ({"layout": ["aSb"], "tiles": {"a": gw.Tile(exit_reward=1), "b": gw.Tile(exit_reward=10)}}, " +1   @ +10\n"),
         ({"layout": ["aSb"], "tiles": {n: gw.Tile(terminal=True, reward=ord(n)) for n in "ab"}}, "a@b\n"),
     ],

@@ -11,7 +11,9 @@ from tests.gridworld_env.helpers import texts
 
 def model(states, actions=("$a^", "b$")):
     """The last action is the best everywhere."""
-    return MDP.from_function(lambda state, action: [(1, state, actions.index(action))], list(states), actions, gamma=0.5)
+    return MDP.from_function(
+        lambda state, action: [(1, state, actions.index(action))], list(states), actions, gamma=0.5
+    )
 
 
 def ticks(axis):

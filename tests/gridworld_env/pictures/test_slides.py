@@ -144,7 +144,7 @@ def test_dearer_cells_are_drawn_and_in_the_key(argument):
 
 @pytest.mark.parametrize("step_reward", [-1, -3])
 def test_a_route_in_metres_shows_the_cost_to_go(step_reward):
-    env = make(layout=["S...G"], resolution=0.5, step_reward=step_reward)
+    env = make(layout=["S...G"], objective="route", resolution=0.5, step_reward=step_reward)
     solution = planners.solve(env)
     ax = gw.plot_values(env, solution)
     (bar,) = ax.child_axes
