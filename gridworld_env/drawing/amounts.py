@@ -25,7 +25,7 @@ def cell_texts(tileset: TileSet) -> list[str]:
 
 def _look_alikes(tileset: TileSet) -> list[str]:
     """The letters of the goals if they pay different amounts, and likewise those of the pits that end the episode."""
-    alike = []
+    alike: list[str] = []
     for kind in ("goal", "pit"):
         pay = {
             letter: tile.pay

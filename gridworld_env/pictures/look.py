@@ -34,12 +34,11 @@ class Look(NamedTuple):
 def read_look(numbers: Any, cmap: Any, colorbar: Any, usual_label: str) -> Look:
     if not isinstance(colorbar, str | bool | np.bool_):
         raise ValueError(f"colorbar must be True, False, or a label such as 'cost', not {colorbar!r:.60}")
-    has_own_label = isinstance(colorbar, str)
     return Look(
         numbers=_read_numbers(numbers),
         colours=_read_colours(cmap),
-        label=colorbar if has_own_label else usual_label,
-        has_bar=has_own_label or bool(colorbar),
+        label=colorbar if isinstance(colorbar, str) else usual_label,
+        has_bar=isinstance(colorbar, str) or bool(colorbar),
     )
 
 

@@ -154,7 +154,8 @@ def _side(parts: list[Any]) -> _Side:
 
 
 def _are_numbers(labels: Sequence[Any]) -> bool:
-    return all(issubclass(kind, Real) and kind is not bool for kind in set(map(type, labels)))
+    kinds = set(map(type, labels))
+    return bool not in kinds and all(issubclass(kind, Real) for kind in kinds)
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -166,8 +167,8 @@ def _axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _draw_line(ax: Axes, x: Array, y: Array, look: Look, **style: Any) -> None:
-    ax.plot(x, y, **({"marker": "o" if len(x) <= _MOST_MARKERS else ""} | style))
+def _draw_line(ax: Axes, x: Array, y: Array, look: Look, drawstyle: str = "default") -> None:
+    ax.plot(x, y, marker="o" if len(x) <= _MOST_MARKERS else "", drawstyle=drawstyle)
     _label_line(ax, x, look)
 
 
