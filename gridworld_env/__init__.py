@@ -1,7 +1,8 @@
 """A Gymnasium GridWorld with a known model. Importing this package registers `GridWorld-v0`.
 
 `help(GridWorldEnv)` lists the arguments of `gym.make`. The package `planners` solves the env, and the `plot_` functions
-here draw the result. In these docstrings, S is the number of states and A the number of actions.
+here draw the result. `gridworld_env.jax.make` gives the same worlds to JAX. In these docstrings, S is the number of
+states and A the number of actions.
 """
 
 from importlib import import_module
@@ -48,7 +49,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Loads matplotlib only when a picture is asked for."""
+    """Loads matplotlib only when a picture is asked for, and JAX only when its env is."""
+    if name == "jax":
+        return import_module(".jax", __name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     for module_name in ("plots", "curves", "animation"):

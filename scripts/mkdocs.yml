@@ -40,7 +40,7 @@ nav:
   - tutorial.md
   - Worlds: [environment.md, layers.md, maps.md, routes.md]
   - Planning and learning:
-      [planning.md, your-own-model.md, analysis.md, learning.md, approximation.md, distributed.md]
+      [planning.md, your-own-model.md, analysis.md, learning.md, jax.md, approximation.md, distributed.md]
   - Showing results: [pictures.md, command-line.md]
   - API reference: [reference/gridworld_env.md, reference/planners.md]
   - About: [mathematics.md, internals.md, benchmarks.md, changelog.md]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import planners
-from gridworld_env import Tile
+from gridworld_env import GridWorldVectorEnv, Tile
 from tests.conftest import ROOT
 from tests.test_examples import run_script
 from tests.worlds import make
@@ -219,3 +219,33 @@ def test_sb3_checks_any_model():
 def test_quantecon_as_the_manual_calls_it(python):
     (example,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/learning.md").read_text(encoding="utf-8"), re.DOTALL)
     assert float(python(example)) == pytest.approx(90.19801)
+
+
+def run_the_example_of_many_envs(library):
+    blocks = re.findall(r"```py\n(.*?)```", (ROOT / "docs/jax.md").read_text(encoding="utf-8"), re.DOTALL)
+    (example,) = [block for block in blocks if f"from {library}" in block]
+    names = {}
+    exec(example, names)
+    return names
+
+
+def test_sb3_takes_many_envs_as_the_manual_says():
+    names = run_the_example_of_many_envs("stable_baselines3")
+    assert names["envs"].get_attr("nS") == [170] * 16
+    assert names["agent"].num_timesteps == 2048
+    with pytest.raises(ValueError, match="not a Gymnasium environment"):
+        names["PPO"]("MlpPolicy", gym.make_vec("GridWorld-v0", 2))
+
+
+def test_rllib_takes_many_envs_as_the_manual_says(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_AUTO_CONNECT", "0")  # sampling needs no cluster, so none may start
+    names = run_the_example_of_many_envs("ray.rllib")
+    envs = names["runner"].env.unwrapped
+    assert isinstance(envs, GridWorldVectorEnv)
+    assert envs.num_envs == 16
+    assert sum(map(len, names["episodes"])) >= 2048
+    P = make(preset="four-rooms").P
+    for episode in names["episodes"]:
+        states = np.argmax(episode.get_observations(), axis=1)
+        for state, action, successor in zip(states, episode.get_actions(), states[1:], strict=False):
+            assert successor in [entry[1] for entry in P[state][action]]

@@ -19,9 +19,13 @@ MODULES = [
 ]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.mpi] * ("distributed" in name)) for name in MODULES]
-)
+def marks_of(name):
+    if name == "gridworld_env.jax":
+        return [pytest.mark.jax, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
+    return [pytest.mark.mpi] if "distributed" in name else []
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in MODULES])
 def test_the_examples(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testmod(importlib.import_module(name), globs={}, optionflags=doctest.ELLIPSIS)

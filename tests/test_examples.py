@@ -15,7 +15,9 @@ from gridworld_env.cli import main
 from tests.worlds import make
 
 ROOT = Path(__file__).parents[1]  # conftest has it too, but turns the interpreter off
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+JAX_PAGE = ROOT / "docs/jax.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(set((ROOT / "docs").rglob("*.md")) - {JAX_PAGE})]
+NEEDS_JAX = [pytest.mark.jax, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 
 def run_script(folder, name, *arguments):
@@ -42,7 +44,7 @@ def run_page(page):
         assert main(shlex.split(command)) == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, pytest.param(JAX_PAGE, marks=NEEDS_JAX)], ids=lambda page: page.name)
 def test_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page(page)

@@ -30,6 +30,7 @@ ORDER = {
         "observations routes",
         "mixins",
         "env vector",
+        "jax",
         "pictures",
         "cli",
     ],
@@ -123,6 +124,25 @@ def test_making_and_stepping_loads_no_heavy_library(python):
         import sys, gymnasium as gym
         env = gym.make("gridworld_env:GridWorld-v0", slip=0.1)
         env.reset(), env.step(0), env.P
-        print(*sorted({"numba", "scipy", "matplotlib", "PIL", "yaml", "planners"} & set(sys.modules)))
+        print(*sorted({"jax", "numba", "scipy", "matplotlib", "PIL", "yaml", "planners"} & set(sys.modules)))
     """)
     assert loaded.strip() == ""
+
+
+def test_one_module_imports_jax():
+    importers = {name for name, path in SOURCES.items() if {"jax", "flax", "gymnax"} & set(imported_packages(path))}
+    assert importers == {"gridworld_env.jax"}
+    assert not [name for name in SOURCES if "gridworld_env.jax" in imported_modules(name)]
+
+
+@pytest.mark.parametrize("use", ["import gridworld_env.jax", "gridworld_env.jax.make()"])
+def test_without_jax_the_error_names_the_extra(python, use):
+    printed = python(f"""
+        import sys, gridworld_env
+        sys.modules["jax"] = None
+        try:
+            {use}
+        except ImportError as error:
+            print(error)
+    """)
+    assert "[jax]" in printed

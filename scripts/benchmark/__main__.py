@@ -5,6 +5,7 @@ from pathlib import Path
 
 import afterstates
 import environments
+import jax_env
 import layers
 import learners
 import others
@@ -29,6 +30,7 @@ SECTIONS = {
     "readers": readers.readers,
     "learners": learners.learners,
     "envs": environments.envs,
+    "jax": jax_env.jax_env,
     "layers": layers.layers,
     "processes": environments.processes,
     "command": environments.command,
