@@ -5,6 +5,7 @@ from pathlib import Path
 
 import afterstates
 import environments
+import jax_env
 import layers
 import learners
 import others
@@ -30,6 +31,7 @@ SECTIONS = {
     "learners": learners.learners,
     "plain-learners": learners.plain_learners,
     "envs": environments.envs,
+    "jax": jax_env.jax_env,
     "layers": layers.layers,
     "processes": environments.processes,
     "command": environments.command,
