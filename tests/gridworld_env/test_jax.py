@@ -118,7 +118,7 @@ def test_too_many_observations_are_refused():
     with pytest.raises(ValueError, match=r"90,000 states would take 22.63 GiB.*limit of 1.*index"):
         make(shape=(300, 300), observation="image")
     env, params = make(shape=(300, 300), observation="onehot")
-    assert env.reset(jax.random.key(0), params)[0].argmax() == env.model.reset()[0]
+    assert env.reset(jax.random.key(0), params)[0].argmax() == env.model.reset()[0].argmax()
 
 
 @pytest.mark.parametrize("legacy_step", [False, True])
