@@ -147,7 +147,7 @@ def pose_undiscounted(model: Dynamics, totals_of: Callable[[Rows], Array | None]
     """
     rows = model.rows
     ended = _for_each_state(model.ended, rows)
-    width = rows.widest()
+    width = model.width
     steps = once(rows.step_rewards)
     shape = shape_of(rows, width, ALONE)
     components = None

@@ -288,12 +288,16 @@ def _fill_if_repeated(rows: Rows, gamma: float, ended: Array, worth: Array, stat
         worth[unsigned(state)] = best
 
 
-@kernel
 def ceiling(rows: Rows, cost: float, rounding: float) -> float:
     """The least K >= 0 with r + cost <= K * (chance to end - rounding) on every row. No policy is worth more."""
+    return max(in_parallel(partial(_ceiling, rows, cost, rounding), rows.n_rows, rows.n_rows // 4))
+
+
+@kernel
+def _ceiling(rows: Rows, cost: float, rounding: float, share: tuple[int, int]) -> float:
     highest = 0.0
-    for row in range(len(rows.reward)):
-        if rows.reward[row] > -cost:
+    for row in range(share[0], share[1]):
+        if rows.reward[unsigned(row)] > -cost:
             chance_to_end = 1 - _chance_to_go_on(rows, row) - rounding
             highest = max(highest, (rows.reward[row] + cost) / chance_to_end if chance_to_end > 0 else np.inf)
     return highest

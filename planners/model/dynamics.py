@@ -62,9 +62,14 @@ class Dynamics:
         """Whether every action is available in every state."""
         return self.n_pairs == self.n_states * self.n_actions
 
+    @cached_property
+    def width(self) -> int:
+        """The most entries in any row."""
+        return self.rows.widest()
+
     def rounding(self, mixed: int = 0) -> float:
         """Bounds the relative error of a backup, whose rows may each be `mixed` from so many."""
-        one_stage = rounding_of(self.rows.widest() + mixed)
+        one_stage = rounding_of(self.width + mixed)
         return 2 * one_stage if self.n_afterstates else one_stage
 
     # The Bellman operators
@@ -97,7 +102,7 @@ class Dynamics:
         rows = self.rows
         if policy.ndim == 1:
             choice = self.choice(policy)
-            chain = rows.select(rows.chosen(choice))
+            chain = rows.following(choice)
             weight = rows.mask(choice)
             error = self.reward_error
         else:

@@ -1,5 +1,6 @@
 """Runs rungs one after another."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -37,5 +38,6 @@ def climb(
             if is_lost_in_rounding(attempt.residual, previous, problem.roundoff(attempt.values)):
                 return
             previous = attempt.residual
-        if attempt.residual <= problem.roundoff(attempt.values):
+        is_measured = attempt.residual < math.inf
+        if is_measured and attempt.residual <= problem.roundoff(attempt.values):
             return
