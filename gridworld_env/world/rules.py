@@ -75,14 +75,18 @@ class Rules:
         entry_rewards = cache(partial(self._entry_rewards, patch))
         is_fixed, in_place = self._in_place(patch, heading)
 
-        for column, way in enumerate(ways):
+        # Writing each way's effects in one piece, and turning them round at the end, is twice as fast as by columns.
+        by_way = Effects(*(np.empty((len(ways), *array.shape[:-1]), array.dtype) for array in out))
+        for place, way in enumerate(ways):
             target, has_bumped = self._travel(ground, way.step)
             stays = has_bumped | is_fixed
             successor, ending = arrivals(heading + way.turn)
-            reward = entry_rewards(all(way.step))
-            out.successor[..., column] = np.where(stays, in_place.successor, target(successor))
-            out.reward[..., column] = np.where(stays, in_place.reward, target(reward))
-            out.ending[..., column] = np.where(stays, in_place.ending, target(ending))
+            on_entry = Effects(successor, entry_rewards(all(way.step)), ending)
+            for effect, if_it_moves, if_it_stays in zip(by_way, on_entry, in_place, strict=True):
+                effect[place] = target(if_it_moves)
+                np.copyto(effect[place], if_it_stays, where=stays)
+        for array, effect in zip(out, by_way, strict=True):
+            array[...] = np.moveaxis(effect, 0, -1)
 
     # What comes of a move. It pays exactly one reward: that of a bump, of the tile that it enters, or of a step
 
