@@ -44,7 +44,12 @@ def run_page(page):
         assert main(shlex.split(command)) == 0
 
 
-@pytest.mark.parametrize("page", [*PAGES, pytest.param(JAX_PAGE, marks=NEEDS_JAX)], ids=lambda page: page.name)
+def marked(page):
+    marks_by_name = {"jax.md": NEEDS_JAX, "gallery.md": pytest.mark.slow}
+    return pytest.param(page, marks=marks_by_name.get(page.name, ()), id=page.name)
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in (*PAGES, JAX_PAGE)])
 def test_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page(page)
@@ -82,6 +87,7 @@ def test_a_script(tmp_path, name, expected):
     assert expected in run_script(tmp_path, name)
 
 
+@pytest.mark.slow
 def test_inverse_rl_does_better_than_its_expert(tmp_path):
     expert, recovered = (float(line.split()[-1]) for line in run_script(tmp_path, "inverse_rl").splitlines())
     assert 0 <= recovered < expert / 5
