@@ -1,5 +1,7 @@
 """The `gridworld` command: the only part of this package that uses the planners, and only by their public names."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -27,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # for the arrows
+    atexit.register(gc.freeze)  # or the process would end with 0.3 s of collecting numba's objects
     options = None
     try:
         options = parse(argv)
