@@ -72,12 +72,12 @@ def _balls(rows: Rows) -> list[tuple[int, int]]:
     n_wanted = min(tuning.SAMPLES, math.ceil(rows.n_states / len(ball)))
     balls = []
     for centre in itertools.chain(_centres(rows.n_states, n_wanted), _scattered(rows.n_states, tuning.SPARE_SAMPLES)):
+        if len(balls) == n_wanted:  # which is 0 on a rank that has no states
+            break
         size, n_going_back = explore_ball(rows, centre, tuning.BALL_STEPS, tuning.LIKELY, seen, ball)
         seen[ball[:size]] = 0
         if size > 1:
             balls.append((size, n_going_back))
-        if len(balls) == n_wanted:
-            break
     return balls
 
 
