@@ -70,7 +70,7 @@ def _balls(rows: Rows) -> list[tuple[int, int]]:
     seen = np.zeros(rows.n_states, np.uint8)
     ball = np.empty(tuning.BALL_STATES, Index)
     n_wanted = min(tuning.SAMPLES, math.ceil(rows.n_states / len(ball)))
-    balls = []
+    balls: list[tuple[int, int]] = []
     for centre in itertools.chain(_centres(rows.n_states, n_wanted), _scattered(rows.n_states, tuning.SPARE_SAMPLES)):
         if len(balls) == n_wanted:  # which is 0 on a rank that has no states
             break

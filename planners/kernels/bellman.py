@@ -160,10 +160,11 @@ def _backup_by_numpy(rows: Rows, gamma: float, values: Array) -> Backup:
 
 def q_by_numpy(rows: Rows, gamma: float, values: Array) -> Array:
     """`q_value` for all rows at once. It adds in the same order, and so gives the same bits."""
-    first = rows.first_entry[:-1].astype(np.intp)
-    width = rows.first_entry[1:] - first
-    terms = np.append(rows.probability * values[rows.successor], np.full(4, -0.0))
-    nothing = len(rows.successor)  # the place of four terms that change no sum
+    own = slice(rows.first_entry[0], rows.first_entry[-1])  # a view of some states holds the others' entries too
+    first = (rows.first_entry[:-1] - own.start).astype(np.intp)
+    width = np.diff(rows.first_entry).astype(np.intp)
+    terms = np.append(rows.probability[own] * values[rows.successor[own]], np.full(4, -0.0))
+    nothing = len(terms) - 4  # the place of four terms that change no sum
     n_fours = width // 4
     expected = np.full(rows.n_rows, -0.0)
     for four in range(n_fours.max(initial=0)):
