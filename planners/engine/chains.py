@@ -117,13 +117,24 @@ def long_run_shares(chain: Dynamics, entering: Array) -> Settled:
     is_home[by_busyness[first_of_each]] = True
     away = rows.without_entries(is_home[rows.successor])
     visits = expected_visits(away, 1.0, is_home.astype(float), solver)
-    failure = _imbalance(away, 1.0, is_home.astype(float), visits)
+    failure = _imbalance(away, 1.0, is_home.astype(float), visits) or _slow_return(away, solver)
 
     visits[np.flatnonzero(is_recurrent) >= chain.n_states] = 0  # afterstates take no time
     chance_of_class = np.bincount(number, entering[is_recurrent])
     shares = np.zeros(len(entering))
     shares[is_recurrent] = visits * (chance_of_class / np.bincount(number, visits))[number]
     return Settled(shares[: chain.n_states], failure)
+
+
+def _slow_return(away: Rows, solver: Solver) -> str:
+    """Rounding decides the share of states that are seldom entered and seldom left. This says if there are any."""
+    steps = chain_values(pose(away.paying(1.0), 1.0), solver, tolerance=1 / 4)
+    if steps is not None and steps.max() * EPSILON <= _CHANCE_TOLERANCE:
+        return ""
+    return (
+        "this policy's chain mixes too slowly for float64 to find its long run: a return can take over "
+        f"{_CHANCE_TOLERANCE / EPSILON:.1g} steps; use occupancy with a horizon, or with a gamma below 1"
+    )
 
 
 def _imbalance(chain: Rows, gamma: float, begins: Array, visits: Array) -> str:
