@@ -15,7 +15,14 @@ from . import fonts
 from .legends import below, draw_legend
 
 _COLOURS = (palette.AGENT, palette.KINDS["pit"], palette.KINDS["goal"], palette.KINDS["teleport"], palette.START)
-_SHOWN = {"returns": "return", "steps": "steps in the episode", "regret": "regret of the greedy policy"}
+_SHOWN = {
+    "returns": "return",
+    "steps": "steps in the episode",
+    "regret": "regret of the greedy policy",
+    "error": "root-mean-square error",
+}
+_GRADES = ("regret", "error")  # which are known at the checkpoints, and not smoothed
+_HUGE = 1e300  # stands for infinity, between which and a number numpy cannot interpolate
 _LINE_STYLES = ("-", "-.", ":")
 _MARKERS = "os^Dv"
 _MOST_MARKERS = 60
@@ -81,7 +88,7 @@ def plot_learning(
     runs: Any,
     ax: Axes | None = None,
     *,
-    show: Literal["returns", "steps", "regret"] = "returns",
+    show: Literal["returns", "steps", "regret", "error"] = "returns",
     smooth: int | None = None,
 ) -> Axes:
     """Learning curves: the mean over each label's seeds, or for regret the median, in a band for their middle half.
@@ -94,7 +101,7 @@ def plot_learning(
             label.
         ax: The axes to draw on; by default new ones.
         show: "returns" is what each episode earned while exploring, and "steps" its length. "regret" is the greedy
-            policy's exact regret.
+            policy's exact regret, and "error" that of `td_prediction`'s estimates.
         smooth: Returns and steps are averaged over so many episodes; by default a fiftieth of them.
 
     Returns:
@@ -113,8 +120,8 @@ def plot_learning(
         runs = {"runs": runs}
     if not runs:
         raise ValueError("runs must map labels to learners' results or to arrays, such as {'SARSA': [result, ...]}")
-    if show not in _SHOWN or (show == "regret" and smooth is not None):
-        raise ValueError(f'show must be "returns", "steps", or "regret" with no smooth=; not {show!r}')
+    if show not in _SHOWN or (show in _GRADES and smooth is not None):
+        raise ValueError(f'show must be "returns", "steps", or "regret" or "error" with no smooth=; not {show!r}')
     all_curves = [_learning_curves(label, results, show, smooth) for label, results in runs.items()]
 
     ax = _axes(ax)
@@ -122,9 +129,9 @@ def plot_learning(
     lowest_settled = np.inf  # after the first tenth of the episodes
     for number, curves in enumerate(all_curves):
         style = _style(number)
-        low, median, high = np.percentile(curves.by_seed, [25, 50, 75], axis=0, method="nearest")
+        low, median, high = _quartiles(curves.by_seed)
         middle = median if show == "regret" else curves.by_seed.mean(axis=0)  # one infinite regret would swamp a mean
-        marker = "." if show == "regret" or len(curves.episodes) == 1 else ""
+        marker = "." if show in _GRADES or len(curves.episodes) == 1 else ""
         lines += ax.plot(curves.episodes, middle, marker=marker, **style)
         ax.fill_between(curves.episodes, low, high, color=style["color"], alpha=0.2, linewidth=0)
         _mark_infinities(ax, curves.episodes[np.isinf(middle)], number)
@@ -140,6 +147,11 @@ def plot_learning(
     if has_labels:
         _legend(ax, lines, runs)
     return ax
+
+
+def _quartiles(by_seed: Array) -> Array:
+    quartiles = np.percentile(by_seed.clip(max=_HUGE), [25, 50, 75], axis=0)
+    return np.where(quartiles > _HUGE / 8, np.inf, quartiles)
 
 
 def _mark_infinities(ax: Axes, episodes: Array, number: int) -> None:
@@ -212,10 +224,12 @@ def _learning_curves(label: str, results: Any, show: str, smooth: int | None) ->
         return _own_curves(label, results if is_a_list else None, show, smooth)
     if len({(len(result.returns), tuple(result.checkpoints)) for result in results}) > 1:
         raise ValueError(f"the seeds of run {label!r} must have the same episodes and checkpoints")
-    if show == "regret":
+    if show in _GRADES:
+        if not all(hasattr(result, show) for result in results):
+            raise ValueError(f'run {label!r} has no {show}; td_prediction has an "error", and the others a "regret"')
         if not len(results[0].checkpoints):
-            raise ValueError(f"run {label!r} has no regret to show; learn it with checkpoints above 0")
-        return _Curves(results[0].checkpoints, np.array([result.regret for result in results]))
+            raise ValueError(f"run {label!r} has no {show} to show; learn it with checkpoints above 0")
+        return _Curves(results[0].checkpoints, np.array([getattr(result, show) for result in results]))
     by_seed = np.array([getattr(result, show) for result in results])
     return _smoothed(by_seed, smooth)
 
@@ -238,7 +252,7 @@ def _own_curves(label: str, numbers: Any, show: str, smooth: int | None) -> _Cur
     if not is_valid.all():
         seed, episode = np.argwhere(~is_valid)[0]
         raise ValueError(f"run {label!r} has {by_seed[seed, episode]} in episode {episode + 1}; it must be finite")
-    if show == "regret":
+    if show in _GRADES:
         return _Curves(np.arange(by_seed.shape[1]) + 1, by_seed)
     return _smoothed(by_seed, smooth)
 

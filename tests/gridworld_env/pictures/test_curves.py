@@ -78,3 +78,15 @@ def test_a_table_could_lie_either_way():
     assert gw.plot_learning(table["seed 0"]).lines[0].get_ydata().tolist() == [1, 2, 3]
     with pytest.raises(ValueError, match="seeds or episodes"):
         gw.plot_learning(table)
+
+
+def test_the_median_regret_lies_between_the_middle_seeds():
+    ax = gw.plot_learning([[1, 1], [2, 2], [3, np.inf], [10, np.inf]], show="regret")
+    assert ax.lines[0].get_ydata().tolist() == [2.5, np.inf]
+
+
+def test_a_prediction_has_an_error_and_no_regret():
+    run = planners.td_prediction(make(), np.full((16, 4), 0.25), episodes=20, seed=0)
+    assert gw.plot_learning(run, show="error").lines[0].get_ydata().tolist() == run.error.tolist()
+    with pytest.raises(ValueError, match="has no regret"):
+        gw.plot_learning(run, show="regret")
