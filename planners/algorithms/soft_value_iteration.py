@@ -83,7 +83,7 @@ def soft_value_iteration(
     temperature = checks.positive("temperature", temperature)
     if horizon is not None:
         return soft_backward_induction(run, read_gamma(gamma, run.mdp.gamma), temperature, horizon)
-    hard = run.pose(read_gamma(gamma, run.mdp.gamma, below_one="soft_value_iteration"))
+    hard = run.pose(read_gamma(gamma, run.mdp.gamma, below_one="soft_value_iteration with no horizon="))
     soft = replace(hard.problem, temperature=temperature, mixed=hard.problem.mixed + dynamics.n_actions)
     posed = replace(hard, problem=_without_entropy_after_the_end(soft))
 

@@ -13,9 +13,12 @@ from .policy import Decisions, Policy, read_policy
 
 def as_table(mdp: MDP, policy: Policy) -> Array:
     """(S,) actions or (S, A) probabilities, all of them available, of a policy that is the same at every step."""
-    decisions = _read(mdp, policy)
+    decisions = _read(mdp, policy, has_steps=False)
     if decisions.n_steps is not None:
-        raise ValueError("this plan has a policy for each step; pass horizon=, or one step's, such as plan.policy[0]")
+        raise ValueError(
+            "this plan has a policy for each step; pass horizon=, or one step's, "
+            "such as plan.policy[0] or a soft plan's probabilities[0]"
+        )
     return _only_available(mdp, decisions.table())
 
 
@@ -32,7 +35,7 @@ class Period(NamedTuple):
 
 def periods_of(mdp: MDP, policy: Policy, horizon: int, backward: bool = False) -> Iterator[Period]:
     """The periods that make up the horizon: one, unless the policy has a table for each step."""
-    decisions = _read(mdp, policy)
+    decisions = _read(mdp, policy, has_steps=True)
     if decisions.n_steps is None:
         yield Period(_only_available(mdp, decisions.table()), horizon)
         return
@@ -42,8 +45,9 @@ def periods_of(mdp: MDP, policy: Policy, horizon: int, backward: bool = False) -
         yield Period(_only_available(mdp, decisions.table(step)), 1)
 
 
-def _read(mdp: MDP, policy: Policy) -> Decisions:
-    return read_policy(policy, mdp.labels.states, mdp.labels.actions, _has_no_choice(mdp.dynamics))
+def _read(mdp: MDP, policy: Policy, has_steps: bool) -> Decisions:
+    labels = mdp.labels
+    return read_policy(policy, labels.states, labels.actions, _has_no_choice(mdp.dynamics), has_steps=has_steps)
 
 
 def _has_no_choice(dynamics: Dynamics) -> Array:

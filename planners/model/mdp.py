@@ -335,8 +335,11 @@ class MDP:
             >>> planners.solve(mdp).policy.tolist()
             [1, 0]
         """
-        dynamics = dynamics_from_afterstates(T, R, afterstates)
-        labels = Labels(_names("state", states, dynamics.n_states), _names("action", actions, dynamics.n_actions))
+
+        def labels_for(n_states: int, n_actions: int) -> Labels:
+            return Labels(_names("state", states, n_states), _names("action", actions, n_actions))
+
+        dynamics, labels = dynamics_from_afterstates(T, R, afterstates, labels_for)
         return cls(dynamics, labels)._with(gamma, start)
 
     def with_rewards(self, R: Any) -> MDP:

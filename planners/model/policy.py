@@ -38,10 +38,13 @@ class Decisions(ABC):
         """A fresh array of (S,) actions or (S, A) probabilities."""
 
 
-def read_policy(policy: Policy, states: Names | None, actions: Names, ended: Array | None = None) -> Decisions:
+def read_policy(
+    policy: Policy, states: Names | None, actions: Names, ended: Array | None = None, *, has_steps: bool = True
+) -> Decisions:
     """Any form of policy, as `Decisions` over these states and actions.
 
     `states` is None for an env that does not list its own. A policy need not decide in those that are `ended`.
+    `has_steps` says whether the caller could use a policy that changes with the step.
     """
     decision_of = None if is_result(policy) else look_up(policy, "the policy")
     if decision_of is not None:
@@ -52,7 +55,7 @@ def read_policy(policy: Policy, states: Names | None, actions: Names, ended: Arr
         ended = np.zeros(len(states), bool)
     if is_result(policy):
         return _from_result(policy, Labels(states, actions), ended)
-    return _from_array(policy, Labels(states, actions), ended)
+    return _from_array(policy, Labels(states, actions), ended, has_steps)
 
 
 class _ByLabel(Decisions):
@@ -189,41 +192,48 @@ def action_numbers(own: Names, wanted: Names) -> Array:
     return places_in(wanted, own)
 
 
-def _from_array(policy: Any, labels: Labels, ended: Array) -> Decisions:
+def _from_array(policy: Any, labels: Labels, ended: Array, has_steps: bool = True) -> Decisions:
     n_states = len(labels.states)
     n_actions = len(labels.actions)
-    if _is_by_step(policy, n_states, n_actions):
-        _check_actions(policy, labels)
-        return _ByNumber(policy, labels.states, ended, is_by_step=True)
     expected = f"a policy must be {n_states} actions, or ({n_states}, {n_actions}) probabilities"
     try:
-        numbers = np.asarray(policy, np.float64)
+        given = np.asarray(policy)
+        numbers = given if given.dtype.kind in "iu" else np.asarray(policy, np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{expected}, as numbers; or a dict or function over labels; not {policy!r:.80}") from None
     if numbers.shape == (n_states,):
         _check_actions(numbers, labels)
         return _ByNumber(numbers.astype(np.int64), labels.states, ended)
+    if _is_by_step(numbers, n_states, n_actions, has_steps):
+        _check_actions(numbers, labels)
+        return _ByNumber(numbers, labels.states, ended, is_by_step=True)
+
+    numbers = numbers.astype(np.float64, copy=False)
     advice = "; its probabilities there must add up to 1"
     if numbers.ndim == 3 and len(numbers) and numbers.shape[1:] == (n_states, n_actions):
-        tables = np.stack([_checked_chances(table, labels.states) for table in numbers])
+        tables = np.stack([_checked_chances(table, labels.states, step) for step, table in enumerate(numbers)])
         return _ByNumber(tables, labels.states, ended, advice, is_by_step=True)
     if numbers.shape != (n_states, n_actions):
         raise ValueError(f"{expected}, not of shape {numbers.shape}")
     return _ByNumber(_checked_chances(numbers, labels.states), labels.states, ended, advice)
 
 
-def _is_by_step(policy: Any, n_states: int, n_actions: int) -> bool:
+def _is_by_step(policy: Array, n_states: int, n_actions: int, has_steps: bool) -> bool:
     """Whether it is (horizon, S) actions."""
-    if not (isinstance(policy, np.ndarray) and policy.ndim == 2 and policy.dtype.kind in "iu"):
+    if policy.ndim != 2 or policy.dtype.kind not in "iu" or policy.shape[1] != n_states:
         return False
-    if policy.shape == (n_states, n_actions) and n_states == n_actions and policy.max() <= 1:
-        raise ValueError("this policy could be actions by step or probabilities; pass the plan itself, or floats")
-    return policy.shape[1] == n_states
+    could_be_chances = policy.shape == (n_states, n_actions) and policy.max() <= 1
+    if could_be_chances and has_steps:
+        raise ValueError(
+            "this policy could be actions by step or probabilities; pass probabilities as floats, "
+            "of shape (S, A) or (H, S, A), or pass the plan itself"
+        )
+    return not could_be_chances
 
 
 def _check_actions(actions: Array, labels: Labels) -> None:
     n_actions = len(labels.actions)
-    is_valid = (actions >= 0) & (actions < n_actions) & (actions == np.rint(actions))
+    is_valid = (actions >= 0) & (actions < n_actions) & (actions == actions.round())
     if not is_valid.all():
         place = np.unravel_index(is_valid.argmin(), actions.shape)
         when = f"at step {place[0]} " if actions.ndim == 2 else ""
@@ -233,7 +243,7 @@ def _check_actions(actions: Array, labels: Labels) -> None:
         )
 
 
-def _checked_chances(given: Array, states: Names) -> Array:
+def _checked_chances(given: Array, states: Names, step: int | None = None) -> Array:
     """Rows that add up to 1. A row of zeros stays one, and so does the row of NaN that dividing it by its sum makes."""
     chances = zero_if_rounding(given)
     totals = chances.sum(axis=1)
@@ -243,8 +253,9 @@ def _checked_chances(given: Array, states: Names) -> Array:
     is_valid = (chances >= 0).all(axis=1) & ((abs(totals - 1) <= ROW_SUM_TOLERANCE) | (totals == 0))
     if not is_valid.all():
         state = is_valid.argmin()
+        when = "" if step is None else f"at step {step} "
         raise ValueError(
-            f"the policy's probabilities in {states.name(state)} must be at least 0 and add up to 1, "
+            f"the policy's probabilities {when}in {states.name(state)} must be at least 0 and add up to 1, "
             f"not {chances[state].tolist()}"
         )
     return chances / np.where(totals == 0, 1.0, totals)[:, None]

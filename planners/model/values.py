@@ -75,8 +75,11 @@ def read_q(mdp: MDP, given: Any, name: str = "initial_q") -> Array:
     q[dynamics.stages.decisions.per_row(dynamics.ended)] = 0
     is_valid = abs(q) <= MAX_REWARD**2
     if not is_valid.all():
-        state, action = divmod(dynamics.pairs()[is_valid.argmin()], mdp.n_actions)
+        pair = is_valid.argmin()
+        state, action = divmod(dynamics.pairs()[pair], mdp.n_actions)
         place = f"{mdp.labels.states.name(state)}, {mdp.labels.actions.name(action)}"
+        if np.isfinite(q[pair]):
+            raise ValueError(f"{name} is {q[pair]:g} for {place}; it must be no larger in size than {MAX_REWARD**2:g}")
         raise ValueError(f"{name} has no finite number for {place}")
     return q
 
@@ -104,6 +107,10 @@ def _q_of_result(mdp: MDP, result: Any, name: str) -> Array:
         return _q_table(mdp, result.q, name)
     place = state_places(own, mdp.labels.states)
     number = action_numbers(own.actions, mdp.labels.actions)
+    is_missing = (place < 0) & ~mdp.dynamics.ended
+    if is_missing.any():
+        states = mdp.labels.states
+        raise ValueError(f"{name} has no entry for {states.name(is_missing.argmax())}{why_missing(own, states)}")
     table = np.full((mdp.n_states, mdp.n_actions), np.nan)
     table[np.ix_(place >= 0, number[number >= 0])] = result.q[np.ix_(place[place >= 0], number >= 0)]
     return table

@@ -123,3 +123,30 @@ def test_the_error_at_max_iterations_names_the_partial_result():
     with pytest.raises(planners.ConvergenceError, match=r"\.partial") as caught:
         planners.value_iteration(make(preset="frozen-lake-4x4"), history=True, max_iterations=5)
     assert len(caught.value.partial.history.values) == 6
+
+
+def seldom_switching(chance):
+    return planners.MDP.from_arrays([[[1 - chance, chance]], [[3 * chance, 1 - 3 * chance]]], [1, 0], start=1)
+
+
+def test_the_long_run_of_a_slow_chain_is_right_or_refused():
+    assert planners.long_run(seldom_switching(1e-9), [0, 0]).gain == pytest.approx(0.75, abs=1e-6)
+    for chance in (1e-14, 2**-50, 1e-25):
+        with pytest.raises(planners.ConvergenceError, match="mixes too slowly"):
+            planners.long_run(seldom_switching(chance), [0, 0])
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_whole_numbers_that_could_be_steps_or_chances(form):
+    mdp = planners.MDP.from_arrays(np.eye(2)[[[0, 1], [0, 1]]], [[0, 1], [2, 3]])
+    with pytest.raises(ValueError, match="actions by step or probabilities"):
+        planners.evaluate_policy(mdp, form([[0, 1], [1, 0]]), 1, horizon=2)
+    assert planners.evaluate_policy(mdp, form([[0, 1], [1, 0]]), 0).values.tolist() == [1, 2]
+    assert planners.evaluate_policy(mdp, form([[0, 1], [1, 0], [0, 0]]), 1, horizon=2).values.tolist() == [1, 5]
+
+
+def test_bad_chances_are_named_by_their_step():
+    policy = np.full((2, 3, 2), 0.5)
+    policy[1, 2] = 0.4
+    with pytest.raises(ValueError, match="at step 1 in state 2"):
+        planners.evaluate_policy(planners.problems.forest(), policy, horizon=2)

@@ -1,25 +1,32 @@
 """Reads a model in which each action leads to an afterstate, and only then does chance act."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...runtime.arrays import Array
 from ..dynamics import Dynamics, check_size
-from ..labels import Labels
+from ..labels import Labels, Names
 from ..transitions import BY_PLACE, Transitions, rows_for_every_pair
 from .build import BadRow, dynamics_from_expected
 from .matrices import as_compressed, as_numbers, for_each_pair
 
 
-def dynamics_from_afterstates(T: Any, R: Any, afterstates: Any) -> Dynamics:
-    """The afterstates are read as further states, each with one action."""
+def dynamics_from_afterstates(
+    T: Any, R: Any, afterstates: Any, labels_for: Callable[[int, int], Labels]
+) -> tuple[Dynamics, Labels]:
+    """The afterstates are read as further states, each with one action.
+
+    `labels_for` gives the user's labels for so many states and actions.
+    """
     T = as_numbers(T, "T")
     R = as_numbers(R, "R")
     afterstates = _checked_shapes(T, R, afterstates)
     n_afterstates, n_states = T.shape
     n_actions = afterstates.shape[1]
     n_pairs = afterstates.size
+    labels = labels_for(n_states, n_actions)
     matrix = as_compressed(T)
     if len(matrix.indices) and matrix.indices.max() >= n_states:
         raise ValueError("T is not a valid CSR matrix: its indices must stay within its columns")
@@ -41,12 +48,19 @@ def dynamics_from_afterstates(T: Any, R: Any, afterstates: Any) -> Dynamics:
         expected=np.append(rewards, np.zeros(n_afterstates)),
     )
     try:
-        dynamics = dynamics_from_expected(given, Labels.numbered(n_states + n_afterstates, n_actions))
+        dynamics = dynamics_from_expected(given, _with_more_states(labels, n_afterstates))
     except BadRow as bad:
         if bad.row < n_pairs:
             raise
         raise ValueError(f"afterstate {bad.row - n_pairs}: {bad.fault}") from None
-    return dynamics.with_afterstates(n_afterstates)
+    return dynamics.with_afterstates(n_afterstates), labels
+
+
+def _with_more_states(labels: Labels, count: int) -> Labels:
+    """For messages, which never name the further ones."""
+    states = labels.states.labels
+    extended = range(len(states) + count) if isinstance(states, range) else (*states, *range(count))
+    return Labels(Names("state", extended), labels.actions)
 
 
 def _checked_shapes(T: Any, R: Any, afterstates: Any) -> Array:

@@ -227,6 +227,8 @@ def _is_list_of_sparse(matrices: Any) -> bool:
 
 
 def as_numbers(array: Any, name: str) -> Any:
+    if isinstance(array, np.ndarray) and hasattr(array, "mask") and array.mask.any():
+        raise ValueError(f"{name} has masked entries; say what they stand for, as in {name}.filled(0)")
     try:
         return array if hasattr(array, "tocsr") else np.asarray(array, np.float64)
     except (TypeError, ValueError) as error:

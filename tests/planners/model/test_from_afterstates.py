@@ -161,3 +161,29 @@ def test_other_rewards_leave_a_stated_ending_at_nothing_and_pay_a_state_that_sta
 def test_bad_rewards(R, message):
     with pytest.raises(ValueError, match=message):
         planners.problems.forest().with_rewards(R)
+
+
+def test_a_fault_is_named_by_the_users_labels():
+    with pytest.raises(ValueError, match="state 'full', action 'wait': the reward is nan"):
+        MDP.from_afterstates([[1, 0]], [[0], [np.nan]], [[0], [0]], states=["empty", "full"], actions=["wait"])
+
+
+def test_masked_rewards_are_refused():
+    with pytest.raises(ValueError, match="R has masked entries"):
+        planners.problems.forest().with_rewards(np.ma.array([0, 0, 5.0], mask=[0, 0, 1]))
+
+
+@pytest.mark.slow
+def test_small_models_give_the_same_bits_without_loading_numba(python):
+    code = """
+        import sys, planners
+        {before}
+        own = planners.MDP.from_afterstates([[1, 0], [0.5, 0.5]], [[0, 1], [2, 3]], [[0, 1], [1, 0]], gamma=0.9)
+        print(planners.solve(own).q.tolist(), planners.value_iteration(own, history=True).values.tolist())
+        print(planners.backward_induction(own, 3).values.tolist(), "numba" in sys.modules)
+    """
+    interpreted = python(code.format(before=""), NUMBA_CACHE_DIR="empty")
+    assert interpreted.endswith("False\n")
+    assert interpreted.replace("False", "True") == python(
+        code.format(before="planners.runtime.jit.stop_interpreting()")
+    )
