@@ -1,7 +1,5 @@
 """The Gymnasium environment: making it, `reset` and `step`. Its other methods are in `mixins/`."""
 
-from __future__ import annotations
-
 import inspect
 import operator
 from bisect import bisect_right

@@ -1,7 +1,5 @@
 """The same worlds as pure JAX functions, with gymnax's interface. It needs the extra `[jax]`."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any, NamedTuple

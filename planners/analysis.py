@@ -1,7 +1,5 @@
 """Exact questions about any policy, answered from the model with no sampling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple

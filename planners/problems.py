@@ -13,7 +13,7 @@ from .model.mdp import MDP
 from .runtime.arrays import Array
 
 __all__ = ["blackjack", "car_rental", "forest", "gambler"]
-Outcomes = Iterator[tuple[Any, ...]]
+type Outcomes = Iterator[tuple[Any, ...]]
 
 
 def gambler(p_heads: float = 0.4, goal: int = 100, gamma: float = 1.0) -> MDP:

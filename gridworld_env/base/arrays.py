@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Position = tuple[int, int]
+type Array = NDArray[Any]
+type Position = tuple[int, int]
 """Always (row, col), counted from the top left."""
 
 

@@ -54,11 +54,11 @@ class Frame(NamedTuple):
 
     shape: tuple[int, int]
     placement: Placement | None = None
-    fine: "Frame | None" = None
+    fine: Frame | None = None
     scale: float = 1.0
 
     @property
-    def own(self) -> "Frame":
+    def own(self) -> Frame:
         """The frame of the map's own cells."""
         return self if self.fine is None else self.fine
 

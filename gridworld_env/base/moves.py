@@ -26,7 +26,7 @@ TURNS = {"TURN_LEFT": -1, "TURN_RIGHT": 1, "FORWARD": 0}
 """The actions of an agent with a heading, and how each changes it."""
 _TURN_KEYS = {"TURN_LEFT": "L", "TURN_RIGHT": "R", "FORWARD": "U"}
 _ROUNDING = 1e-12  # in a sum of chances
-Slip = float | Sequence[float]
+type Slip = float | Sequence[float]
 
 
 def parse_moves(moves: str | int | Sequence[str]) -> tuple[str, ...]:

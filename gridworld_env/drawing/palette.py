@@ -12,7 +12,7 @@ from ..tiles.tile import PLAIN, Tile
 from ..tiles.tileset import TileSet, is_an_open_door
 from ..world.layer_map import LayerMap
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 INK: Colour = (30, 30, 30)
 PAPER: Colour = (255, 255, 255)

@@ -16,7 +16,7 @@ from .walls import WHAT_GROWS
 
 RESTART = -1
 """In place of a landing: a cell drawn from the starts."""
-Positions = Position | Metres | Collection[Position | Metres]
+type Positions = Position | Metres | Collection[Position | Metres]
 _COVERED = {
     TRUE_WALL: "is in a wall",
     UNKNOWN: "is in a wall, as unknown cells are unless unknown is 'free'",

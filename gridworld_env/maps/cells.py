@@ -15,7 +15,7 @@ from ..base.arrays import Array
 from ..tiles.codes import TRUTHS, is_number, symbol
 
 FLOORS = {".", "F", "0"}
-Place = Callable[[int], str]
+type Place = Callable[[int], str]
 """What an error message calls a row."""
 
 

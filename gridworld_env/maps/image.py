@@ -219,7 +219,7 @@ def _is_much(mask: Array) -> bool:
     """Whether the mask covers a real share of the image, or has a line as long as a wall."""
     if not mask.any():
         return False
-    return mask.mean() > _DOUBTFUL_SHARE or _has_a_long_run(mask) or _has_a_long_run(mask.T)
+    return float(mask.mean()) > _DOUBTFUL_SHARE or _has_a_long_run(mask) or _has_a_long_run(mask.T)
 
 
 def _has_a_long_run(mask: Array) -> bool:

@@ -20,7 +20,7 @@ class _Span(NamedTuple):
     first: Array
     last: Array
 
-    def only(self, cells: Array) -> "_Span":
+    def only(self, cells: Array) -> _Span:
         return _Span(self.first[cells], self.last[cells])
 
     def walk(self) -> Iterator[Array]:

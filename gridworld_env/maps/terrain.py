@@ -146,7 +146,7 @@ class Terrain:
         given = masks.speed_shares(self.speed, original) if is_file(self.speed) else self.speed
         try:
             shares = np.array(given, np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError("speed must be a 2-D array of numbers, with a share of full speed for each cell") from None
         if np.ma.is_masked(given):  # as a raster marks the cells with no data
             shares[np.ma.getmaskarray(given)] = 0

@@ -14,7 +14,7 @@ from ..world.layer_map import LayerMap
 from ..world.space import State
 from ..world.world import World
 
-Layer = int | State | Mapping[str, Any] | None
+type Layer = int | State | Mapping[str, Any] | None
 """A layer's number, a decoded state that lies in it, or a dict of `encode`'s keywords. None is the episode's first."""
 
 

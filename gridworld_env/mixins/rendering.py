@@ -64,7 +64,7 @@ class Rendering(Coordinates):
             self._renderer.close()
 
     @cached_property
-    def _renderer(self) -> "Renderer":
+    def _renderer(self) -> Renderer:
         from ..drawing.renderer import Renderer
 
         return Renderer(self.world, self._table)

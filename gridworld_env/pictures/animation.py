@@ -48,7 +48,7 @@ def animate(
     numbers: bool | str | None = None,
     cmap: Any = None,
     colorbar: bool | str = True,
-) -> "Animation":
+) -> Animation:
     """Animates values, and optionally policies, such as those of a history.
 
     Of more than 60 iterations it shows each of the first 20, and then ever fewer up to the last.

@@ -130,6 +130,6 @@ def _row(entry: Any, action_numbers: dict[Any, int]) -> Array:
 def _action_number(label: Any, action_numbers: dict[Any, int]) -> int:
     try:
         return action_numbers[label]
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         known = f"{list(action_numbers)!r:.200}"
         raise ValueError(f"the model has no action {label!r:.200}; its actions are {known}") from None

@@ -238,7 +238,7 @@ def _own_curves(label: str, numbers: Any, show: str, smooth: int | None) -> _Cur
     """The curves of plain numbers, with one for each episode."""
     try:
         by_seed = np.array(numbers, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         by_seed = np.empty(0)
     if by_seed.ndim not in (1, 2) or not by_seed.size:
         raise ValueError(

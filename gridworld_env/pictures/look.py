@@ -74,7 +74,7 @@ def _read_numbers(numbers: Any) -> bool | str | None:
 def _formats_a_float(template: str) -> bool:
     try:
         template.format(1.5)
-    except (ValueError, LookupError, AttributeError, TypeError):
+    except ValueError, LookupError, AttributeError, TypeError:
         return False
     return True
 

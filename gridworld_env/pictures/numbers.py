@@ -84,7 +84,7 @@ def number_choices(values: Array, look: Look, is_log: bool = False) -> list[list
     else:
         choices = palette.ever_shorter_labels(values)
     is_finite = np.isfinite(values).tolist()
-    return [list(map(_typeset, labels, is_finite)) for labels in choices]
+    return [list(map(_typeset, labels, is_finite, strict=True)) for labels in choices]
 
 
 def write(room: Room, places: Array, choices: Sequence[list[str]], backgrounds: Array, look: Look) -> None:

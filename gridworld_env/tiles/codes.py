@@ -25,7 +25,7 @@ def symbol(cell: Any) -> str:
     written = TRUTHS.get(cell.strip().upper(), cell) if isinstance(cell, str) else cell
     try:
         number = float(written)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return str(cell).strip() or " "
     if not math.isfinite(number):
         return str(cell)

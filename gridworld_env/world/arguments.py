@@ -1,7 +1,5 @@
 """The arguments of `gym.make` that describe a world, with their defaults."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Mapping, Sequence

@@ -15,9 +15,9 @@ from .world import World
 MAX_P_SIZE = 25_000_000
 """The most lists and entries, together, for which `P` is built. Each takes up to 160 bytes."""
 _STATES_AT_ONCE = 2**12
-Entry = tuple[float, int, float, bool]
+type Entry = tuple[float, int, float, bool]
 """(probability, next_state, reward, terminated)."""
-PTable = dict[int, dict[int, list[Entry]]]
+type PTable = dict[int, dict[int, list[Entry]]]
 
 
 def build_P(world: World) -> PTable:

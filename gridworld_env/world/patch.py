@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array, Position
 
-Target = Callable[[Array], Array]
+type Target = Callable[[Array], Array]
 """A cell for each origin. From an array over the patch, it picks what each origin finds there."""
 
 

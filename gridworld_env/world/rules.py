@@ -199,7 +199,7 @@ class Rules:
     def _blown(self, ground: _Ground, row: Array, col: Array, wind: Array) -> Target:
         """The cell to which the wind of the origin's column pushes the agent, one row at a time."""
         last_row = self._space.shape[0] - 1
-        for push in range(abs(wind).max()):
+        for push in range(int(abs(wind).max())):
             for down, is_blowing in ((-1, wind > push), (1, wind < -push)):
                 next_row = np.where(is_blowing, row + down, row)
                 is_refused = self._refuses(ground, ground.patch.at(next_row.clip(0, last_row), col), (down, 0))

@@ -24,7 +24,7 @@ def step_table_of(table: Table) -> StepTable:
     ways_by_action = table.way.tolist()
     branches = []
     for chances_by_action in table.chance.tolist():
-        branches.append(list(map(_possible_branches, chances_by_action, ways_by_action)))
+        branches.append(list(map(_possible_branches, chances_by_action, ways_by_action, strict=True)))
     return StepTable(
         successor=table.successor.reshape(-1).data,
         reward=table.reward.reshape(-1).data,

@@ -1,7 +1,5 @@
 """Backward induction: Puterman, section 4.5."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal
 

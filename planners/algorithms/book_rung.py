@@ -13,7 +13,7 @@ from ..runtime.progress import Report
 from .history import Recorder
 from .textbook import Iterate
 
-Loop = Callable[[Array, float], Iterator[Iterate]]
+type Loop = Callable[[Array, float], Iterator[Iterate]]
 """A textbook loop as a function of V and theta. It yields its start, and then what each iteration makes."""
 
 

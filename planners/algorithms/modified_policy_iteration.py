@@ -1,7 +1,5 @@
 """Modified policy iteration: Puterman, section 6.5. Sutton and Barto call it truncated."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The Bellman operators, for people who write their own loop. Convert the model to an `MDP` once, first."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..model.chains import as_table

@@ -1,7 +1,5 @@
 """Policy evaluation: Sutton and Barto, section 4.1."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial

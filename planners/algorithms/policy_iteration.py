@@ -1,7 +1,5 @@
 """Policy iteration: Sutton and Barto, section 4.3."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

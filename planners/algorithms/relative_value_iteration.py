@@ -1,7 +1,5 @@
 """The best reward per step: Puterman, chapters 8 and 9."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from ..runtime.progress import Progress, progress_bar
 from .book_rung import BookRung, Loop
 from .history import Recorder
 from .textbook import Iterate
-
-R = TypeVar("R", bound=Evaluation)
 
 
 class Finish(NamedTuple):
@@ -104,7 +102,7 @@ class Run:
         policy = posed.model.actions(finish.answer.certificate.choice())
         return self.result(Solution, posed, finish, policy=policy)
 
-    def result(self, kind: type[R], posed: Posed, finish: Finish, **fields: Any) -> R:
+    def result[R: Evaluation](self, kind: type[R], posed: Posed, finish: Finish, **fields: Any) -> R:
         """It raises `ConvergenceError`, with the result, if the answer falls short."""
         answer = finish.answer
         values = posed.to_model(answer.attempt.values)

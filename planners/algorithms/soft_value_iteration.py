@@ -1,7 +1,5 @@
 """Soft value iteration: V(s) = temperature * log of the sum over a of exp(Q(s, a) / temperature)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial

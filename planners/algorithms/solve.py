@@ -1,7 +1,5 @@
 """The planner that picks its own method."""
 
-from __future__ import annotations
-
 from ..engine.stopping import Stopping
 from ..model.mdp import Model
 from ..model.values import Values

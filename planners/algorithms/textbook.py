@@ -15,8 +15,8 @@ from ..kernels.rows import Rows
 from ..model.dynamics import Dynamics
 from ..runtime.arrays import Array, Index, ranks_of
 
-Sweep = Literal["ordered", "in_place", "synchronous"]
-SWEEPS = get_args(Sweep)
+type Sweep = Literal["ordered", "in_place", "synchronous"]
+SWEEPS = get_args(Sweep.__value__)
 
 
 def chosen_sweep(sweep: str | None, history: bool) -> str:
@@ -50,7 +50,7 @@ class Sweeper(ABC):
         return values, self._actions(choice)
 
     @abstractmethod
-    def under(self, policy: Array) -> "Sweeper":
+    def under(self, policy: Array) -> Sweeper:
         """For the model in which following the policy is the only action."""
 
     @abstractmethod

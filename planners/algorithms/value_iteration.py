@@ -1,7 +1,5 @@
 """Value iteration: Sutton and Barto, section 4.4."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -43,7 +43,7 @@ class _Triangle(NamedTuple):
     weight: Array  # (entries,) divided by the row's diagonal
 
     @classmethod
-    def of(cls, matrix: Any) -> "_Triangle":
+    def of(cls, matrix: Any) -> _Triangle:
         from scipy import sparse
 
         diagonal = matrix.diagonal()

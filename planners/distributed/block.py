@@ -42,7 +42,7 @@ class Ranks(Team):
     def totals(self, *numbers: Any) -> list[float]:
         return self.link.total(*numbers)
 
-    def renumbered(self, number: Array) -> "Ranks":
+    def renumbered(self, number: Array) -> Ranks:
         """The team for new numbers of the states and ghosts, without those that have gone NOWHERE."""
 
         def kept(places: Array, counts: Array) -> tuple[Array, Array]:

@@ -35,7 +35,7 @@ class _Failure(NamedTuple):
     message: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "_Failure":
+    def of(cls, error: BaseException) -> _Failure:
         message = repr(error) if isinstance(error, SystemExit) else str(error)
         if not message:
             message = type(error).__name__

@@ -65,7 +65,7 @@ class BlockSolution(Result):
             n_actions = int(self.policy.max(initial=0)) + 1
         return Labels(Names("state", self.states), Names("action", range(n_actions)))
 
-    def gather(self, comm: Any = None, root: int = 0) -> "BlockSolution | None":
+    def gather(self, comm: Any = None, root: int = 0) -> BlockSolution | None:
         """Collects all shares on one rank. Every rank must call it.
 
         Args:

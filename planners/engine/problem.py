@@ -37,11 +37,11 @@ class Problem:
         """(states,): whether there is nothing to solve for, since the state is ended or lost."""
         return self.ended if self.lost is None else self.ended | self.lost
 
-    def with_rows(self, rows: Rows) -> "Problem":
+    def with_rows(self, rows: Rows) -> Problem:
         """For other rows over the same states."""
         return replace(self, rows=rows, stages=None, two_stages=None)
 
-    def paying(self, reward: Array) -> "Problem":
+    def paying(self, reward: Array) -> Problem:
         """A side problem with the same moves. It keeps the order of the states, which affects only its speed."""
 
         def ordering() -> Ordering:

@@ -23,7 +23,7 @@ class Solver:
     distrusts_sweeps: bool = False  # whether they were too slow for the problem that these arise from
 
     @property
-    def exactly(self) -> "Solver":
+    def exactly(self) -> Solver:
         return replace(self, is_exact=True)
 
     def attempts(self, problem: Problem, tolerance: float, start: Array) -> Iterator[Attempt]:

@@ -32,7 +32,7 @@ class Team:
         """Each number's sum over the members."""
         return numbers
 
-    def renumbered(self, number: Array) -> "Team":
+    def renumbered(self, number: Array) -> Team:
         """For arrays that hold state s at `number[s]`. All members must drop the same states, as NOWHERE."""
         return self
 

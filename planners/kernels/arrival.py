@@ -26,7 +26,7 @@ class Arrivals(NamedTuple):
     promptness: Array  # (states,) E[ARRIVAL_DISCOUNT ** steps] on reaching it, or -1 until that is computed
 
     @classmethod
-    def unknown(cls, n_states: int) -> "Arrivals":
+    def unknown(cls, n_states: int) -> Arrivals:
         return cls(np.full(n_states, -np.inf), np.full(n_states, -1.0))
 
 

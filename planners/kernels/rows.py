@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     lanes: tuple[int, ...] = ()  # if all rows have one width, a tuple that long: numba then unrolls their loops
 
     @classmethod
-    def empty(cls, first_row: Array, n_entries: int) -> "Rows":
+    def empty(cls, first_row: Array, n_entries: int) -> Rows:
         """Room for a kernel to fill in."""
         n_rows = int(first_row[-1])
         first_entry = np.empty(n_rows + 1, Index)
@@ -52,7 +52,7 @@ class Rows(NamedTuple):
         )
 
     @classmethod
-    def from_matrix(cls, matrix: "csr_array", reward: Array) -> "Rows":
+    def from_matrix(cls, matrix: csr_array, reward: Array) -> Rows:
         """One row for each state, any of which may end."""
         return cls(
             first_row=np.arange(len(reward) + 1, dtype=Index),
@@ -85,7 +85,7 @@ class Rows(NamedTuple):
         least, most, lowest = zip(*shares, strict=True)
         return StepRewards(min(least), max(most), min(lowest) == -np.inf)
 
-    def matrix(self, n_columns: int | None = None) -> "csr_array":
+    def matrix(self, n_columns: int | None = None) -> csr_array:
         """A (rows, states) copy."""
         from scipy.sparse import csr_array
 
@@ -127,15 +127,15 @@ class Rows(NamedTuple):
 
     # Other rows from these
 
-    def paying(self, reward: Array | float) -> "Rows":
+    def paying(self, reward: Array | float) -> Rows:
         """The same moves with other rewards: one for each row, or one for all."""
         return self._replace(reward=reward if isinstance(reward, np.ndarray) else np.full(self.n_rows, float(reward)))
 
-    def without_moves(self) -> "Rows":
+    def without_moves(self) -> Rows:
         """With no entries, so that a backup picks the best reward."""
         return self._replace(first_entry=np.zeros(self.n_rows + 1, Index))
 
-    def between(self, first: int, stop: int) -> "Rows":
+    def between(self, first: int, stop: int) -> Rows:
         """A view of the states from `first` to `stop`, for backups. It shares all the entries, numbered as before."""
         first_row = self.first_row[first : stop + 1]
         own = slice(first_row[0], first_row[-1])
@@ -146,7 +146,7 @@ class Rows(NamedTuple):
             ends=self.ends[own],
         )
 
-    def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> "Rows":
+    def select(self, chosen: Array, counts: Array | None = None, renumber: Array | None = None) -> Rows:
         """The `chosen` rows, as states that own `counts` of them each (by default one), and `renumbered` if asked."""
         chosen = chosen.astype(Index, copy=False)
         first_row = np.arange(len(chosen) + 1, dtype=Index) if counts is None else offsets(counts)
@@ -156,7 +156,7 @@ class Rows(NamedTuple):
         in_parallel(partial(_copy_rows, self, chosen, selected), len(chosen), n_entries)
         return selected if renumber is None else selected.renumbered(renumber)
 
-    def renumbered(self, number: Array) -> "Rows":
+    def renumbered(self, number: Array) -> Rows:
         """Successor s becomes `number[s]`, or an ending where that is NOWHERE."""
         rows = self._replace(successor=np.empty(len(self.successor), Index))
         renumber = partial(_renumber, self.successor, number, rows.successor)
@@ -164,11 +164,11 @@ class Rows(NamedTuple):
             return rows.without_entries(rows.successor == NOWHERE)
         return rows
 
-    def following(self, choice: Array) -> "Rows":
+    def following(self, choice: Array) -> Rows:
         """The chain that has just the row which `choice` names in each state."""
         return self.select(self.chosen(choice))
 
-    def restricted(self, keep: Array, states: Array | None = None) -> "Rows":
+    def restricted(self, keep: Array, states: Array | None = None) -> Rows:
         """The kept rows: of all states, or of those that `states` marks, where moving to another is an ending."""
         if states is None:
             states = np.ones(self.n_states, bool)
@@ -179,7 +179,7 @@ class Rows(NamedTuple):
             chosen = chosen[self.per_row(states)[chosen]]
         return self.select(chosen, counts, numbering(states))
 
-    def merged(self, group: Array, keep: Array) -> tuple["Rows", Array]:
+    def merged(self, group: Array, keep: Array) -> tuple[Rows, Array]:
         """The states of each `group` as one, which has all their kept rows; and the original of each row."""
         group_of_row = self.per_row(group)
         origin = np.flatnonzero(keep)
@@ -187,13 +187,13 @@ class Rows(NamedTuple):
         counts = np.bincount(group_of_row[origin], minlength=group.max() + 1)
         return self.select(origin, counts, group), origin
 
-    def mixed(self, weight: Array, reward: Array) -> "Rows":
+    def mixed(self, weight: Array, reward: Array) -> Rows:
         """One row for each state, which pays `reward`: the sum of its rows, each times its `weight`."""
         mixture = Rows.empty(np.arange(self.n_states + 1, dtype=Index), len(self.successor)).paying(reward)
         size = _mix_rows(self, weight, np.zeros(self.n_states, Index), mixture)
         return mixture._replace(successor=mixture.successor[:size], probability=mixture.probability[:size])
 
-    def with_stop(self) -> "Rows":
+    def with_stop(self) -> Rows:
         """With a first row in each state that ends at once and pays nothing."""
         places = self.first_row[:-1].astype(int)
         return self._replace(
@@ -203,7 +203,7 @@ class Rows(NamedTuple):
             ends=np.insert(self.ends, places, True),
         )
 
-    def with_entries(self, row: Array, successor: Array, probability: Array) -> "Rows":
+    def with_entries(self, row: Array, successor: Array, probability: Array) -> Rows:
         """The same rows, with further entries at the end of each `row`."""
         by_row = np.argsort(row, kind="stable")
         places = self.first_entry[row[by_row] + 1].astype(np.int64)
@@ -213,7 +213,7 @@ class Rows(NamedTuple):
             probability=np.insert(self.probability, places, probability[by_row]),
         )
 
-    def without_entries(self, dropped: Array) -> "Rows":
+    def without_entries(self, dropped: Array) -> Rows:
         """The same rows, with the marked entries turned into endings."""
         if not dropped.any():
             return self

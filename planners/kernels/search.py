@@ -17,7 +17,7 @@ class Search(NamedTuple):
     stages: Array | None = None  # if it went component by component, where each begins and stops in `order`, in turn
 
     @classmethod
-    def starting_from(cls, value: Array) -> "Search":
+    def starting_from(cls, value: Array) -> Search:
         return cls(np.empty(len(value), Index), np.full(len(value), NOWHERE, Index), value)
 
 
@@ -28,7 +28,7 @@ class _Offers(NamedTuple):
     offer: Array
 
     @classmethod
-    def empty(cls, size: int) -> "_Offers":
+    def empty(cls, size: int) -> _Offers:
         return cls(np.empty(size, Index), np.empty(size))
 
 

@@ -19,8 +19,8 @@ from .episodes import Episodes, Lessons, Place, Simulator
 
 _UPDATES_AT_ONCE = 2_000_000  # a few hundredths of a second, so that Ctrl-C is prompt
 _NEVER = 2**62  # steps
-MaxSteps = int | Literal["auto"] | None
-Checkpoints = int | Sequence[int]
+type MaxSteps = int | Literal["auto"] | None
+type Checkpoints = int | Sequence[int]
 
 
 class Course:

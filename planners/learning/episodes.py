@@ -33,7 +33,7 @@ class Simulator(NamedTuple):
     start_threshold: Array  # (states,) likewise, for the starts
 
     @classmethod
-    def of(cls, dynamics: Dynamics, start: Array) -> "Simulator":
+    def of(cls, dynamics: Dynamics, start: Array) -> Simulator:
         listed = transitions_of(dynamics)
         widths = np.diff(listed.first_entry)
         total = np.append(0, listed.probability.cumsum())
@@ -157,7 +157,7 @@ def _sample(world: Simulator, pair: int, rng: np.random.Generator) -> tuple[floa
     return reward, signed(world.successor[entry]), world.terminated[entry]
 
 
-Episodes = Callable[..., Place]
+type Episodes = Callable[..., Place]
 
 
 def episodes_with(update: Callable[..., int], choose: Callable[..., int] = epsilon_greedy) -> Episodes:

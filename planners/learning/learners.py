@@ -1,7 +1,5 @@
 """Sutton and Barto's tabular control methods on any model, graded by their exact regret."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any

@@ -20,7 +20,7 @@ class Remembered(NamedTuple):
     is_over: Array
 
     @classmethod
-    def empty(cls, n_pairs: int) -> "Remembered":
+    def empty(cls, n_pairs: int) -> Remembered:
         return cls(np.full(n_pairs, _NONE, np.int32), np.empty(n_pairs), np.empty(n_pairs, bool))
 
 
@@ -50,7 +50,7 @@ class Dyna(NamedTuple):
     visited: Array  # (states,)
 
     @classmethod
-    def empty(cls, n_states: int, n_pairs: int, planning_steps: int) -> "Dyna":
+    def empty(cls, n_states: int, n_pairs: int, planning_steps: int) -> Dyna:
         return cls(
             model=Remembered.empty(n_pairs),
             planning_steps=planning_steps,
@@ -102,7 +102,7 @@ class Sweeping(NamedTuple):
     previous_predecessor: Array  # (pairs,)
 
     @classmethod
-    def empty(cls, n_states: int, n_pairs: int, planning_steps: int, theta: float) -> "Sweeping":
+    def empty(cls, n_states: int, n_pairs: int, planning_steps: int, theta: float) -> Sweeping:
         return cls(
             model=Remembered.empty(n_pairs),
             planning_steps=planning_steps,

@@ -1,7 +1,5 @@
 """Estimates a policy's values from its episodes, graded by their exact error."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any

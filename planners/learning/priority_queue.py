@@ -19,7 +19,7 @@ class PriorityQueue(NamedTuple):
     priority: Array  # of each number
 
     @classmethod
-    def empty(cls, count: int) -> "PriorityQueue":
+    def empty(cls, count: int) -> PriorityQueue:
         return cls(np.empty(count, np.int64), np.zeros(1, np.int64), np.full(count, _ABSENT, np.int64), np.empty(count))
 
 

@@ -21,7 +21,7 @@ class Trail(NamedTuple):
     reward: Array
 
     @classmethod
-    def empty(cls, n_steps: int | None, max_steps: int) -> "Trail":
+    def empty(cls, n_steps: int | None, max_steps: int) -> Trail:
         """With no `n_steps`, it keeps whole episodes. Room that is never written takes no memory."""
         size = max_steps if n_steps is None else min(n_steps, max_steps)
         if size > MAX_KEPT_STEPS:

@@ -24,7 +24,7 @@ class Stages(NamedTuple):
     afterstates: Rows  # one row each, which pays nothing and leads to states
 
     @classmethod
-    def split(cls, rows: Rows, n_states: int) -> "Stages":
+    def split(cls, rows: Rows, n_states: int) -> Stages:
         """Views of `rows`, whose states from `n_states` on are the afterstates."""
         return cls(rows.between(0, n_states), rows.between(n_states, rows.n_states))
 
@@ -42,7 +42,7 @@ class Stages(NamedTuple):
         backup = bellman_operator(self.decisions, gamma, self.extended(values), temperature)
         return backup._replace(values=backup.values[: len(values)])
 
-    def of_states(self, states: Array) -> "Stages":
+    def of_states(self, states: Array) -> Stages:
         """With the decisions of just these states. The first values of a backup are then theirs, in this order."""
         rows = self.decisions
         return self._replace(decisions=rows.select(rows.of_states(states), np.diff(rows.first_row)[states]))

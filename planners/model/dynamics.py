@@ -97,7 +97,7 @@ class Dynamics:
         marks[decisions.of_states(np.flatnonzero(least == -np.inf).astype(Index))] = True
         return self.by_action(marks, False)
 
-    def under(self, policy: Array) -> "Dynamics":
+    def under(self, policy: Array) -> Dynamics:
         """The Markov chain of (S,) actions or (S, A) probabilities: a model whose one action is to follow them."""
         rows = self.rows
         if policy.ndim == 1:
@@ -190,7 +190,7 @@ class Dynamics:
 
     # Other models
 
-    def with_afterstates(self, count: int) -> "Dynamics":
+    def with_afterstates(self, count: int) -> Dynamics:
         """With the last `count` of its states as afterstates."""
         states = slice(self.n_states - count)
         inferred = self.inferred
@@ -198,7 +198,7 @@ class Dynamics:
             inferred = inferred._replace(absorbing=inferred.absorbing[states])
         return replace(self, ended=self.ended[states], inferred=inferred)
 
-    def with_rewards(self, by_pair: Array) -> "Dynamics":
+    def with_rewards(self, by_pair: Array) -> Dynamics:
         """The same moves, where each available pair pays this. A state where the episode is over pays nothing."""
         decisions = self.stages.decisions
         pays_on_staying = self.inferred is not None and by_pair[decisions.per_row(self.inferred.absorbing)].any()
@@ -222,7 +222,7 @@ class Dynamics:
             stuck=stuck,
         )
 
-    def within(self, marks: Array, keep: Array | None = None) -> "Dynamics":
+    def within(self, marks: Array, keep: Array | None = None) -> Dynamics:
         """Just the marked states of `rows`, with all their rows or those to `keep`. Only endings may leave them."""
         if keep is None:
             keep = self.rows.per_row(marks)
@@ -237,7 +237,7 @@ class Dynamics:
         )
 
     @cached_property
-    def as_stated(self) -> "Dynamics":
+    def as_stated(self) -> Dynamics:
         """With the inferred endings as the moves that they were, for whatever may give an absorbing state a value."""
         if self.inferred is None:
             return replace(self)  # a copy, since a cached reference to itself would keep the arrays alive
@@ -253,7 +253,7 @@ class Dynamics:
         rows = self.rows.with_entries(row, successor, probability)._replace(ends=ends)
         return replace(self, rows=rows, endings=stated, ended=self.ended & ~self.inferred.absorbing, inferred=None)
 
-    def ending_at(self, ended: Array) -> "Dynamics":
+    def ending_at(self, ended: Array) -> Dynamics:
         """With the moves to the marked successors as endings. A range of states cannot tell which others are ended."""
         entry = self.rows.entries_into(ended)
         if not len(entry):

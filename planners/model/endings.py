@@ -17,7 +17,7 @@ class Endings(NamedTuple):
     probability: Array
     reward: Array
 
-    def only(self, kept: Array) -> "Endings":
+    def only(self, kept: Array) -> Endings:
         return Endings(self.row[kept], self.state[kept], self.probability[kept], self.reward[kept])
 
 

@@ -89,7 +89,7 @@ class Labels:
 
     @classmethod
     @lru_cache(16)
-    def numbered(cls, n_states: int, n_actions: int) -> "Labels":
+    def numbered(cls, n_states: int, n_actions: int) -> Labels:
         return cls(Names("state", range(n_states)), Names("action", range(n_actions)))
 
     @property

@@ -459,7 +459,7 @@ class MDP:
         return starts_from_chances(self.initial_state_distrib, self.n_states)
 
 
-Model = MDP | gym.Env[Any, Any] | Mapping[Any, Any] | Sequence[Any]
+type Model = MDP | gym.Env[Any, Any] | Mapping[Any, Any] | Sequence[Any]
 """An `MDP`, an env (wrapped or not) with a `P`, or a `P` table."""
 
 

@@ -11,13 +11,13 @@ from .chances import ROW_SUM_TOLERANCE, zero_if_rounding
 from .labelled import ABSENT, is_result, labels_of, look_up, places_in, state_places, why_missing, without_pandas
 from .labels import Labels, Names, hashable
 
-Policy = Array | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | Any
+type Policy = Array | Sequence[Any] | Mapping[Any, Any] | Callable[[Any], Any] | Any
 """(S,) action numbers or (S, A) probabilities; or by label, a result, a dict, a pandas object or a function.
 
 By label, a state's entry is an action's label, chances by label, or (A,) probabilities.
 """
 
-Decision = int | Array
+type Decision = int | Array
 """An action's number, or (A,) probabilities."""
 
 _UNDECIDED = -1
@@ -199,7 +199,7 @@ def _from_array(policy: Any, labels: Labels, ended: Array, has_steps: bool = Tru
     try:
         given = np.asarray(policy)
         numbers = given if given.dtype.kind in "iu" else np.asarray(policy, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{expected}, as numbers; or a dict or function over labels; not {policy!r:.80}") from None
     if numbers.shape == (n_states,):
         _check_actions(numbers, labels)

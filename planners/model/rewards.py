@@ -20,7 +20,7 @@ class RewardError(NamedTuple):
         """The most error in any row that can be best, where no value is larger than `size`."""
         return self.cancelled + self.terms * EPSILON * min(self.largest, 2 * size)
 
-    def after_mixing(self, mixing: "RewardError", n_actions: int) -> "RewardError":
+    def after_mixing(self, mixing: RewardError, n_actions: int) -> RewardError:
         """The error of a policy's mean rewards, where taking the mean has added that of `mixing`."""
         # Where the mean cancels, the error of each reward no longer shrinks with it.
         inherited = self.beside(np.inf) if mixing.cancelled > 0 else 0.0

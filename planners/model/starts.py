@@ -91,7 +91,7 @@ def _by_label(states: Names, start: Mapping[Any, Any]) -> Starts:
     numbers = np.array([_start_number(states, state) for state in start], np.int64)
     try:
         chances = np.array(list(start.values()), np.float64).reshape(len(numbers))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise _bad_start(len(states)) from None
     order = np.argsort(numbers)
     return _checked(numbers[order], chances[order], len(states))
@@ -125,7 +125,8 @@ def _are_chances(start: Any, states: Names) -> bool:
         return False
     if abs(numbers.sum() - 1) <= ROW_SUM_TOLERANCE and numbers.min() >= 0:
         return True
-    return abs(numbers).max() <= 1 and not _are_all_states(start, states)  # bad chances, which get their own error
+    are_small = bool(abs(numbers).max() <= 1)
+    return are_small and not _are_all_states(start, states)  # bad chances, which get their own error
 
 
 def _are_all_states(start: Any, states: Names) -> bool:

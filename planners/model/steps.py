@@ -11,7 +11,7 @@ from .dynamics import Dynamics
 from .export import MAX_WRITTEN_OUT, transitions_of
 from .transitions import Transitions
 
-Outcome = tuple[float, int, float, bool]
+type Outcome = tuple[float, int, float, bool]
 """An entry of `P`: (probability, next_state, reward, terminated)."""
 
 
@@ -69,7 +69,7 @@ class Steps:
         size = self._n_states * self._dynamics.n_actions + n_moves_to_afterstates * widest_afterstate
         return bool(size <= MAX_WRITTEN_OUT // 8)
 
-    def __deepcopy__(self, memo: Any) -> "Steps":
+    def __deepcopy__(self, memo: Any) -> Steps:
         return self  # it never changes, and an env that holds it may be copied at every step
 
     @cached_property

@@ -35,7 +35,7 @@ class Transitions(NamedTuple):
     @classmethod
     def from_counts(
         cls, counts: Array, probability: Array, successor: Array, reward: Array, terminated: Array
-    ) -> "Transitions":
+    ) -> Transitions:
         """From `P` as flat arrays, in which `counts[s, a]` consecutive entries belong to state s and action a."""
         return cls(
             first_row=rows_for_every_pair(*counts.shape),
@@ -73,7 +73,7 @@ class Transitions(NamedTuple):
         action = self.action[row] if len(self.action) else row - self.first_row[state]
         return f"{labels.states.name(first_state + state)}, {labels.actions.name(action)}"
 
-    def with_only(self, kept: Array | slice, first_entry: Array) -> "Transitions":
+    def with_only(self, kept: Array | slice, first_entry: Array) -> Transitions:
         """With just the `kept` entries, which `first_entry` divides among the rows."""
         return self._replace(
             first_entry=first_entry,
@@ -83,7 +83,7 @@ class Transitions(NamedTuple):
             reward=self.reward[kept],
         )
 
-    def with_staying(self, states: Array) -> "Transitions":
+    def with_staying(self, states: Array) -> Transitions:
         """With a first row in each of these states, which stays there, pays nothing and ends."""
         at_row = self.first_row[states]
         at_entry = self.first_entry[at_row]

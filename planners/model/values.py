@@ -13,7 +13,7 @@ from .labelled import ABSENT, is_pandas, is_result, labels_of, look_up, state_pl
 from .mdp import MDP
 from .policy import action_numbers
 
-Values = ArrayLike | Mapping[Any, float] | Callable[[Any], float] | Any
+type Values = ArrayLike | Mapping[Any, float] | Callable[[Any], float] | Any
 """(S,) numbers, or by label: a result, a dict, a pandas Series or a function."""
 
 
@@ -27,7 +27,7 @@ def read_values(mdp: MDP, given: Values, name: str = "values") -> Array:
             given = _from_look_up(mdp, value_of, name)
     try:
         values = np.array(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must be a number for each of the {mdp.n_states} states, not {given!r:.80}") from None
     if values.shape != (mdp.n_states,):
         raise ValueError(f"{name} must have shape ({mdp.n_states},), not {values.shape}")
@@ -91,7 +91,7 @@ def _q_table(mdp: MDP, given: Any, name: str) -> Array:
         raise ValueError(f"{expected}; pass the frame's to_numpy(), in the order of the model's states and actions")
     try:
         table = np.asarray(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{expected}, not {given!r:.80}") from None
     if table.shape != shape:
         raise ValueError(f"{expected}, not of shape {table.shape}")

@@ -23,7 +23,7 @@ class Sight(NamedTuple):
     shown: Any
 
 
-Reading = Callable[[Sight], Any]
+type Reading = Callable[[Sight], Any]
 """A way to tell the label of the present state."""
 
 

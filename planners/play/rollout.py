@@ -1,7 +1,5 @@
 """Plays a policy in an env."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .jit import kernel
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 Index = np.uint32
 """Unsigned, so that compiled code skips the check for negative indices."""
 NOWHERE = 2**32 - 1

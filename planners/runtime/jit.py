@@ -6,15 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .caching import cached_jit, has_a_cache
 from .threads import interruptible
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _MOST_INTERPRETED_ELEMENTS = 1_000_000  # in one call, which then takes a second or two
 _LONG_SIZE = 10_000_000
@@ -34,7 +31,7 @@ _unregistered: list[Callable[..., Any]] = []
 _loading = threading.Lock()
 
 
-def helper(function: Callable[P, T]) -> Callable[P, T]:
+def helper[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Marks a function that kernels call."""
     _unregistered.append(function)
     return function
@@ -54,7 +51,7 @@ def unsigned(index: Any) -> Any:
     return index
 
 
-def kernel(function: Callable[P, T]) -> Callable[P, T]:
+def kernel[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Compiles `function` on first use; it then runs without the GIL.
 
     That takes far longer than solving a classroom example. So toy inputs run through the same code in the interpreter,
@@ -79,7 +76,7 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def long_kernel(function: Callable[P, T]) -> Callable[P, T]:
+def long_kernel[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A kernel whose work has nothing to do with the size of its input, so that it is always compiled."""
 
     @functools.wraps(function)

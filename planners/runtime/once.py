@@ -1,12 +1,9 @@
 """Work that is put off until it is needed."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def once(work: Callable[[], T]) -> Callable[[], T]:
+def once[T](work: Callable[[], T]) -> Callable[[], T]:
     """`functools.cache` for a function of no arguments. Setting that one up takes a tenth of a small solve."""
     results: list[T] = []
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-Progress = bool | Literal["auto"]
-Report = Callable[[int, str], Any]
+type Progress = bool | Literal["auto"]
+type Report = Callable[[int, str], Any]
 """Takes how much is done, and a note."""
 
 

@@ -13,10 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from typing import Any
 
 SHARE_SIZE = 100_000  # array elements
 _unfinished: set[Future[Any]] = set()
@@ -24,7 +21,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_unfinished.clear)
 
 
-def interruptible(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def interruptible[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs compiled code, which is deaf to Ctrl-C, on a thread that can be abandoned."""
     future: Future[T] = Future()
 
@@ -99,7 +96,7 @@ def within_thread_limit() -> AbstractContextManager[Any]:
     return threadpool_limits(thread_limit(), user_api="blas")
 
 
-def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int, before: Any = None) -> list[T]:
+def in_parallel[T](work: Callable[[tuple[int, int]], T], count: int, size: int, before: Any = None) -> list[T]:
     """Calls `work((first, stop))` on shares of range(count): one a core, if `size` elements repay the threads.
 
     `before[i]` is the work that comes before item i, where items differ.
@@ -115,7 +112,7 @@ def in_parallel(work: Callable[[tuple[int, int]], T], count: int, size: int, bef
     return [work(first), *(share.result() for share in started)]
 
 
-def ahead(work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+def ahead[T](work: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
     """`map`, where a second thread does each item while the caller is busy with the last one's result."""
     if len(items) < 2 or thread_limit() < 2:
         yield from map(work, items)

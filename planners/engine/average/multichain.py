@@ -33,7 +33,7 @@ class Averages(NamedTuple):
     is_settled: bool  # whether nothing but rounding is left of that error
 
 
-Follow = Callable[[Iterator[Gains]], Gains]
+type Follow = Callable[[Iterator[Gains]], Gains]
 """Runs rounds for as long as the user allows, and gives the last."""
 
 

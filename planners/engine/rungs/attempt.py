@@ -27,7 +27,7 @@ class Budget(NamedTuple):
     iterations: float = math.inf
 
 
-Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
+type Rung = Callable[[Problem, Attempt, Budget], Iterator[Attempt]]
 """One method. It yields an attempt after each round, for as long as the driver asks, and returns when it does not
 suit the problem or has stopped paying. It never changes an array that it was given or has yielded."""
 

@@ -18,7 +18,7 @@ from .linear import FULL_FORESIGHT, System
 
 # The matrix is diagonally dominant, so it needs no pivoting; narrow panels suit its small supernodes.
 _SUPERLU = {"diag_pivot_thresh": 0, "panel_size": 2, "relax": 2}
-_Solve = Callable[[Array], Array]
+type _Solve = Callable[[Array], Array]
 
 
 def unpreconditioned(problem: Problem, chain: Rows) -> System:
@@ -99,7 +99,7 @@ def _factorised(
     is_live = np.append(is_own_and_live, np.zeros(team.n_ghosts, bool))
     try:
         solve = factorise(chain.restricted(np.ones(chain.n_states, bool), is_live), gamma)
-    except (RuntimeError, MemoryError, np.linalg.LinAlgError):
+    except RuntimeError, MemoryError, np.linalg.LinAlgError:
         solve = None
     if team.any(solve is None) or solve is None:
         return None

@@ -12,7 +12,7 @@ from ..labels import Names, hashable, in_order
 
 _MOST_UNSEEN = 2**20  # numbers that may be missing from a log before its numbers count as mere labels
 
-Column = Array | list[Any]
+type Column = Array | list[Any]
 """An array of numbers or text, whose rows are labels; or a list of labels."""
 
 

@@ -15,8 +15,8 @@ _NOTHING: Any = object()
 _FORBIDDEN = -math.inf
 _TRANSITIONS_AT_ONCE = 2**13  # that are held as Python objects, and between two reports
 
-TransitionFunction = Callable[[Any, Any], Iterable[Any]]
-Actions = Sequence[Any] | Callable[[Any], Iterable[Any]]
+type TransitionFunction = Callable[[Any, Any], Iterable[Any]]
+type Actions = Sequence[Any] | Callable[[Any], Iterable[Any]]
 
 
 def explore(

@@ -33,7 +33,7 @@ def join(parts: Iterable[Dynamics], count: int) -> Dynamics:
             columns[f"ending {name}"].extend(array)
         columns["ended"].extend(part.ended)
         columns["action"].extend(part.action)
-        error = RewardError(*map(max, error, part.reward_error))
+        error = RewardError(*map(max, error, part.reward_error, strict=True))
 
     whole: dict[str, Any] = {name: column.array for name, column in columns.items()}
     return Dynamics(

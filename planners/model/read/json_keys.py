@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-Table = Mapping[Any, Mapping[Any, Any]]
+type Table = Mapping[Any, Mapping[Any, Any]]
 
 
 def as_before_json(table: Table) -> Table:
@@ -24,7 +24,7 @@ def as_before_json(table: Table) -> Table:
 def _with_states_restored(table: Table) -> Table:
     try:
         successors = {entry[1] for rows in table.values() for row in rows.values() if row for entry in row}
-    except (TypeError, LookupError):  # the reader names the fault
+    except TypeError, LookupError:  # the reader names the fault
         return table
     if all(map(_is_whole_number, table)) and not any(isinstance(successor, str) for successor in successors):
         return {int(state): rows for state, rows in table.items()}

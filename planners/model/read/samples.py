@@ -72,7 +72,7 @@ def _numbers(name: str, given: Any) -> Array:
     column = _whole_column(name, given)
     try:
         numbers = np.ascontiguousarray(column, np.float64).reshape(len(column))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must hold one number for each transition") from None
     if np.isinf(numbers).any():
         row = np.isinf(numbers).argmax()

@@ -20,7 +20,7 @@ from .enumerator import explore
 _WALKS = 50  # of the spot checks, each from another way of coming to a known state
 _LEAST_STEPS = 2000  # of all the walks together
 _STEPS_PER_PAIR = 4  # likewise; a step is far cheaper than a copy
-Key = Callable[[Any], Hashable]
+type Key = Callable[[Any], Hashable]
 
 
 class _Transition(NamedTuple):
@@ -37,7 +37,7 @@ class _Snapshot(Protocol):
     def restore(self) -> Any:
         """The env in that state, for the caller to step."""
 
-    def after(self, action: Any, env: Any) -> "_Snapshot":
+    def after(self, action: Any, env: Any) -> _Snapshot:
         """A snapshot of the state that the restored `env` has come to by `action`."""
 
 
@@ -70,7 +70,7 @@ class _Replay(NamedTuple):
 
     env: Any
     seed: int
-    before: "_Replay | None" = None
+    before: _Replay | None = None
     action: Any = None
 
     def restore(self) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium import wrappers
 
-Wrapper = gym.Wrapper[Any, Any, Any, Any]
+type Wrapper = gym.Wrapper[Any, Any, Any, Any]
 
 # All of these override step() or reset(). The first kind change nothing, and the others just what their names say.
 _CHANGE_NOTHING = (

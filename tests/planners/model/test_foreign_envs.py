@@ -1,11 +1,8 @@
 """Other people's envs are read as their authors mean them."""
 
-import inspect
-
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.envs.toy_text import TaxiEnv
 from gymnasium.spaces import Discrete
 
 import planners
@@ -99,7 +96,6 @@ def test_the_outermost_P_holds():
     assert planners.solve(changed.get_wrapper_attr("P"), 1).values[0] == -4
 
 
-@pytest.mark.skipif("fickle_passenger" not in inspect.signature(TaxiEnv).parameters, reason="needs Gymnasium 1.2")
 def test_a_fickle_passenger_is_not_in_P():
     env = gym.make(newest("Taxi"), fickle_passenger=True)
     with pytest.raises(ValueError, match=r"fickle_passenger.*env\.unwrapped\.P"):
