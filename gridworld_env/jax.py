@@ -190,11 +190,11 @@ class GridWorldJaxEnv(environment.Environment):
         return state.terminated
 
     def action_space(self, params: EnvParams | None = None) -> Any:
-        return spaces.Discrete(self.model.nA)
+        return _discrete(self.model.nA)
 
     def observation_space(self, params: EnvParams | None = None) -> Any:
         if isinstance(self.model._observe, IndexEncoder):
-            return spaces.Discrete(self.model.nS)
+            return _discrete(self.model.nS)
         box: Any = self.model.observation_space
         dtype = jax.dtypes.canonicalize_dtype(box.dtype)
         return spaces.Box(box.low.astype(dtype), box.high.astype(dtype), box.shape, dtype)
@@ -202,9 +202,9 @@ class GridWorldJaxEnv(environment.Environment):
     def state_space(self, params: EnvParams) -> Any:
         return spaces.Dict(
             {
-                "time": spaces.Discrete(params.max_steps_in_episode),
-                "index": spaces.Discrete(self.model.nS),
-                "terminated": spaces.Discrete(2),
+                "time": _discrete(params.max_steps_in_episode),
+                "index": _discrete(self.model.nS),
+                "terminated": _discrete(2),
             }
         )
 
@@ -226,6 +226,12 @@ class GridWorldJaxEnv(environment.Environment):
             "final_observation": self.get_obs(reached, params),
         }
         return reached, jnp.where(is_an_action, reward, jnp.nan), info
+
+
+def _discrete(count: int) -> Any:
+    space = spaces.Discrete(count)
+    space.dtype = jnp.int32  # before gymnax 1 it was int64, which JAX warns of and does not give
+    return space
 
 
 def _draws(key: Any) -> _Draws:
