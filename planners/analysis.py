@@ -185,8 +185,12 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
     """
     mdp = as_mdp(model)
     begins = mdp._starts(start).distribution(mdp.n_states)
-    already_over = np.where(mdp.dynamics.ended, begins, 0.0)
-    begins = begins - already_over
+    already_over = np.flatnonzero(mdp.dynamics.ended & (begins > 0))
+    endings = np.zeros(mdp.n_states)
+    endings[already_over] = begins[already_over]
+    ended_from = np.zeros(mdp.n_states)
+    ended_from[already_over] = begins[already_over]
+    begins[already_over] = 0
     stretches: Iterable[_Stretch]
     if horizon is None:
         chain = chain_of(mdp, policy)
@@ -195,13 +199,12 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
     else:
         stretches = _stretches(mdp, policy, 1.0, begins, horizon)
 
-    endings = already_over.copy()
-    ended_from = already_over.copy()
     visits = np.zeros(mdp.n_states)
     for stretch in stretches:
         endings += stretch.flow.endings(stretch.visits)
         chance = stretch.flow.chance_of_ending()
-        ended_from += np.where(chance > 0, stretch.visits, 0.0) * chance  # endless visits have no such chance
+        can_end = np.flatnonzero(chance > 0)  # which leaves out the endless visits
+        ended_from[can_end] += stretch.visits[can_end] * chance[can_end]
         visits += stretch.visits
     return Outcomes(endings, ended_from, stretch.going_on, float(visits.sum()), mdp.states, visits)
 

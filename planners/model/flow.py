@@ -25,12 +25,13 @@ class Flow:
         """How often they end the episode on arriving in each state."""
         endings = self._chain.endings
         chances = self._with_afterstates(visits)[endings.row] * endings.probability
-        return np.bincount(endings.state, chances, self._chain.n_states).astype(float)
+        return np.bincount(endings.state, chances, self._chain.n_states).astype(float, copy=False)
 
     def chance_of_ending(self) -> Array:
         """The chance that the step from each state ends the episode."""
         chain = self._chain
-        by_row = np.bincount(chain.endings.row, chain.endings.probability, chain.rows.n_states).astype(float)
+        endings = chain.endings
+        by_row = np.bincount(endings.row, endings.probability, chain.rows.n_states).astype(float, copy=False)
         if not chain.n_afterstates:
             return by_row
         # As a reward, that chance is added up over both stages by a backup.

@@ -503,6 +503,6 @@ def _distinct(labels: Any, name: str = "actions") -> tuple[Any, ...]:
 def _sparse_copy(array: Array) -> Array:
     """A copy that writes only what is not 0, since zeros that are never written take no memory."""
     copy = np.zeros(array.shape)
-    nonzero = array.nonzero()
+    nonzero = array != 0
     copy[nonzero] = array[nonzero]
     return copy
