@@ -192,7 +192,7 @@ def chart(families: dict[str, dict[str, float]], path: str) -> None:
         label = f"{title}: {times(geometric_mean(leads.values()))}"
         bars = ax.barh(list(leads), np.array(list(leads.values())) - 1, left=1, color=colour, label=label)
         ax.bar_label(bars, [times(lead) for lead in leads.values()], padding=3)
-    ax.set(xscale="log", xlim=(0.5, 2000), xlabel="times as fast as the fastest peer")
+    ax.set(xscale="log", xlim=(0.1, 2000), xlabel="times as fast as the fastest peer")
     ax.invert_yaxis()
     ax.margins(y=0.01)
     ax.legend(frameon=False, loc="lower right", title="geometric means")
