@@ -68,6 +68,7 @@ def test_other_envs(gridworld, name):
     assert gridworld(f"solve --env {newest(name)} --json")["reached_goal"]
 
 
+@pytest.mark.slow
 def test_files(gridworld, tmp_path):
     gridworld("solve --gif a.gif --plot a.png --html a.html --out a.npz")
     gridworld("solve --method pi --html b.html")

@@ -58,6 +58,7 @@ def test_a_policy_draws_the_same_in_any_form():
     assert len({pixels(gw.plot_policy(env, form)).tobytes() for form in forms}) == 1
 
 
+@pytest.mark.slow
 def test_animations(tmp_path, monkeypatch):
     env = make(layout=["S..G"])
     history = planners.value_iteration(env, sweep="synchronous", history=True).history

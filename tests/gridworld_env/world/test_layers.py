@@ -13,6 +13,7 @@ from gridworld_env import PRESETS, Tile, maze
 from gridworld_env.world import table
 from tests.gridworld_env.helpers import EVERYTHING
 from tests.gridworld_env.simulator import Simulator, random_world
+from tests.seeds import seeds
 from tests.worlds import make
 
 
@@ -31,7 +32,7 @@ def explored(simulator, n_actions):
     return found
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60, quick=8))
 def test_P_follows_the_manuals_rules(seed, monkeypatch):
     monkeypatch.setattr(table, "_CELLS_AT_ONCE", [8, 48, 2**14][seed % 3])
     world = random_world(seed)

@@ -199,7 +199,7 @@ def test_values_never_overshoot_the_prize_where_waiting_is_free():
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("length", [100, 500])
+@pytest.mark.parametrize("length", [100, pytest.param(500, marks=pytest.mark.slow)])
 def test_episodes_too_long_for_float64_raise(name, length):
     env = make(layout=["G" + "." * length], moves="R", slip=(0, 0, 0.4))
     with pytest.raises(ConvergenceError, match="too long"):

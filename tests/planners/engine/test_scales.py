@@ -144,6 +144,7 @@ def test_the_transpose_of_a_large_cube():
     assert planners.occupancy(mdp, rng.integers(6, size=39**3), 0.99, start=39**3 - 1).sum() == pytest.approx(100)
 
 
+@pytest.mark.slow
 def test_a_walk_behind_a_random_graph():
     mdp = families.walk_and_graph(default_rng(0), 14_000)
     solution = planners.solve(mdp, 1)

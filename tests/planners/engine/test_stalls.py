@@ -13,6 +13,7 @@ from planners.engine import tuning
 from tests import families
 from tests.howard import Oracle
 from tests.planners.engine.test_families import distance, is_beyond_float64
+from tests.seeds import seeds
 from tests.worlds import make
 
 PIT_FIELD = {"layout": scatter((300, 300), walls=0.1, pits=0.12, seed=0), "slip": 0.1}
@@ -129,7 +130,7 @@ def test_rare_jumps_do_not_fill_in_the_tie_rule():
     assert residual(mdp, solution) <= 1e-6
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6, quick=2))
 def test_exact_evaluation_ends_as_the_default_does(seed):
     mdp, uniform = families.rare_jumps(default_rng(seed), 450, unit_costs=True), np.full((450, 2), 0.5)
     oracle = Oracle(mdp, 1)

@@ -9,6 +9,7 @@ from scipy import sparse
 import planners
 from planners import MDP
 from tests.families import pick
+from tests.seeds import seeds
 
 
 def arrays(seed, n_states=None):
@@ -35,7 +36,7 @@ def both(seed, **keywords):
     return MDP.from_afterstates(given, R, afterstates, **keywords), MDP.from_arrays(T[afterstates], R, **keywords)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40, quick=10))
 def test_every_planner_agrees_with_the_transitions_written_out(seed):
     shared, listed = both(seed, start=np.random.default_rng(seed).dirichlet(np.ones(len(arrays(seed)[1]))))
     uniform = listed.available / listed.available.sum(axis=1, keepdims=True)

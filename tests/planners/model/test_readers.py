@@ -13,6 +13,7 @@ import gridworld_env
 import planners
 from planners import MDP
 from tests import oracles
+from tests.seeds import seeds
 from tests.worlds import make
 
 ROBOT = {
@@ -39,7 +40,7 @@ def labelled_forms(by_label):
     return by_label, by_label.__getitem__, series
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40, quick=10))
 def test_renaming_and_reordering_change_no_answer(seed):
     """Each answer is compared with that for the numbered model, whose arguments are bare arrays."""
     rng, P = np.random.default_rng(seed), oracles.random_table(seed)
