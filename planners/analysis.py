@@ -184,13 +184,7 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
         0.740165
     """
     mdp = as_mdp(model)
-    begins = mdp._starts(start).distribution(mdp.n_states)
-    already_over = np.flatnonzero(mdp.dynamics.ended & (begins > 0))
-    endings = np.zeros(mdp.n_states)
-    endings[already_over] = begins[already_over]
-    ended_from = np.zeros(mdp.n_states)
-    ended_from[already_over] = begins[already_over]
-    begins[already_over] = 0
+    begins, already_over = _split_starts(mdp, start)
     stretches: Iterable[_Stretch]
     if horizon is None:
         chain = chain_of(mdp, policy)
@@ -199,6 +193,8 @@ def outcomes(model: Model, policy: Policy, *, start: Any = None, horizon: int | 
     else:
         stretches = _stretches(mdp, policy, 1.0, begins, horizon)
 
+    endings = already_over.distribution(mdp.n_states)
+    ended_from = already_over.distribution(mdp.n_states)
     visits = np.zeros(mdp.n_states)
     for stretch in stretches:
         endings += stretch.flow.endings(stretch.visits)
@@ -292,9 +288,7 @@ def long_run(model: Model, policy: Policy, *, start: Any = None) -> LongRun:
     """
     mdp = as_mdp(model)
     chain = chain_of(mdp, policy)
-    begins = mdp._starts(start).distribution(mdp.n_states)
-    already_over = np.where(chain.ended, begins, 0.0)
-    begins = begins - already_over
+    begins, already_over = _split_starts(mdp, start)
     visits = _trusted(visits_of(chain, 1.0, begins)).counts
     is_recurrent = visits == np.inf
     passing = np.where(is_recurrent, 0.0, visits)
@@ -303,7 +297,18 @@ def long_run(model: Model, policy: Policy, *, start: Any = None) -> LongRun:
     if settled.failure:
         raise ConvergenceError(settled.failure)
     gain = float(settled.shares @ chain.stages.decisions.reward)
-    return LongRun(gain, settled.shares + already_over + flow.endings(passing), mdp.states)
+    shares = settled.shares + already_over.distribution(mdp.n_states) + flow.endings(passing)
+    return LongRun(gain, shares, mdp.states)
+
+
+def _split_starts(mdp: MDP, start: Any) -> tuple[Array, Starts]:
+    """The (S,) chances of starting where the episode goes on, and the starts at which it is already over."""
+    starts = mdp._starts(start)
+    is_over = mdp.dynamics.ended[starts.states]
+    already_over = Starts(states=starts.states[is_over], chances=starts.chances[is_over])
+    begins = starts.distribution(mdp.n_states)
+    begins[already_over.states] = 0
+    return begins, already_over
 
 
 class _Stretch(NamedTuple):

@@ -83,7 +83,7 @@ def starts_from_chances(chances: Array, n_states: int) -> Starts:
     """From an array that is known to hold a chance for each state."""
     if chances.shape != (n_states,):
         raise _bad_start(n_states)
-    numbers = np.flatnonzero(chances != 0)
+    numbers = np.flatnonzero(chances != 0)  # numpy searches a mask faster than it does floats
     return _checked(numbers, chances[numbers], n_states)
 
 

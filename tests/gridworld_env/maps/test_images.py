@@ -83,7 +83,8 @@ def test_a_shaded_photograph_needs_one_too(tmp_path):
 def test_16_bits_read_as_8(tmp_path):
     levels = np.array([[65535, 257, 0], [257, 0, 65535]], np.uint16)
     Image.fromarray(levels).save(tmp_path / "a.png")
-    png, clear_black = (tmp_path / "a.png").read_bytes(), b"tRNS\0\0"
+    png = (tmp_path / "a.png").read_bytes()
+    clear_black = b"tRNS\0\0"  # a chunk that makes grey level 0 transparent
     write(tmp_path, "a.png", png[:33] + (2).to_bytes(4) + clear_black + zlib.crc32(clear_black).to_bytes(4) + png[33:])
     Image.fromarray(np.where(levels == 257, 65535, 0).astype(np.uint16)).save(tmp_path / "a.tif", tiffinfo={262: 0})
     for name in ("a.png", "a.tif"):
